@@ -1,0 +1,61 @@
+cmake_minimum_required(VERSION 3.25)
+project(startile VERSION 0.1.0 DESCRIPTION "Matrix products and linear solvers on StarPU" LANGUAGES C CXX)
+
+set(STARTILE_CUDA AUTO CACHE STRING "Build the CUDA codelets: AUTO (if nvcc and a StarPU with CUDA are found), ON or OFF")
+option(STARTILE_TESTS "Build the tests" OFF)
+option(STARTILE_PERF "Build the peers of the benchmarks" OFF)
+option(STARTILE_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Cuda.cmake)
+
+# What every target of the project compiles with. Paths in includes start at the project's root.
+add_library(startile_internal INTERFACE)
+target_include_directories(startile_internal INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(startile_internal INTERFACE STARTILE_VERSION="${PROJECT_VERSION}")
+target_compile_options(startile_internal INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-fopenmp-simd;$<$<BOOL:${STARTILE_WERROR}>:-Werror>>"
+  "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${STARTILE_WERROR}>>:-Werror=all-warnings>")
+target_link_libraries(startile_internal INTERFACE fmt::fmt)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS config/*.cpp data/*.cpp codelets/*.cpp tasks/*.cpp)
+add_library(startile SHARED ${library_sources})
+add_library(startile::startile ALIAS startile)
+target_compile_features(startile PUBLIC cxx_std_20)
+target_include_directories(startile PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(startile
+  PUBLIC MPI::MPI_CXX
+  PRIVATE $<BUILD_INTERFACE:startile_internal> PkgConfig::STARPU PkgConfig::HWLOC PkgConfig::OPENBLAS hwy::hwy
+          Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(startile SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+# The kernels keep vectors in arrays and pair up their lanes, which rules out Highway's scalable and one-lane targets.
+# Portable 128-bit vectors stand in for SSE.
+target_compile_definitions(startile PRIVATE HWY_BROKEN_EMU128=0
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+if(STARTILE_WITH_CUDA)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS codelets/*.cu)
+  target_sources(startile PRIVATE ${cuda_sources})
+  target_compile_definitions(startile PRIVATE STARTILE_WITH_CUDA)
+  target_link_libraries(startile PRIVATE CUDA::cudart CUDA::cublas)
+endif()
+
+file(GLOB driver_sources CONFIGURE_DEPENDS drivers/*.cpp)
+add_executable(startile_command ${driver_sources})
+set_target_properties(startile_command PROPERTIES OUTPUT_NAME startile)
+target_link_libraries(startile_command PRIVATE
+  startile startile_internal Boost::program_options nlohmann_json::nlohmann_json Threads::Threads)
+
+if(STARTILE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(STARTILE_PERF)
+  add_subdirectory(perf)
+endif()

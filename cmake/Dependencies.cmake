@@ -1,0 +1,19 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+
+pkg_check_modules(STARPU IMPORTED_TARGET starpumpi-1.4)
+if(NOT STARPU_FOUND)
+  message(FATAL_ERROR
+    "StarPU 1.4 with MPI was not found. Put the folder with starpumpi-1.4.pc on PKG_CONFIG_PATH, or its prefix on "
+    "CMAKE_PREFIX_PATH. 'scripts/build-starpu [TARBALL]' builds one without root and prints that prefix.")
+endif()
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
+pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
+
+find_package(Boost 1.71 REQUIRED CONFIG COMPONENTS program_options)
+find_package(fmt 9 REQUIRED)
+find_package(hwy 1.0 REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)

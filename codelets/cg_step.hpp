@@ -1,0 +1,98 @@
+// The scalar half of CG. Each rank keeps the state and advances it from exact sums, so all hold the same bits.
+#pragma once
+
+#include "codelets/codelet.hpp"
+#include "codelets/reduce.hpp"
+
+namespace startile::detail {
+
+enum class CgEnding { none, reached_target, out_of_iterations, out_of_range, diverged, indefinite, bad_preconditioner };
+
+/// With all bytes zero it is the state before the first iteration.
+struct CgState {
+  double rho = 0;               // rᴴz
+  double squared_residual = 0;  // rᴴr
+  double alpha = 0;
+  double beta = 0;
+  Index iterations = 0;
+  CgEnding ending = CgEnding::none;
+  /// The iteration has ended and x has had its last update: tasks that were submitted ahead do nothing.
+  bool frozen = false;
+};
+
+struct CgLimits {
+  double squared_target = 0;
+  double squared_divergence = 0;
+  Index iterations = 0;
+  /// On reaching the target, keep iterating without moving. For timing.
+  bool coast = false;
+};
+
+enum class CgPhase {
+  length,  // from totals = (pᴴAp): how far to go along p
+  turn     // from totals = (rᴴz, rᴴr): whether to go on, and where
+};
+
+struct CgStepArguments {
+  CgPhase phase;
+  CgLimits limits;
+};
+
+/// Advances the state by one phase. It is the same for every scalar type.
+template <class>
+using CgStep = void(const CgStepArguments&, In<Totals> totals, InOut<CgState> state);
+STARTILE_CODELET(cg_step, CgStep)
+
+/// Below this a dot product is losing its digits.
+inline constexpr double cg_underflow = 1e-305;
+
+STARTILE_HOST_DEVICE inline bool is_coasting(const CgState& state, const CgLimits& limits) {
+  return limits.coast && (state.squared_residual <= limits.squared_target || magnitude(state.rho) < cg_underflow);
+}
+
+STARTILE_HOST_DEVICE inline void choose_length(CgState& state, const CgLimits& limits, double curvature) {
+  if (state.ending == CgEnding::none) {
+    if (is_coasting(state, limits)) {
+      state.alpha = 0;
+    } else if (curvature <= 0) {
+      state.ending = CgEnding::indefinite;
+    } else if (!is_finite(curvature) || (curvature < cg_underflow && state.iterations > 0)) {
+      state.ending = CgEnding::out_of_range;
+    } else {
+      state.alpha = state.rho / curvature;
+    }
+  }
+  state.frozen = state.ending != CgEnding::none;
+  if (!state.frozen) ++state.iterations;
+}
+
+STARTILE_HOST_DEVICE inline void choose_turn(CgState& state, const CgLimits& limits, double rho,
+                                             double squared_residual) {
+  if (state.ending != CgEnding::none) return;
+  const double previous_rho = state.rho;
+  state.rho = rho;
+  state.squared_residual = squared_residual;
+  const bool coasting = is_coasting(state, limits);
+  state.beta = state.iterations == 0 || coasting ? 0 : rho / previous_rho;
+  if (!is_finite(rho) || !is_finite(squared_residual)) {
+    state.ending = CgEnding::out_of_range;
+  } else if (squared_residual <= limits.squared_target && !limits.coast) {
+    state.ending = CgEnding::reached_target;
+  } else if (state.iterations >= limits.iterations) {
+    state.ending = CgEnding::out_of_iterations;
+  } else if (squared_residual > limits.squared_divergence) {
+    state.ending = CgEnding::diverged;
+  } else if (!coasting && (rho <= 0 || (rho < cg_underflow && state.iterations > 0))) {
+    state.ending = rho <= 0 ? CgEnding::bad_preconditioner : CgEnding::out_of_range;
+  }
+}
+
+STARTILE_HOST_DEVICE inline void advance(const CgStepArguments& arguments, const Totals& totals, CgState& state) {
+  if (arguments.phase == CgPhase::length) {
+    choose_length(state, arguments.limits, totals[0]);
+  } else {
+    choose_turn(state, arguments.limits, totals[0], totals[1]);
+  }
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "codelets/codelet.hpp"
+
+namespace startile::detail {
+
+template <class T>
+struct CombineArguments {
+  T alpha;
+  T beta;
+};
+
+/// y = beta y + alpha x[0] + alpha x[1] + ..., in that order. With beta = 0, y is not read.
+template <class T>
+using Combine = void(const CombineArguments<T>&, Many<T> x, InOut<T> y);
+STARTILE_CODELET(combine, Combine)
+
+template <class T>
+STARTILE_HOST_DEVICE void combine_entry(T alpha, T beta, const Many<T>& x, Block<T> y, int i, int j) {
+  T sum = beta == T(0) ? T(0) : beta == T(1) ? y(i, j) : beta * y(i, j);
+  for (int k = 0; k < x.count; ++k) sum += alpha == T(1) ? x[k](i, j) : alpha * x[k](i, j);
+  y(i, j) = sum;
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,63 @@
+#include "codelets/gemm.hpp"
+
+#include <cblas.h>
+
+#include <algorithm>
+#include <vector>
+
+namespace startile::detail {
+namespace {
+
+CBLAS_TRANSPOSE for_cblas(Op op) {
+  return op == Op::none ? CblasNoTrans : op == Op::transpose ? CblasTrans : CblasConjTrans;
+}
+
+/// CBLAS takes real scalars by value and complex ones by address.
+template <class T>
+auto for_cblas(const T& scalar) {
+  if constexpr (is_complex<T>) {
+    return &scalar;
+  } else {
+    return scalar;
+  }
+}
+
+template <class T>
+void gemm_openblas(const GemmArguments<T>& arguments, In<T> a, In<T> b, InOut<T> c) {
+  const auto& [alpha, beta, op_a, op_b] = arguments;
+  // gemm would first pack a, which doubles the cost of a single column.
+  if (c.cols == 1 && op_b == Op::none) {
+    if (beta == T(0)) std::fill_n(c.data, c.rows, T(0));  // some versions scale NaN by 0
+    const auto gemv = for_type<T>(cblas_sgemv, cblas_dgemv, cblas_cgemv, cblas_zgemv);
+    gemv(CblasColMajor, for_cblas(op_a), a.rows, a.cols, for_cblas(alpha), a.data, a.ld, b.data, 1, for_cblas(beta),
+         c.data, 1);
+    return;
+  }
+  const auto gemm = for_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm);
+  gemm(CblasColMajor, for_cblas(op_a), for_cblas(op_b), c.rows, c.cols, inner_size(arguments, a), for_cblas(alpha),
+       a.data, a.ld, b.data, b.ld, for_cblas(beta), c.data, c.ld);
+}
+
+template <class T>
+T entry(In<T> a, Op op, int i, int j) {
+  return op == Op::none ? a(i, j) : op == Op::transpose ? a(j, i) : conjugate(a(j, i));
+}
+
+template <class T>
+void gemm_reference(const GemmArguments<T>& arguments, In<T> a, In<T> b, InOut<T> c) {
+  const auto& [alpha, beta, op_a, op_b] = arguments;
+  for (int j = 0; j < c.cols; ++j) {
+    std::vector<T> sums(c.rows);
+    for (int k = 0; k < inner_size(arguments, a); ++k) {
+      const T factor = entry(b, op_b, k, j);
+      for (int i = 0; i < c.rows; ++i) sums[i] += entry(a, op_a, i, k) * factor;
+    }
+    for (int i = 0; i < c.rows; ++i) c(i, j) = alpha * sums[i] + (beta == T(0) ? T(0) : beta * c(i, j));
+  }
+}
+
+STARTILE_IMPLEMENT(gemm, openblas, cpu, STARTILE_KERNELS(gemm_openblas));
+STARTILE_IMPLEMENT(gemm, reference, cpu, STARTILE_KERNELS(gemm_reference));
+
+}  // namespace
+}  // namespace startile::detail

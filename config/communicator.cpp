@@ -1,0 +1,98 @@
+#include "config/communicator.hpp"
+
+#include <algorithm>
+#include <new>
+#include <numeric>
+
+#include "startile/config/error.hpp"
+
+namespace startile::detail {
+namespace {
+
+MPI_Comm duplicate(MPI_Comm parent) {
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Comm_dup(parent, &copy);
+  return copy;
+}
+
+constexpr char input_mark = 'i';
+constexpr char system_mark = 's';
+
+/// The error's kind as one character, then its message.
+std::string serialise(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const InputError& e) {
+    return input_mark + std::string(e.what());
+  } catch (const std::bad_alloc&) {
+    return system_mark + std::string("out of memory");
+  } catch (const std::exception& e) {
+    return system_mark + std::string(e.what());
+  } catch (...) {
+    return system_mark + std::string("an exception of unknown type");
+  }
+}
+
+}  // namespace
+
+Communicator::Communicator(MPI_Comm parent) : Communicator(Adopt{}, duplicate(parent)) {}
+
+Communicator::Communicator(Adopt /*tag*/, MPI_Comm comm) : comm_(comm) {
+  MPI_Comm_set_errhandler(comm_, MPI_ERRORS_ARE_FATAL);
+  MPI_Comm_rank(comm_, &rank_);
+  MPI_Comm_size(comm_, &size_);
+}
+
+Communicator::~Communicator() {
+  int finalised = 0;
+  MPI_Finalized(&finalised);
+  if (finalised == 0) MPI_Comm_free(&comm_);
+}
+
+Communicator Communicator::on_this_node() const {
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node);
+  return {Adopt{}, node};
+}
+
+void Communicator::barrier() const { MPI_Barrier(comm_); }
+
+void Communicator::reduce(void* values, std::size_t count, MPI_Datatype type, std::size_t size, MPI_Op op) const {
+  constexpr std::size_t most_at_once = std::size_t{1} << 24U;
+  for (std::size_t done = 0; done < count; done += most_at_once) {
+    MPI_Allreduce(MPI_IN_PLACE, static_cast<char*>(values) + done * size,
+                  static_cast<int>(std::min(most_at_once, count - done)), type, op, comm_);
+  }
+}
+
+std::string Communicator::broadcast(std::string text, int root) const {
+  auto length = static_cast<int>(text.size());
+  MPI_Bcast(&length, 1, MPI_INT, root, comm_);
+  text.resize(length);
+  MPI_Bcast(text.data(), length, MPI_CHAR, root, comm_);
+  return text;
+}
+
+std::vector<std::string> Communicator::gather(const std::string& text) const {
+  const auto length = static_cast<int>(text.size());
+  std::vector<int> lengths(size_);
+  MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, comm_);
+  std::vector<int> starts(size_ + 1);
+  std::partial_sum(lengths.begin(), lengths.end(), starts.begin() + 1);
+  std::string all(starts.back(), '\0');
+  MPI_Allgatherv(text.data(), length, MPI_CHAR, all.data(), lengths.data(), starts.data(), MPI_CHAR, comm_);
+  std::vector<std::string> texts;
+  texts.reserve(size_);
+  for (int rank = 0; rank < size_; ++rank) texts.push_back(all.substr(starts[rank], lengths[rank]));
+  return texts;
+}
+
+void Communicator::agree(const std::exception_ptr& error) const {
+  const int first = min(error ? rank_ : size_);
+  if (first == size_) return;
+  const std::string text = broadcast(error ? serialise(error) : "", first);
+  if (text.front() == input_mark) throw InputError(text.substr(1));
+  throw SystemError(text.substr(1));
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <exception>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "startile/config/scalar.hpp"
+
+namespace startile::detail {
+
+/// A private MPI communicator, for the host's own agreements: errors, sizes, reports. All calls are collective.
+class Communicator {
+ public:
+  /// Duplicates `parent`.
+  explicit Communicator(MPI_Comm parent = MPI_COMM_WORLD);
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator();
+
+  /// The ranks that share this rank's node.
+  [[nodiscard]] Communicator on_this_node() const;
+
+  [[nodiscard]] MPI_Comm get() const { return comm_; }
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+
+  void barrier() const;
+
+  /// Replaces each element by its sum over the ranks.
+  template <class T>
+  void sum_each(std::span<T> values) const {
+    reduce(values.data(), values.size(), datatype<T>(), sizeof(T), MPI_SUM);
+  }
+  template <class T>
+  [[nodiscard]] T sum(T value) const {
+    return reduced(value, MPI_SUM);
+  }
+  template <class T>
+  [[nodiscard]] T min(T value) const {
+    return reduced(value, MPI_MIN);
+  }
+  template <class T>
+  [[nodiscard]] T max(T value) const {
+    return reduced(value, MPI_MAX);
+  }
+  [[nodiscard]] bool any(bool flag) const { return max(flag ? 1 : 0) != 0; }
+
+  [[nodiscard]] std::string broadcast(std::string text, int root = 0) const;
+  /// Every rank's text, in rank order.
+  [[nodiscard]] std::vector<std::string> gather(const std::string& text) const;
+
+  /// If any rank has an error, throws that of the lowest such rank on all, as InputError or SystemError.
+  void agree(const std::exception_ptr& error) const;
+
+  /// Runs a step that communicates nothing and may fail on some ranks only; it then fails on all.
+  template <class Step>
+  void together(Step&& step) const {
+    std::exception_ptr error;
+    try {
+      step();
+    } catch (...) {
+      error = std::current_exception();
+    }
+    agree(error);
+  }
+
+ private:
+  struct Adopt {};
+  Communicator(Adopt /*tag*/, MPI_Comm comm);
+
+  template <class T>
+  static MPI_Datatype datatype() {
+    if constexpr (std::is_same_v<T, int>) {
+      return MPI_INT;
+    } else if constexpr (std::is_same_v<T, Index>) {
+      return MPI_INT64_T;
+    } else if constexpr (std::is_same_v<T, double>) {
+      return MPI_DOUBLE;
+    } else {
+      static_assert(std::is_same_v<T, long double>);
+      return MPI_LONG_DOUBLE;
+    }
+  }
+  template <class T>
+  T reduced(T value, MPI_Op op) const {
+    reduce(&value, 1, datatype<T>(), sizeof(T), op);
+    return value;
+  }
+  void reduce(void* values, std::size_t count, MPI_Datatype type, std::size_t size, MPI_Op op) const;
+
+  MPI_Comm comm_;
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+}  // namespace startile::detail

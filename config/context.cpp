@@ -1,0 +1,63 @@
+#include "config/context.hpp"
+
+#include <starpu.h>
+#include <starpu_mpi.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace startile::detail {
+namespace {
+
+void transfer_ended(void* pending) { static_cast<Window*>(pending)->leave(1); }
+
+/// The two directions between a pair of ranks need different tags: StarPU-MPI keeps both in one table.
+starpu_mpi_tag_t tag(Index sequence, int from, int to) { return 2 * sequence + (from < to ? 1 : 0); }
+
+}  // namespace
+
+Context::Context(const Settings& settings)
+    : world_(settings.communicator),
+      node_(world_.on_this_node()),
+      starpu_(settings, world_, node_),
+      memory_(world_, node_, starpu_.cpu_workers()),
+      cpu_workers_(world_.sum(starpu_.cpu_workers())),
+      cuda_workers_(world_.sum(starpu_.cuda_workers())) {}
+
+Index Context::retiring_limit(Index tile_bytes) const {
+  constexpr Index least = Index{32} << 20U;
+  return std::max(least, (starpu_.cpu_workers() + 4 * starpu_.cuda_workers() + 1) * tile_bytes);
+}
+
+void Context::throttle() {
+  const Index limit = std::max(2048, 128 * (starpu_.cpu_workers() + starpu_.cuda_workers()));
+  pending_.throttle(limit, limit / 2);
+}
+
+void Context::send(Handle handle, int to) {
+  // A large tile waits for its receive; if it arrived early, StarPU-MPI would buffer it outside any window.
+  constexpr std::size_t large = std::size_t{256} << 10U;
+  const auto post = starpu_data_get_size(handle) >= large ? starpu_mpi_issend_detached : starpu_mpi_isend_detached;
+  pending_.enter(1);
+  post(handle, to, tag(sent_[to]++, rank(), to), starpu_.transfers(), transfer_ended, &pending_);
+}
+
+void Context::receive(Handle handle, int from) {
+  pending_.enter(1);
+  starpu_mpi_irecv_detached(handle, from, tag(received_[from]++, from, rank()), starpu_.transfers(), transfer_ended, &pending_);
+}
+
+void Context::record(const std::exception_ptr& error) {
+  const std::lock_guard lock(error_mutex_);
+  if (!error_) error_ = error;
+}
+
+void Context::wait() {
+  starpu_mpi_wait_for_all(starpu_.transfers());
+  std::unique_lock lock(error_mutex_);
+  const std::exception_ptr error = std::exchange(error_, nullptr);
+  lock.unlock();
+  world_.agree(error);
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <exception>
+#include <mutex>
+#include <unordered_map>
+
+#include "config/blas.hpp"
+#include "config/communicator.hpp"
+#include "config/memory_budget.hpp"
+#include "config/starpu_session.hpp"
+#include "config/window.hpp"
+
+struct _starpu_data_state;  // NOLINT(bugprone-reserved-identifier): StarPU's name
+
+namespace startile::detail {
+
+using Handle = _starpu_data_state*;
+
+/// What a Runtime holds. Matrices share it, so StarPU stops only when the last of them is gone.
+class Context {
+ public:
+  explicit Context(const Settings& settings);
+
+  [[nodiscard]] const Communicator& world() const { return world_; }
+  [[nodiscard]] const Communicator& node() const { return node_; }
+  [[nodiscard]] int rank() const { return world_.rank(); }
+  [[nodiscard]] int ranks() const { return world_.size(); }
+  [[nodiscard]] const StarpuSession& starpu() const { return starpu_; }
+  [[nodiscard]] MemoryBudget& memory() { return memory_; }
+  /// Workers summed over all ranks.
+  [[nodiscard]] int cpu_workers() const { return cpu_workers_; }
+  [[nodiscard]] int cuda_workers() const { return cuda_workers_; }
+
+  /// Tasks and transfers that were submitted and have not ended.
+  [[nodiscard]] Window& pending() { return pending_; }
+  /// Bytes of received and temporary tiles whose last use was submitted and has not ended.
+  [[nodiscard]] Window& retiring() { return retiring_; }
+  /// How far `retiring` may grow with tiles of this size.
+  [[nodiscard]] Index retiring_limit(Index tile_bytes) const;
+  /// Waits while too much is pending.
+  void throttle();
+
+  /// Moves a handle's contents through StarPU-MPI, once earlier tasks allow. The nth send from one rank to another
+  /// meets the nth receive, so both must be submitted in the same order.
+  void send(Handle handle, int to);
+  void receive(Handle handle, int from);
+
+  /// Keeps the first error of any task for wait(). May be called from any thread.
+  void record(const std::exception_ptr& error);
+  /// Collective; see Runtime::wait.
+  void wait();
+
+ private:
+  Communicator world_;
+  Communicator node_;
+  Window pending_;
+  Window retiring_;
+  std::mutex error_mutex_;
+  std::exception_ptr error_;
+  SerialBlas blas_;
+  StarpuSession starpu_;
+  MemoryBudget memory_;
+  int cpu_workers_;
+  int cuda_workers_;
+  std::unordered_map<int, Index> sent_;
+  std::unordered_map<int, Index> received_;
+};
+
+}  // namespace startile::detail

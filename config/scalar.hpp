@@ -1,0 +1,139 @@
+// Traits and arithmetic that treat the four scalar types alike, on the host and on a GPU.
+#pragma once
+
+#include <complex>
+#include <limits>
+#include <string_view>
+#include <type_traits>
+
+#include "startile/config/scalar.hpp"
+
+#ifdef __CUDACC__
+#define STARTILE_HOST_DEVICE __host__ __device__
+#else
+#define STARTILE_HOST_DEVICE
+#endif
+
+/// Expands MACRO(T) for each scalar type; for explicit instantiations.
+#define STARTILE_FOR_EACH_SCALAR(MACRO) MACRO(float) MACRO(double) MACRO(std::complex<float>) MACRO(std::complex<double>)
+
+namespace startile::detail {
+
+/// True for std::complex and for its CUDA counterpart.
+template <class T>
+inline constexpr bool is_complex = requires {
+  typename T::value_type;
+};
+
+template <class T>
+struct RealOf {
+  using type = T;
+};
+template <class T>
+requires is_complex<T>
+struct RealOf<T> {
+  using type = typename T::value_type;
+};
+template <class T>
+using Real = typename RealOf<T>::type;
+
+/// How many reals make one T.
+template <class T>
+inline constexpr int parts = is_complex<T> ? 2 : 1;
+
+template <class T>
+inline constexpr double epsilon = std::numeric_limits<Real<T>>::epsilon();
+
+template <class T>
+STARTILE_HOST_DEVICE constexpr Real<T> real_part(T x) {
+  if constexpr (is_complex<T>) {
+    return x.real();
+  } else {
+    return x;
+  }
+}
+
+template <class T>
+STARTILE_HOST_DEVICE constexpr Real<T> imaginary_part([[maybe_unused]] T x) {
+  if constexpr (is_complex<T>) {
+    return x.imag();
+  } else {
+    return 0;
+  }
+}
+
+/// re + i im, or re alone for a real T.
+template <class T, class R>
+STARTILE_HOST_DEVICE constexpr T from_parts(R re, [[maybe_unused]] R im) {
+  if constexpr (is_complex<T>) {
+    return T(static_cast<Real<T>>(re), static_cast<Real<T>>(im));
+  } else {
+    return static_cast<T>(re);
+  }
+}
+
+/// x in another precision; a real To drops the imaginary part.
+template <class To, class From>
+STARTILE_HOST_DEVICE constexpr To scalar_cast(From x) {
+  return from_parts<To>(real_part(x), imaginary_part(x));
+}
+
+template <class T>
+STARTILE_HOST_DEVICE constexpr T conjugate(T x) {
+  return from_parts<T>(real_part(x), -imaginary_part(x));
+}
+
+/// |re| + |im|: within √2 of the modulus, and cheaper.
+template <class T>
+STARTILE_HOST_DEVICE constexpr Real<T> magnitude(T x) {
+  const Real<T> re = real_part(x);
+  const Real<T> im = imaginary_part(x);
+  return (re < 0 ? -re : re) + (im < 0 ? -im : im);
+}
+
+template <class T>
+STARTILE_HOST_DEVICE constexpr bool is_finite(T x) {
+  return real_part(x) * 0 + imaginary_part(x) * 0 == 0;
+}
+
+enum class ScalarType { f32, f64, c64, c128 };
+
+template <Scalar T>
+inline constexpr ScalarType scalar_type = static_cast<ScalarType>((is_complex<T> ? 2 : 0) + (sizeof(Real<T>) == 8));
+
+constexpr bool has_imaginary_part(ScalarType type) { return type == ScalarType::c64 || type == ScalarType::c128; }
+
+/// The narrowest type that holds every value of a and of b.
+constexpr ScalarType widest(ScalarType a, ScalarType b) {
+  return static_cast<ScalarType>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
+}
+
+constexpr std::string_view name_of(ScalarType type) {
+  switch (type) {
+    case ScalarType::f32:
+      return "f32";
+    case ScalarType::f64:
+      return "f64";
+    case ScalarType::c64:
+      return "c64";
+    case ScalarType::c128:
+      break;
+  }
+  return "c128";
+}
+
+/// Returns visitor(T{}) for the T that `type` names.
+template <class Visitor>
+decltype(auto) visit_scalar(ScalarType type, Visitor&& visitor) {
+  if (type == ScalarType::f32) return visitor(float{});
+  if (type == ScalarType::f64) return visitor(double{});
+  if (type == ScalarType::c64) return visitor(std::complex<float>{});
+  return visitor(std::complex<double>{});
+}
+
+template <class Integer>
+STARTILE_HOST_DEVICE constexpr Integer ceil_div(Integer a, Integer b) {
+  return a / b + (a % b != 0 ? 1 : 0);
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/communicator.hpp"
+#include "config/core_sharing.hpp"
+#include "config/environment.hpp"
+#include "config/gpus.hpp"
+#include "config/huge_pages.hpp"
+#include "config/placement.hpp"
+#include "startile/config/runtime.hpp"
+
+namespace startile::detail {
+
+/// StarPU and StarPU-MPI, running on this rank's share of its node.
+class StarpuSession {
+ public:
+  /// Collective. Throws InputError for an unknown scheduler or a setting that leaves no worker.
+  StarpuSession(const Settings& settings, const Communicator& world, const Communicator& node);
+  StarpuSession(const StarpuSession&) = delete;
+  StarpuSession& operator=(const StarpuSession&) = delete;
+  ~StarpuSession();
+
+  /// The communicator that StarPU-MPI's transfers use.
+  [[nodiscard]] MPI_Comm transfers() const { return transfers_.get(); }
+  [[nodiscard]] const Cores& cores() const { return cores_; }
+  /// Workers on this rank.
+  [[nodiscard]] int cpu_workers() const { return cpu_workers_; }
+  [[nodiscard]] int cuda_workers() const { return cuda_workers_; }
+  [[nodiscard]] const std::string& scheduler() const { return scheduler_; }
+
+ private:
+  Communicator transfers_;
+  Cores cores_;
+  EnvironmentDefaults defaults_;
+  std::optional<HugePages> huge_pages_;
+  std::optional<GpuLibraries> gpu_libraries_;
+  std::optional<CoreSharing> core_sharing_;
+  int cpu_workers_ = 0;
+  int cuda_workers_ = 0;
+  std::string scheduler_;
+};
+
+/// "1.4.10".
+std::string starpu_version();
+
+/// The names of StarPU's schedulers.
+std::vector<std::string> scheduler_names();
+
+}  // namespace startile::detail

@@ -1,0 +1,138 @@
+#include "data/io/output_file.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "config/message.hpp"
+
+namespace startile::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The file that a chain of symbolic links ends at, whether or not it exists.
+fs::path follow_links(fs::path path) {
+  std::error_code error;
+  for (int depth = 0; depth < 40 && fs::is_symlink(path, error); ++depth) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path;
+}
+
+/// Removes a partial file of ours that no live run has locked.
+void remove_if_stale(const std::string& path) {
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+  if (descriptor < 0) return;
+  struct stat opened {};
+  struct stat named {};
+  if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 && fstat(descriptor, &opened) == 0 &&
+      lstat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino && opened.st_uid == geteuid()) {
+    unlink(path.c_str());
+  }
+  close(descriptor);
+}
+
+/// Locks a file just created, and says whether it is still there: another run may have taken it for stale.
+bool keep(int descriptor) {
+  struct stat status {};
+  const bool locked_by_another = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  return !locked_by_another && fstat(descriptor, &status) == 0 && status.st_nlink > 0;
+}
+
+}  // namespace
+
+OutputFile::OutputFile(const Communicator& ranks, std::string path) : ranks_(ranks), path_(std::move(path)) {
+  try {
+    ranks_.together([&] {
+      if (ranks_.rank() == 0) create();
+    });
+    partial_ = ranks_.broadcast(partial_);
+    ranks_.together([&] {
+      if (ranks_.rank() == 0) return;
+      descriptor_ = open(partial_.c_str(), O_WRONLY | O_CLOEXEC);
+      if (descriptor_ < 0) {
+        refuse("{}: rank {} cannot write there ({}); all ranks must share the folder", path_, ranks_.rank(),
+               std::strerror(errno));
+      }
+    });
+  } catch (const Error&) {
+    abandon();
+    throw;
+  }
+}
+
+OutputFile::~OutputFile() { abandon(); }
+
+void OutputFile::create() {
+  target_ = follow_links(path_);
+  struct stat existing {};
+  const bool exists = stat(target_.c_str(), &existing) == 0;
+  if (!exists && errno != ENOENT) complain(errno);
+  if (exists && !S_ISREG(existing.st_mode)) refuse("{}: cannot write: it is not a regular file", path_);
+  if (exists && access(target_.c_str(), W_OK) != 0) complain(errno);
+
+  const std::string name = target_.filename().string().substr(0, 200);
+  for (int attempt = 0; descriptor_ < 0; ++attempt) {
+    const std::string partial = target_.parent_path() / fmt::format(".{}.partial{}", name, attempt);
+    remove_if_stale(partial);
+    const int descriptor = open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0 && errno != EEXIST) complain(errno);
+    if (descriptor >= 0 && keep(descriptor)) {
+      descriptor_ = descriptor;
+      partial_ = fs::absolute(partial);
+    } else if (descriptor >= 0) {
+      close(descriptor);
+    }
+  }
+  if (exists) fchmod(descriptor_, (existing.st_mode & ACCESSPERMS) | S_IWUSR);
+}
+
+void OutputFile::abandon() {
+  if (descriptor_ < 0) return;
+  if (ranks_.rank() == 0 && !partial_.empty()) unlink(partial_.c_str());
+  close(descriptor_);
+  descriptor_ = -1;
+}
+
+void OutputFile::complain(int error) const {
+  const bool path_is_wrong = error == ENOENT || error == EACCES || error == EPERM || error == ENOTDIR ||
+                             error == EROFS || error == ENAMETOOLONG || error == ELOOP;
+  if (path_is_wrong) refuse("{}: cannot write: {}", path_, error == ENOENT ? "its folder does not exist" : std::strerror(error));
+  fail("{}: cannot write: {}", path_, std::strerror(error));
+}
+
+void OutputFile::reserve(Index bytes) {
+  ranks_.together([&] {
+    if (ranks_.rank() != 0 || bytes == 0 || fallocate(descriptor_, 0, 0, bytes) == 0) return;
+    if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) {
+      fail("{}: cannot write {}: {}", path_, format_bytes(static_cast<double>(bytes)), std::strerror(errno));
+    }
+  });
+}
+
+void OutputFile::write(Index offset, std::span<const char> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = pwrite(descriptor_, bytes.data(), bytes.size(), offset);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) complain(errno);
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+}
+
+void OutputFile::commit() {
+  ranks_.together([&] {
+    if (fdatasync(descriptor_) != 0 && errno != EINVAL) complain(errno);
+  });
+  ranks_.together([&] {
+    if (ranks_.rank() == 0 && rename(partial_.c_str(), target_.c_str()) != 0) complain(errno);
+  });
+  partial_.clear();
+}
+
+}  // namespace startile::detail

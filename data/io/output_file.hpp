@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "config/communicator.hpp"
+
+namespace startile::detail {
+
+/// A file that all ranks write, and that appears whole or not at all.
+///
+/// Until commit() it is ".NAME.partial0" beside its target, locked by rank 0. A killed run leaves that file
+/// unlocked, and the next run that writes the same target takes it over.
+class OutputFile {
+ public:
+  /// Collective. Throws InputError if the path cannot be written.
+  OutputFile(const Communicator& ranks, std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  /// Collective. Claims the disk space now, where the file system can.
+  void reserve(Index bytes);
+  /// May be called from any thread.
+  void write(Index offset, std::span<const char> bytes) const;
+  /// Collective. Flushes the file to the disk and puts it in the target's place.
+  void commit();
+
+ private:
+  void create();
+  void abandon();
+  [[noreturn]] void complain(int error) const;
+
+  const Communicator& ranks_;
+  std::string path_;
+  std::filesystem::path target_;
+  std::string partial_;
+  int descriptor_ = -1;
+};
+
+}  // namespace startile::detail

@@ -1,0 +1,148 @@
+#include "startile/data/matrix.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "config/message.hpp"
+#include "data/tiles.hpp"
+
+namespace startile {
+
+using detail::Access;
+using detail::Block;
+
+namespace {
+
+/// Shows a tile to `use` on every rank.
+template <class T, class Use>
+void read_everywhere(const detail::Tile<T>& tile, Use&& use) {
+  for (int rank = 0; rank < tile.store->context().ranks(); ++rank) tile.store->bring(tile.i, tile.j, rank);
+  tile.access(Access::read, use);
+  tile.drop_copies();
+}
+
+}  // namespace
+
+template <Scalar T>
+Matrix<T>::Matrix(const Runtime& runtime, Index rows, Index cols, const Layout& layout) {
+  const Layout checked = detail::checked_layout(rows, cols, layout, sizeof(T), runtime.ranks());
+  const double bytes = detail::local_bytes(rows, cols, checked, sizeof(T), runtime.rank());
+  // Rank 0 has the largest share. Asking about a small matrix would cost more than making it.
+  constexpr double small = 1 << 24;
+  if (detail::local_bytes(rows, cols, checked, sizeof(T), 0) > small) {
+    runtime.context()->memory().require(bytes, fmt::format("a {}x{} matrix", rows, cols));
+  }
+  tiles_ = std::make_unique<detail::Tiles<T>>(runtime.context(), detail::block_cyclic(rows, cols, checked));
+  tiles_->reserve(bytes);
+}
+
+template <Scalar T>
+Matrix<T> Matrix<T>::wrap(const Runtime& runtime, Index rows, Index cols, T* local, Index leading_dimension,
+                          const Layout& layout) {
+  const Layout checked = detail::checked_layout(rows, cols, layout, sizeof(T), runtime.ranks());
+  const detail::LocalShape shape = detail::local_shape(rows, cols, checked, runtime.rank());
+  runtime.context()->world().together([&] {
+    if (shape.rows == 0 || shape.cols == 0) return;
+    if (local == nullptr) detail::refuse("rank {} owns {}x{} entries but gave no array", runtime.rank(), shape.rows, shape.cols);
+    if (leading_dimension < shape.rows) {
+      detail::refuse("rank {} owns {} rows, more than its leading dimension of {}", runtime.rank(), shape.rows,
+                     leading_dimension);
+    }
+    if (leading_dimension > INT_MAX / detail::parts<T> || shape.cols > INT_MAX) {
+      detail::refuse("a wrapped array of {}x{} is beyond the 32-bit sizes of BLAS", leading_dimension, shape.cols);
+    }
+  });
+  Matrix matrix = detail::make_matrix<T>(runtime.context(), detail::block_cyclic(rows, cols, checked));
+  matrix.tiles().partition(local, leading_dimension, checked);
+  return matrix;
+}
+
+template <Scalar T>
+Matrix<T>::Matrix(std::unique_ptr<detail::Tiles<T>> tiles) : tiles_(std::move(tiles)) {}
+
+template <Scalar T>
+Matrix<T>::Matrix(Matrix&&) noexcept = default;
+
+template <Scalar T>
+Matrix<T>& Matrix<T>::operator=(Matrix&&) noexcept = default;
+
+template <Scalar T>
+Matrix<T>::~Matrix() = default;
+
+template <Scalar T>
+Index Matrix<T>::rows() const {
+  return tiles_->rows().size();
+}
+
+template <Scalar T>
+Index Matrix<T>::cols() const {
+  return tiles_->cols().size();
+}
+
+template <Scalar T>
+void Matrix<T>::fill(const std::function<T(Index, Index)>& value) {
+  detail::Tiles<T>& a = tiles();
+  a.drop_copies();
+  a.context().world().together([&] {
+    a.for_each_local([&](Index i, Index j) {
+      const Index top = a.rows().start(i);
+      const Index left = a.cols().start(j);
+      a.changed(i, j);
+      a(i, j).access(Access::write, [&](Block<T> block) {
+        for (int c = 0; c < block.cols; ++c) {
+          for (int r = 0; r < block.rows; ++r) block(r, c) = value(top + r, left + c);
+        }
+      });
+    });
+  });
+}
+
+template <Scalar T>
+T Matrix<T>::at(Index row, Index col) const {
+  if (row < 0 || row >= rows() || col < 0 || col >= cols()) {
+    detail::refuse("a {}x{} matrix has no entry ({}, {})", rows(), cols(), row, col);
+  }
+  detail::Tiles<T>& a = tiles();
+  a.context().wait();
+  const Index i = a.rows().find(row);
+  const Index j = a.cols().find(col);
+  T value{};
+  read_everywhere(a(i, j), [&](Block<T> block) { value = block(row - a.rows().start(i), col - a.cols().start(j)); });
+  return value;
+}
+
+template <Scalar T>
+std::vector<T> Matrix<T>::gather() const {
+  detail::Tiles<T>& a = tiles();
+  a.context().wait();
+  a.context().memory().require(static_cast<double>(rows()) * static_cast<double>(cols()) * sizeof(T),
+                               "a whole copy of the matrix on each rank");
+  std::vector<T> all(rows() * cols());
+  const Index height = rows();
+  for (Index j = 0; j < a.cols().count(); ++j) {
+    for (Index i = 0; i < a.rows().count(); ++i) {
+      T* corner = &all[a.rows().start(i) + a.cols().start(j) * height];
+      read_everywhere(a(i, j), [&](Block<T> block) {
+        for (int c = 0; c < block.cols; ++c) std::copy_n(&block(0, c), block.rows, corner + c * height);
+      });
+    }
+  }
+  return all;
+}
+
+template <Scalar T>
+void Matrix<T>::sync() {
+  detail::Tiles<T>& a = tiles();
+  a.drop_copies();
+  // Taking a tile for update brings it home, and outdates the copies on GPUs.
+  a.for_each_local([&](Index i, Index j) {
+    a.bring(i, j, a.context().rank());
+    a(i, j).access(Access::update, [](Block<T> /*block*/) {});
+  });
+  a.context().wait();
+}
+
+#define INSTANTIATE(T) template class Matrix<T>;
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile

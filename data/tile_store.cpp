@@ -1,0 +1,188 @@
+#include "data/tile_store.hpp"
+
+#include <starpu.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace startile::detail {
+namespace {
+
+/// Cuts a matrix into square tiles with short edges. StarPU's own filters would spread the remainder over all tiles.
+void tile_filter(void* parent_interface, void* child_interface, starpu_data_filter* filter, unsigned id,
+                 unsigned /*children*/) {
+  const auto& parent = *static_cast<starpu_matrix_interface*>(parent_interface);
+  auto& child = *static_cast<starpu_matrix_interface*>(child_interface);
+  const Index tile = *static_cast<const Index*>(filter->filter_arg_ptr);
+  const Axis rows(parent.nx, tile);
+  const Axis cols(parent.ny, tile);
+  const Index i = id % rows.count();
+  const Index j = id / rows.count();
+  child.id = parent.id;
+  child.nx = static_cast<std::uint32_t>(rows.extent(i));
+  child.ny = static_cast<std::uint32_t>(cols.extent(j));
+  child.elemsize = parent.elemsize;
+  child.allocsize = child.elemsize * child.nx * child.ny;
+  if (parent.dev_handle == 0) return;
+  const std::size_t offset = (rows.start(i) + cols.start(j) * parent.ld) * parent.elemsize;
+  child.ptr = parent.ptr + offset;
+  child.dev_handle = parent.dev_handle;
+  child.offset = parent.offset + offset;
+  child.ld = parent.ld;
+}
+
+/// Runs `action` when the handle can be had on `node` in `mode`, then lets go of it.
+void when_available(Handle handle, int node, starpu_data_access_mode mode, std::function<void()> action) {
+  struct Request {
+    Handle handle;
+    int node;
+    std::function<void()> action;
+  };
+  const auto serve = [](void* argument) {
+    const std::unique_ptr<Request> request(static_cast<Request*>(argument));
+    request->action();
+    starpu_data_release_on_node(request->handle, request->node);
+  };
+  starpu_data_acquire_on_node_cb(handle, node, mode, serve, new Request{handle, node, std::move(action)});
+}
+
+}  // namespace
+
+TileStore::TileStore(std::shared_ptr<Context> context, Tiling tiling, std::size_t element_size)
+    : context_(std::move(context)), tiling_(std::move(tiling)), element_size_(element_size) {}
+
+TileStore::~TileStore() {
+  for (const auto& [key, slot] : slots_) {
+    if (array_ == nullptr || !is_local(key.first, key.second)) starpu_data_unregister_submit(slot.handle);
+  }
+  if (array_ != nullptr) {
+    starpu_data_unpartition(array_, STARPU_MAIN_RAM);
+    starpu_data_unregister(array_);
+  }
+  context_->memory().reserve(-reserved_);
+}
+
+void TileStore::partition(void* local, Index leading_dimension, const Layout& layout) {
+  const LocalShape shape = local_shape(rows().size(), cols().size(), layout, context_->rank());
+  if (shape.rows == 0 || shape.cols == 0) return;
+  starpu_matrix_data_register(&array_, STARPU_MAIN_RAM, reinterpret_cast<std::uintptr_t>(local),
+                              static_cast<std::uint32_t>(leading_dimension), static_cast<std::uint32_t>(shape.rows),
+                              static_cast<std::uint32_t>(shape.cols), element_size_);
+  Index tile = layout.tile;
+  starpu_data_filter filter{};
+  filter.filter_func = tile_filter;
+  filter.nchildren = static_cast<unsigned>(ceil_div(shape.rows, tile) * ceil_div(shape.cols, tile));
+  filter.filter_arg_ptr = &tile;
+  starpu_data_partition(array_, &filter);
+  unsigned child = 0;
+  for_each_local([&](Index i, Index j) { slots_[{i, j}] = {starpu_data_get_child(array_, child++), true, {}}; });
+}
+
+void TileStore::reserve(double bytes) {
+  reserved_ += bytes;
+  context_->memory().reserve(bytes);
+}
+
+int TileStore::owner(Index i, Index j) const {
+  const int rank = tiling_.owner(i, j);
+  return rank == every_rank ? context_->rank() : rank;
+}
+
+Index TileStore::bytes(Index i, Index j) const {
+  return rows().extent(i) * cols().extent(j) * static_cast<Index>(element_size_);
+}
+
+TileStore::Slot& TileStore::slot(Index i, Index j) {
+  Slot& slot = slots_[{i, j}];
+  if (slot.handle == nullptr) {
+    const auto height = static_cast<std::uint32_t>(rows().extent(i));
+    const auto width = static_cast<std::uint32_t>(cols().extent(j));
+    starpu_matrix_data_register(&slot.handle, -1, 0, height, height, width, element_size_);
+  }
+  return slot;
+}
+
+void TileStore::bring(Index i, Index j, int rank) {
+  const int me = context_->rank();
+  const int from = owner(i, j);
+  if (me != from && me != rank) return;
+  Slot& tile = slot(i, j);
+  if (!tile.current) {
+    if (me == from) {
+      access(i, j, Access::write, [&](void* data, int /*ld*/) { std::memset(data, 0, bytes(i, j)); });
+    } else {
+      context_->receive(tile.handle, from);
+    }
+    tile.current = true;
+  }
+  if (me != rank && std::find(tile.holders.begin(), tile.holders.end(), rank) == tile.holders.end()) {
+    context_->send(tile.handle, rank);
+    tile.holders.push_back(rank);
+  }
+}
+
+void TileStore::changed(Index i, Index j) {
+  if (is_local(i, j)) {
+    Slot& tile = slot(i, j);
+    tile.current = true;
+    tile.holders.clear();
+  } else if (const auto copy = slots_.find({i, j}); copy != slots_.end()) {
+    copy->second.current = false;
+  }
+}
+
+void TileStore::outdate_copies() {
+  for (auto& [key, tile] : slots_) {
+    tile.holders.clear();
+    if (!is_local(key.first, key.second)) tile.current = false;
+  }
+}
+
+void TileStore::discard(Index i, Index j) {
+  const auto tile = slots_.find({i, j});
+  if (tile == slots_.end()) return;
+  Handle handle = tile->second.handle;
+  slots_.erase(tile);
+  Window& retiring = context_->retiring();
+  const Index size = bytes(i, j);
+  retiring.enter(size);
+  when_available(handle, STARPU_ACQUIRE_NO_NODE, STARPU_W, [&retiring, size] { retiring.leave(size); });
+  starpu_data_unregister_submit(handle);
+  const Index limit = context_->retiring_limit(rows().longest() * cols().longest() * static_cast<Index>(element_size_));
+  retiring.throttle(limit, limit);
+}
+
+void TileStore::drop_copies(Index i, Index j) {
+  if (!is_local(i, j)) {
+    discard(i, j);
+  } else if (const auto tile = slots_.find({i, j}); tile != slots_.end()) {
+    tile->second.holders.clear();
+  }
+}
+
+void TileStore::drop_copies() {
+  for (auto tile = slots_.begin(); tile != slots_.end();) {
+    if (is_local(tile->first.first, tile->first.second)) {
+      (tile++)->second.holders.clear();
+    } else {
+      starpu_data_unregister_submit(tile->second.handle);
+      tile = slots_.erase(tile);
+    }
+  }
+}
+
+void TileStore::access(Index i, Index j, Access access, const std::function<void(void*, int)>& use) {
+  Handle tile = handle(i, j);
+  starpu_data_acquire(tile, access == Access::read ? STARPU_R : access == Access::write ? STARPU_W : STARPU_RW);
+  const std::unique_ptr<_starpu_data_state, void (*)(Handle)> release(tile, starpu_data_release);
+  use(starpu_data_handle_to_pointer(tile, STARPU_MAIN_RAM), static_cast<int>(starpu_matrix_get_local_ld(tile)));
+}
+
+void TileStore::read_later(Index i, Index j, std::function<void(const void*)> use) {
+  Handle tile = handle(i, j);
+  when_available(tile, STARPU_MAIN_RAM, STARPU_R,
+                 [tile, use = std::move(use)] { use(starpu_data_handle_to_pointer(tile, STARPU_MAIN_RAM)); });
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "config/context.hpp"
+#include "data/block.hpp"
+#include "data/tiling.hpp"
+
+namespace startile::detail {
+
+class TileStore;
+
+/// Names a tile, on any rank, whether or not that rank has it.
+struct TileId {
+  TileStore* store = nullptr;
+  Index i = 0;
+  Index j = 0;
+};
+
+enum class Access { read, write, update };
+
+/// The StarPU handles of a tiled array, and the copies of its tiles on other ranks.
+///
+/// A rank has handles only for the tiles that it owns or has received, each made at first use. A tile that was never
+/// written reads as zeros. Calls that move or change a tile are made by all ranks concerned, in the same order.
+class TileStore {
+ public:
+  TileStore(std::shared_ptr<Context> context, Tiling tiling, std::size_t element_size);
+  TileStore(const TileStore&) = delete;
+  TileStore& operator=(const TileStore&) = delete;
+  /// Does not wait for tasks, unless the tiles are in a caller's array.
+  ~TileStore();
+
+  /// Makes the pieces of a caller's block-cyclic array this rank's tiles.
+  void partition(void* local, Index leading_dimension, const Layout& layout);
+  /// Counts `bytes` against the memory budget for as long as the store lives.
+  void reserve(double bytes);
+
+  [[nodiscard]] Context& context() const { return *context_; }
+  [[nodiscard]] const std::shared_ptr<Context>& shared_context() const { return context_; }
+  [[nodiscard]] const Tiling& tiling() const { return tiling_; }
+  [[nodiscard]] const Axis& rows() const { return tiling_.rows; }
+  [[nodiscard]] const Axis& cols() const { return tiling_.cols; }
+  [[nodiscard]] int owner(Index i, Index j) const;
+  [[nodiscard]] bool is_local(Index i, Index j) const { return owner(i, j) == context_->rank(); }
+
+  /// Calls visit(i, j) for each tile that this rank owns, column by column.
+  template <class Visit>
+  void for_each_local(Visit&& visit) const {
+    for (Index j = 0; j < cols().count(); ++j) {
+      for (Index i = 0; i < rows().count(); ++i) {
+        if (is_local(i, j)) visit(i, j);
+      }
+    }
+  }
+
+  /// Gives `rank` the tile's current value, unless it has that already.
+  void bring(Index i, Index j, int rank);
+  /// Notes that a task will change the tile, which outdates its copies.
+  void changed(Index i, Index j);
+  /// Outdates every copy but keeps its memory: for tiles whose changes only their owners see.
+  void outdate_copies();
+  /// The handle of a tile that this rank owns or was brought.
+  [[nodiscard]] Handle handle(Index i, Index j) { return slot(i, j).handle; }
+
+  /// Frees the tile's copies after their last submitted use. Waits if too many bytes are on their way out.
+  void drop_copies(Index i, Index j);
+  /// The same for every tile, without waiting.
+  void drop_copies();
+  /// Frees the tile itself too.
+  void discard(Index i, Index j);
+
+  /// Waits for the tile, which this rank owns or was brought, and shows it to `use` in main memory.
+  void access(Index i, Index j, Access access, const std::function<void(void* data, int ld)>& use);
+  /// Does not wait: `use` runs on another thread, once earlier tasks have written the tile.
+  void read_later(Index i, Index j, std::function<void(const void*)> use);
+
+ private:
+  struct Slot {
+    Handle handle = nullptr;
+    bool current = false;      // has the latest value, once submitted tasks and transfers end
+    std::vector<int> holders;  // on the owner: the ranks whose copies are current
+  };
+  using Key = std::pair<Index, Index>;
+  struct KeyHash {
+    std::size_t operator()(const Key& key) const { return static_cast<std::size_t>(key.first) * 1000003U + key.second; }
+  };
+
+  Slot& slot(Index i, Index j);
+  [[nodiscard]] Index bytes(Index i, Index j) const;
+
+  std::shared_ptr<Context> context_;
+  Tiling tiling_;
+  std::size_t element_size_;
+  std::unordered_map<Key, Slot, KeyHash> slots_;
+  Handle array_ = nullptr;
+  double reserved_ = 0;
+};
+
+}  // namespace startile::detail

@@ -1,0 +1,67 @@
+// Where a matrix is cut, and which rank has each piece.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "config/scalar.hpp"
+#include "startile/data/matrix.hpp"
+
+namespace startile::detail {
+
+/// The cuts along one dimension.
+class Axis {
+ public:
+  /// Equal tiles, the last one short.
+  explicit Axis(Index size = 1, Index tile = 1) : size_(size), tile_(tile), count_(ceil_div(size, tile)) {}
+  /// Tile i covers [starts[i], starts[i + 1]).
+  explicit Axis(std::vector<Index> starts);
+
+  [[nodiscard]] Index size() const { return size_; }
+  [[nodiscard]] Index count() const { return count_; }
+  [[nodiscard]] Index start(Index i) const { return starts_ ? (*starts_)[i] : std::min(i * tile_, size_); }
+  [[nodiscard]] Index extent(Index i) const { return start(i + 1) - start(i); }
+  [[nodiscard]] Index longest() const { return std::min(tile_, size_); }
+  /// The tile that holds an index.
+  [[nodiscard]] Index find(Index index) const;
+
+  bool operator==(const Axis& other) const;
+
+ private:
+  Index size_;
+  Index tile_;
+  Index count_;
+  std::shared_ptr<const std::vector<Index>> starts_;
+};
+
+/// The owner of a tile that each rank keeps for itself.
+inline constexpr int every_rank = -1;
+
+struct Tiling {
+  Axis rows;
+  Axis cols;
+  std::function<int(Index, Index)> owner;
+
+  /// A vector cut and spread like the first column.
+  [[nodiscard]] Tiling column() const { return {rows, Axis(), owner}; }
+};
+
+/// Fills in the default grid. Throws InputError for a bad shape, tile or grid.
+Layout checked_layout(Index rows, Index cols, Layout layout, std::size_t element_size, int ranks);
+
+/// For a layout that checked_layout returned.
+Tiling block_cyclic(Index rows, Index cols, const Layout& layout);
+
+/// One rank's share of a block-cyclic matrix.
+struct LocalShape {
+  Index rows = 0;
+  Index cols = 0;
+};
+LocalShape local_shape(Index rows, Index cols, const Layout& layout, int rank);
+
+/// The memory that one rank's share takes, with StarPU's records of its tiles.
+double local_bytes(Index rows, Index cols, const Layout& layout, std::size_t element_size, int rank);
+
+}  // namespace startile::detail

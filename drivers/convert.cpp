@@ -1,0 +1,39 @@
+#include "data/tiling.hpp"
+#include "drivers/job.hpp"
+
+namespace startile::detail {
+namespace {
+
+template <Scalar T>
+int convert(Job& job, const Operand& input) {
+  const MatrixInfo& info = input.info();
+  Layout layout = job.wished_layout();
+  if (layout.tile == 0) layout.tile = Layout().tile;
+  layout = checked_layout(info.rows, info.cols, layout, sizeof(T), job.runtime().ranks());
+  Matrix<T> matrix = input.allocate<T>(layout);
+  job.report().line("convert", fmt::format("{}, {}", input.describe(), name_of(scalar_type<T>)));
+  job.report().field("rows", info.rows);
+  job.report().field("columns", info.cols);
+  job.phase("load", [&] { input.load_into(matrix); });
+  job.save(matrix, info.flat);
+  return job.finish(layout, "ok");
+}
+
+int run(const Options& options) {
+  Job job(options, options.operands()[1]);
+  const Operand input = job.open(options.operands()[0], 0);
+  return visit_scalar(job.choose_type({&input}), [&](auto zero) { return convert<decltype(zero)>(job, input); });
+}
+
+}  // namespace
+
+Command convert_command() {
+  return {"convert",
+          {"IN", "OUT"},
+          "Changes a matrix's format or type, or saves a generated one.",
+          "startile convert spd:1000 a.npy --type f32",
+          with_matrix_options({}),
+          run};
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,201 @@
+#include "drivers/job.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <sstream>
+
+#include "codelets/registry.hpp"
+#include "config/blas.hpp"
+#include "config/context.hpp"
+#include "drivers/progress.hpp"
+#include "startile/codelets/implementations.hpp"
+
+namespace startile::detail {
+namespace {
+
+std::vector<OptionSpec> joined(std::vector<OptionSpec> first, std::initializer_list<OptionSpec> second) {
+  first.insert(first.end(), second);
+  return first;
+}
+
+Layout layout_from(const Options& options) {
+  const auto [rows, cols] = options.pair("grid").value_or(std::pair{0, 0});
+  return {options.integer("tile", 1).value_or(0), {rows, cols}};
+}
+
+Runtime start_runtime(const Options& options, EnvironmentDefaults& variables) {
+  for (const auto& [name, value] : options.starpu_variables()) variables.set(name, value);
+  Runtime runtime;
+  for (const std::string& list : options.texts("impl")) {
+    std::istringstream items(list);
+    for (std::string item; std::getline(items, item, ',');) {
+      const std::size_t equals = item.find('=');
+      if (equals == std::string::npos || equals + 1 == item.size()) {
+        refuse("--impl takes CODELET=NAME, not {}; 'startile info' lists both", quote(item));
+      }
+      select_implementation(runtime, item.substr(0, equals), item.substr(equals + 1));
+    }
+  }
+  return runtime;
+}
+
+Report::Counts task_counts(const Communicator& world) {
+  Report::Counts counts;
+  for (const auto& [name, codelet] : all_codelets()) {
+    for (const Implementation& implementation : codelet->implementations()) {
+      const Index tasks = world.sum(implementation.tasks_run.load());
+      if (tasks > 0) counts[name][implementation.name] = tasks;
+    }
+  }
+  return counts;
+}
+
+}  // namespace
+
+std::vector<OptionSpec> with_runtime_options(std::vector<OptionSpec> own) {
+  return joined(std::move(own), {{"impl", "CODELET=NAME", "choose an implementation; may be repeated"},
+                                 {"json", "", "print the report as one JSON object"},
+                                 {"config", "FILE", "read options from an INI file"},
+                                 {"quiet", "", "show no progress line"}});
+}
+
+std::vector<OptionSpec> with_matrix_options(std::vector<OptionSpec> own) {
+  return with_runtime_options(
+      joined(std::move(own), {{"type", "f32|f64|c64|c128", "default: the widest among the input files, else f64"},
+                              {"tile", "N", "tile edge (default: chosen from the shapes and workers)"},
+                              {"grid", "PxQ", "process grid"},
+                              {"seed", "N", "seed of the generators (default 0)"}}));
+}
+
+std::vector<OptionSpec> with_operation_options(std::vector<OptionSpec> own) {
+  return with_matrix_options(
+      joined(std::move(own), {{"output,o", "FILE", "save the result; the extension picks the format"},
+                              {"check", "", "verify the result independently; a failure exits 3"},
+                              {"repeat", "N", "one warm-up, then N timed runs"}}));
+}
+
+Job::Job(const Options& options, std::optional<std::string> output)
+    : command_(options.command()),
+      output_(std::move(output)),
+      json_(options.flag("json")),
+      quiet_(options.flag("quiet")),
+      check_(options.flag("check")),
+      repeat_(options.integer("repeat", 1).value_or(0)),
+      seed_(options.integer("seed", 0).value_or(0)),
+      type_(options.choice<ScalarType>(
+          "type",
+          {{"f32", ScalarType::f32}, {"f64", ScalarType::f64}, {"c64", ScalarType::c64}, {"c128", ScalarType::c128}})),
+      layout_(layout_from(options)),
+      runtime_(start_runtime(options, starpu_variables_)) {
+  if (output_) check_output(runtime_, *output_);
+  const std::optional<std::string> warning = blas_kernel_warning(blas_kernel(), cpu_vector_unit());
+  if (runtime_.context()->world().min(warning ? runtime_.rank() : runtime_.ranks()) == runtime_.rank()) {
+    tell("warning: " + *warning);
+  }
+  report_.field("command", command_);
+}
+
+Operand Job::open(const std::string& name, std::uint32_t stream) const {
+  Operand operand(runtime_, name, seed_, stream);
+  if (runtime_.rank() == 0) std::for_each(operand.info().notes.begin(), operand.info().notes.end(), tell);
+  return operand;
+}
+
+ScalarType Job::choose_type(std::initializer_list<const Operand*> operands, bool needs_complex) {
+  std::optional<ScalarType> of_files;
+  for (const Operand* operand : operands) {
+    if (operand == nullptr || !operand->info().type) continue;
+    const ScalarType type = *operand->info().type;
+    if (type_ && has_imaginary_part(type) && !has_imaginary_part(*type_)) {
+      refuse("{} is complex, and --type {} would drop its imaginary parts", operand->name(), name_of(*type_));
+    }
+    of_files = widest(type, of_files.value_or(type));
+  }
+  if (type_ && needs_complex && !has_imaginary_part(*type_)) refuse("a complex factor needs --type c64 or c128");
+  if (!type_) type_ = widest(of_files.value_or(ScalarType::f64), needs_complex ? ScalarType::c64 : ScalarType::f32);
+  report_.field("type", std::string(name_of(*type_)));
+  return *type_;
+}
+
+void Job::require_memory(double bytes) const { runtime_.context()->memory().require(bytes, "this job"); }
+
+double Job::timed(const std::function<void()>& step, const std::function<std::string()>& progress) {
+  const ProgressLine line(!quiet_ && runtime_.rank() == 0, progress);
+  runtime_.wait();
+  const auto start = std::chrono::steady_clock::now();
+  step();
+  runtime_.wait();
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  return runtime_.context()->world().max(elapsed.count());
+}
+
+void Job::phase(const std::string& name, const std::function<void()>& step) {
+  seconds_[name] += timed(step, [&] { return command_ + ": " + name; });
+}
+
+double Job::measure(const std::function<void()>& reset, const std::function<void()>& operation,
+                    const std::function<std::string()>& progress) {
+  std::vector<double> times;
+  for (Index run = 0; run <= repeat_; ++run) {
+    if (run > 0) reset();
+    const std::string label = repeat_ == 0 ? "" : run == 0 ? " (warm-up)" : fmt::format(" (run {} of {})", run, repeat_);
+    const double seconds = timed(operation, [&] { return command_ + label + ": " + progress(); });
+    if (run > 0 || repeat_ == 0) times.push_back(seconds);
+  }
+  std::sort(times.begin(), times.end());
+  const double median = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
+  report_.field("seconds", median);
+  report_.field("seconds_min", times.front());
+  report_.field("seconds_max", times.back());
+  report_.line("time", fmt::format("{:.4g} s", median) +
+                           (repeat_ > 1 ? fmt::format(" (median of {}, from {:.4g} to {:.4g})", repeat_, times.front(), times.back()) : ""));
+  return median;
+}
+
+bool Job::verify(const std::function<CheckResult()>& check) {
+  CheckResult result;
+  phase("check", [&] { result = check(); });
+  report_.field("check_error", result.error_ratio);
+  report_.line("check", fmt::format("{}: the error is {:.2g} of what is allowed", result.passed() ? "passed" : "failed",
+                                    result.error_ratio));
+  return result.passed();
+}
+
+int Job::finish(const Layout& layout, const std::string& status, const std::string& problem) {
+  const Communicator& world = runtime_.context()->world();
+  std::vector<std::string> phases;
+  for (const std::string name : {"load", "setup", "check", "save"}) {
+    if (seconds_.contains(name)) phases.push_back(fmt::format("{} {:.3g} s", name, seconds_[name]));
+    report_.field(name + "_seconds", seconds_[name]);
+  }
+  const std::string grid = fmt::format("{}x{}", layout.grid.rows, layout.grid.cols);
+  report_.field("tile", layout.tile);
+  report_.field("grid", grid);
+  report_.field("ranks", Index{runtime_.ranks()});
+  report_.field("cpu_workers", Index{runtime_.cpu_workers()});
+  report_.field("cuda_workers", Index{runtime_.cuda_workers()});
+  report_.field("scheduler", runtime_.scheduler());
+  report_.field("implementations", task_counts(world));
+  report_.field("peak_memory_bytes", static_cast<Index>(world.max(peak_resident_bytes())));
+  report_.field("status", status);
+  if (!problem.empty()) report_.field("message", problem);
+
+  report_.line("besides", format_list(phases));
+  report_.line("ran on", fmt::format("{} ({}), {}, {}, scheduler {}, tile {}", counted(runtime_.ranks(), "rank"), grid,
+                                     counted(runtime_.cpu_workers(), "CPU worker"),
+                                     counted(runtime_.cuda_workers(), "GPU"), runtime_.scheduler(), layout.tile));
+  if (seconds_["save"] > 0) report_.line("saved", *output_);
+  report_.line("status", status);
+  print_report();
+  if (problem.empty()) return exit_success;
+  if (runtime_.rank() == 0) tell(problem);
+  return exit_numerical_failure;
+}
+
+void Job::print_report() const {
+  runtime_.context()->world().together([&] {
+    if (runtime_.rank() == 0) print(json_ ? report_.json() : report_.text());
+  });
+}
+
+}  // namespace startile::detail

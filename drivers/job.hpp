@@ -1,0 +1,83 @@
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/environment.hpp"
+#include "drivers/operand.hpp"
+#include "drivers/options.hpp"
+#include "drivers/report.hpp"
+#include "tasks/check.hpp"
+
+namespace startile::detail {
+
+/// Adds the options that Job reads for every command, for one that makes a matrix, and for one that is timed.
+std::vector<OptionSpec> with_runtime_options(std::vector<OptionSpec> own);
+std::vector<OptionSpec> with_matrix_options(std::vector<OptionSpec> own);
+std::vector<OptionSpec> with_operation_options(std::vector<OptionSpec> own);
+
+/// What every command does around its own work: start the runtime, time the steps, save, and report.
+/// All calls are collective.
+class Job {
+ public:
+  /// Reports a wrong option or an unwritable output before any work.
+  Job(const Options& options, std::optional<std::string> output);
+
+  [[nodiscard]] const Runtime& runtime() const { return runtime_; }
+  [[nodiscard]] Report& report() { return report_; }
+  [[nodiscard]] bool checks() const { return check_; }
+  /// --tile and --grid; zeros where they were not given.
+  [[nodiscard]] Layout wished_layout() const { return layout_; }
+
+  /// Opens an operand. Each `stream` gives a generator other values.
+  [[nodiscard]] Operand open(const std::string& name, std::uint32_t stream) const;
+  /// --type, or the widest among the files, made complex if `needs_complex`. Null operands are passed over.
+  ScalarType choose_type(std::initializer_list<const Operand*> operands, bool needs_complex = false);
+  /// Refuses the job unless each rank has this much memory.
+  void require_memory(double bytes) const;
+
+  /// Times `step` until its tasks end, as the field NAME_seconds.
+  void phase(const std::string& name, const std::function<void()>& step);
+  /// Times `operation` as --repeat says, with `reset` between the runs. Returns the median.
+  double measure(const std::function<void()>& reset, const std::function<void()>& operation,
+                 const std::function<std::string()>& progress);
+  /// Runs a check and notes its result.
+  bool verify(const std::function<CheckResult()>& check);
+
+  template <Scalar T>
+  void save(const Matrix<T>& result, bool flat) {
+    if (output_) phase("save", [&] { save_as(result, *output_, flat); });
+  }
+
+  /// Prints the report with the fields that all commands share, and `problem` if there is one.
+  /// Returns the exit code.
+  int finish(const Layout& layout, const std::string& status, const std::string& problem = {});
+  /// Prints the report as it stands.
+  void print_report() const;
+
+ private:
+  double timed(const std::function<void()>& step, const std::function<std::string()>& progress);
+
+  std::string command_;
+  std::optional<std::string> output_;
+  bool json_;
+  bool quiet_;
+  bool check_;
+  Index repeat_;
+  std::uint64_t seed_;
+  std::optional<ScalarType> type_;
+  Layout layout_;
+  EnvironmentDefaults starpu_variables_;
+  Runtime runtime_;
+  Report report_;
+  std::map<std::string, double> seconds_;
+};
+
+/// What a failed --check says.
+inline constexpr auto check_failure =
+    "the result failed its check, and was not saved; try the reference implementations with --impl, or a wider --type";
+
+}  // namespace startile::detail

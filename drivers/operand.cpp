@@ -1,0 +1,46 @@
+#include "drivers/operand.hpp"
+
+#include "config/message.hpp"
+#include "drivers/options.hpp"
+#include "startile/tasks/generate.hpp"
+
+namespace startile::detail {
+
+Operand::Operand(const Runtime& runtime, std::string name, std::uint64_t seed, std::uint32_t stream)
+    : runtime_(runtime), name_(std::move(name)), seed_(seed), stream_(stream) {
+  if (name_.find(':') == std::string::npos || name_.find_first_of("./") != std::string::npos) {
+    file_.emplace(runtime, name_);
+    return;
+  }
+  generator_ = name_.substr(0, name_.find(':'));
+  const std::string sizes = name_.substr(generator_.size() + 1);
+  const std::size_t cross = generator_ == "random" ? sizes.find('x') : std::string::npos;
+  generated_.rows = parse_integer(sizes.substr(0, cross)).value_or(-1);
+  generated_.cols = cross == std::string::npos ? generated_.rows : parse_integer(sizes.substr(cross + 1)).value_or(-1);
+  if ((generator_ != "random" && generator_ != "spd") || generated_.rows < 0 || generated_.cols < 0) {
+    refuse("{} is not a generator; there are random:N, random:MxN and spd:N", quote(name_));
+  }
+}
+
+std::string Operand::describe() const { return fmt::format("{} ({}x{})", name_, info().rows, info().cols); }
+
+void Operand::turn_vector() {
+  if (file_) file_->turn_vector();
+  std::swap(generated_.rows, generated_.cols);
+}
+
+template <Scalar T>
+void Operand::load_into(Matrix<T>& matrix) const {
+  if (file_) {
+    file_->load_into(matrix);
+  } else if (generator_ == "spd") {
+    generate_spd(matrix, seed_, stream_);
+  } else {
+    generate_random(matrix, seed_, stream_);
+  }
+}
+
+#define INSTANTIATE(T) template void Operand::load_into(Matrix<T>&) const;
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile::detail

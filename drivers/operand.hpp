@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "tasks/files.hpp"
+
+namespace startile::detail {
+
+/// A matrix that the command line names: a file, or a generator such as random:100x50. All calls are collective.
+class Operand {
+ public:
+  /// Operands of one seed and different streams get different values.
+  Operand(const Runtime& runtime, std::string name, std::uint64_t seed, std::uint32_t stream);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const MatrixInfo& info() const { return file_ ? file_->info() : generated_; }
+  /// "a.npy (3x4)".
+  [[nodiscard]] std::string describe() const;
+  /// Takes a matrix of one row as a column, or the reverse.
+  void turn_vector();
+
+  template <Scalar T>
+  void load_into(Matrix<T>& matrix) const;
+
+  /// Zeros of this operand's shape.
+  template <Scalar T>
+  [[nodiscard]] Matrix<T> allocate(const Layout& layout) const {
+    return {runtime_, info().rows, info().cols, layout};
+  }
+
+  template <Scalar T>
+  [[nodiscard]] Matrix<T> load(const Layout& layout) const {
+    Matrix<T> matrix = allocate<T>(layout);
+    load_into(matrix);
+    return matrix;
+  }
+
+ private:
+  Runtime runtime_;
+  std::string name_;
+  std::uint64_t seed_;
+  std::uint32_t stream_;
+  std::optional<MatrixFile> file_;
+  std::string generator_;
+  MatrixInfo generated_;
+};
+
+}  // namespace startile::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "startile/config/scalar.hpp"
+
+namespace startile::detail {
+
+/// What a command tells: fields for --json, and aligned lines for people.
+class Report {
+ public:
+  using Names = std::vector<std::string>;
+  using Counts = std::map<std::string, std::map<std::string, Index>>;
+  using Value = std::variant<Index, double, std::string, Names, std::map<std::string, Names>, Counts>;
+
+  /// A number that is not finite becomes null.
+  void field(const std::string& name, Value value);
+  void line(std::string label, std::string text) { lines_.emplace_back(std::move(label), std::move(text)); }
+
+  [[nodiscard]] std::string json() const;
+  [[nodiscard]] std::string text() const;
+
+ private:
+  std::vector<std::pair<std::string, Value>> fields_;
+  std::vector<std::pair<std::string, std::string>> lines_;
+};
+
+/// Writes to standard output. Throws SystemError if that fails.
+void print(const std::string& text);
+
+/// Writes "startile: message" to standard error.
+void tell(const std::string& message);
+
+}  // namespace startile::detail

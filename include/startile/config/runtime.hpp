@@ -1,0 +1,48 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <memory>
+#include <string>
+
+namespace startile {
+
+namespace detail {
+class Context;
+}
+
+/// How a run is set up. A STARPU_* environment variable wins over the field that means the same.
+struct Settings {
+  /// The ranks that take part. Startile works on duplicates of it.
+  MPI_Comm communicator = MPI_COMM_WORLD;
+  /// CPU workers on this rank; negative for one per core of the rank's share of its node.
+  int cpu_workers = -1;
+  /// GPUs on this rank; negative for the rank's share of those it sees.
+  int cuda_workers = -1;
+  /// A StarPU scheduler; empty for `lws`, or `dmdas` when there is a GPU.
+  std::string scheduler;
+};
+
+/// Keeps StarPU and MPI running. One may exist at a time, and one thread at a time may call Startile.
+class Runtime {
+ public:
+  /// Collective. Initialises MPI unless the program has, which it must do with MPI_THREAD_MULTIPLE.
+  explicit Runtime(const Settings& settings = {});
+
+  [[nodiscard]] int rank() const;
+  [[nodiscard]] int ranks() const;
+  /// Workers summed over all ranks.
+  [[nodiscard]] int cpu_workers() const;
+  [[nodiscard]] int cuda_workers() const;
+  [[nodiscard]] std::string scheduler() const;
+
+  /// Collective. Returns when every rank's tasks have ended, and throws the first error that one of them met.
+  void wait() const;
+
+  [[nodiscard]] const std::shared_ptr<detail::Context>& context() const { return context_; }
+
+ private:
+  std::shared_ptr<detail::Context> context_;
+};
+
+}  // namespace startile

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "startile/config/runtime.hpp"
+#include "startile/config/scalar.hpp"
+
+namespace startile {
+
+namespace detail {
+template <class T>
+class Tiles;
+}
+
+/// A grid of ranks. Tile (i, j) belongs to rank (i mod rows) · cols + (j mod cols).
+struct Grid {
+  int rows = 0;
+  int cols = 0;
+};
+
+/// How a matrix is cut and spread. Matrices that meet in an operation need the same tile edge.
+struct Layout {
+  Index tile = 1024;
+  /// 0 × 0 stands for the squarest grid of all ranks. A smaller grid leaves the last ranks without tiles.
+  Grid grid{};
+};
+
+/// A dense matrix of tiles, block-cyclic over the ranks. A vector is a matrix with one column.
+/// Every rank makes the same calls on it, in the same order.
+template <Scalar T>
+class Matrix {
+ public:
+  /// Zeros, in tiles that the matrix owns. Throws InputError for a bad shape or layout, SystemError if it cannot fit.
+  Matrix(const Runtime& runtime, Index rows, Index cols, const Layout& layout = {});
+
+  /// Partitions the caller's column-major array in place. On several ranks, `local` holds the rank's own tiles side
+  /// by side, as in ScaLAPACK. The array must outlive the matrix; touch it only after sync() or the destructor.
+  static Matrix wrap(const Runtime& runtime, Index rows, Index cols, T* local, Index leading_dimension,
+                     const Layout& layout = {});
+
+  explicit Matrix(std::unique_ptr<detail::Tiles<T>> tiles);
+  Matrix(Matrix&& other) noexcept;
+  Matrix& operator=(Matrix&& other) noexcept;
+  ~Matrix();
+
+  [[nodiscard]] Index rows() const;
+  [[nodiscard]] Index cols() const;
+
+  /// Sets each entry to value(row, column). Each rank asks for its own entries only, on the calling thread.
+  void fill(const std::function<T(Index, Index)>& value);
+  /// One entry, on every rank.
+  [[nodiscard]] T at(Index row, Index col) const;
+  /// All entries in column-major order, on every rank.
+  [[nodiscard]] std::vector<T> gather() const;
+  /// Waits for all tasks. A wrapped array is then current, and may be changed until the next operation.
+  void sync();
+
+  [[nodiscard]] detail::Tiles<T>& tiles() const { return *tiles_; }
+
+ private:
+  std::unique_ptr<detail::Tiles<T>> tiles_;
+};
+
+/// A matrix as a product reads it: itself, its transpose or its adjoint. Nothing is copied.
+template <Scalar T>
+class View {
+ public:
+  View(const Matrix<T>& matrix, Op op = Op::none) : matrix_(&matrix), op_(op) {}  // NOLINT(*-explicit-*)
+
+  [[nodiscard]] const Matrix<T>& matrix() const { return *matrix_; }
+  [[nodiscard]] Op op() const { return op_; }
+  [[nodiscard]] Index rows() const { return op_ == Op::none ? matrix_->rows() : matrix_->cols(); }
+  [[nodiscard]] Index cols() const { return op_ == Op::none ? matrix_->cols() : matrix_->rows(); }
+
+ private:
+  const Matrix<T>* matrix_;
+  Op op_;
+};
+
+template <Scalar T>
+View<T> transpose(const Matrix<T>& matrix) {
+  return {matrix, Op::transpose};
+}
+
+template <Scalar T>
+View<T> adjoint(const Matrix<T>& matrix) {
+  return {matrix, Op::adjoint};
+}
+
+}  // namespace startile

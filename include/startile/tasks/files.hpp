@@ -1,0 +1,18 @@
+// Matrix files. The name's extension picks the format. Every rank must see the same files.
+#pragma once
+
+#include <string>
+
+#include "startile/data/matrix.hpp"
+
+namespace startile {
+
+/// Collective. A one-dimensional array becomes a column. Throws InputError for a missing or malformed file.
+template <Scalar T>
+Matrix<T> load(const Runtime& runtime, const std::string& path, const Layout& layout = {});
+
+/// Collective. The file appears whole or not at all, and a failure leaves an existing one as it was.
+template <Scalar T>
+void save(const Matrix<T>& matrix, const std::string& path);
+
+}  // namespace startile

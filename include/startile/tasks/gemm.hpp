@@ -1,0 +1,18 @@
+#pragma once
+
+#include <type_traits>
+
+#include "startile/data/matrix.hpp"
+
+namespace startile {
+
+/// Which matrix stays where it is while the other two travel. The automatic choice depends on shapes and tile alone.
+enum class GemmAlgorithm { automatic, stationary_c, stationary_a, stationary_b };
+
+/// Collective. Submits c = alpha a b + beta c and returns before it ends. With beta = 0, c is not read.
+/// Throws InputError if shapes or tiles do not match, or if c is also a factor.
+template <Scalar T>
+void gemm(std::type_identity_t<T> alpha, std::type_identity_t<View<T>> a, std::type_identity_t<View<T>> b,
+          std::type_identity_t<T> beta, Matrix<T>& c, GemmAlgorithm algorithm = GemmAlgorithm::automatic);
+
+}  // namespace startile

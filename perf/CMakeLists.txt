@@ -1,0 +1,10 @@
+find_library(SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack REQUIRED)
+
+add_executable(openblas_peer peers/openblas.cpp)
+target_link_libraries(openblas_peer PRIVATE startile_internal PkgConfig::OPENBLAS)
+
+add_executable(scalapack_peer peers/scalapack.cpp)
+# OpenBLAS comes first, so that ScaLAPACK's BLAS calls reach it whatever the system's default BLAS is.
+target_link_libraries(scalapack_peer PRIVATE startile_internal PkgConfig::OPENBLAS ${SCALAPACK_LIBRARY} MPI::MPI_CXX)
+
+add_custom_target(startile_peers DEPENDS openblas_peer scalapack_peer)

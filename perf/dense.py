@@ -1,0 +1,65 @@
+#!/usr/bin/env python3
+"""Dense gemm and cg beside OpenBLAS and ScaLAPACK. Run nothing else meanwhile."""
+
+from functools import partial
+
+from harness import Comparison, main, peer_seconds, startile
+
+MIB = 2**20
+
+
+def gemm_seconds(n: int, scalar: str, ranks: int) -> float:
+    return float(startile("gemm", f"random:{n}", f"random:{n}", "--type", scalar, "--repeat", 3, ranks=ranks)["seconds"])
+
+
+def gemm_one_rank(scalar: str, routine: str) -> Comparison:
+    ours = partial(gemm_seconds, 4096, scalar, 1)
+    theirs = partial(peer_seconds, "openblas", routine, 4096, 3)
+    return Comparison(f"gemm 4096, {scalar}, 1 rank", f"threaded OpenBLAS {routine}", ours, theirs, 0.95)
+
+
+def gemm_two_ranks() -> Comparison:
+    def pdgemm(setting: tuple[int, int], repeats: int = 2) -> float:
+        return peer_seconds("scalapack", 4096, *setting, repeats, ranks=2)
+
+    block, rows = min(((block, rows) for block in (32, 64, 128, 256, 512, 1024, 2048) for rows in (1, 2)), key=pdgemm)
+    peer = f"ScaLAPACK pdgemm, best of 14 settings: block {block}, grid {rows}x{2 // rows}"
+    ours = partial(gemm_seconds, 4096, "f64", 2)
+    return Comparison("gemm 4096, f64, 2 ranks", peer, ours, partial(pdgemm, (block, rows), 3), 1.35)
+
+
+def cg(ranks: int, routine: str, target: float) -> Comparison:
+    def ours() -> float:
+        report = startile("cg", "spd:16384", "--repeat", 1, ranks=ranks)
+        return float(1e3 * report["seconds"] / report["iterations"])
+
+    def theirs() -> float:
+        return 1e3 * peer_seconds("openblas", routine, 16384, 15)
+
+    work = f"cg 16384, f64, one iteration, {ranks} rank{'s' * (ranks > 1)}"
+    return Comparison(work, f"one threaded OpenBLAS {routine}", ours, theirs, target, unit="ms")
+
+
+def gemm_memory() -> Comparison:
+    def peak(n: int) -> float:
+        return float(startile("gemm", f"random:{n}", f"random:{n}", ranks=2)["peak_memory_bytes"] / MIB)
+
+    work = "gemm 8192, f64, peak memory of each of 2 ranks, above idle"
+    share = 3 * 8192**2 * 8 / 2 / MIB
+    return Comparison(
+        work, "its share of A, B and C", lambda: peak(8192) - peak(1), lambda: share, 1.35, ceiling=True, unit="MiB"
+    )
+
+
+if __name__ == "__main__":
+    main(
+        __doc__,
+        {
+            "sgemm": partial(gemm_one_rank, "f32", "sgemm"),
+            "dgemm": partial(gemm_one_rank, "f64", "dgemm"),
+            "pdgemm": gemm_two_ranks,
+            "cg": partial(cg, 1, "dsymv", 0.95),
+            "cg-ranks": partial(cg, 2, "dgemv", 1.5),
+            "memory": gemm_memory,
+        },
+    )

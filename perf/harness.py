@@ -1,0 +1,85 @@
+"""Runs Startile and a peer in turns, and prints medians and ratios."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("STARTILE_BUILD", ROOT / "build"))
+TIME_LIMIT = 900
+
+Measure = Callable[[], float]
+
+
+def run(command: Iterable[object], ranks: int = 1) -> dict[str, Any]:
+    """The JSON object that a command prints."""
+    launcher = ["mpirun", "--allow-run-as-root", "--timeout", str(TIME_LIMIT), "-np", str(ranks)] if ranks > 1 else []
+    words = launcher + [str(word) for word in command]
+    done = subprocess.run(words, stdout=subprocess.PIPE, text=True, timeout=TIME_LIMIT + 30, check=True)
+    report: dict[str, Any] = json.loads(done.stdout)
+    return report
+
+
+def startile(*arguments: object, ranks: int = 1) -> dict[str, Any]:
+    return run([BUILD / "startile", *arguments, "--json", "--quiet"], ranks)
+
+
+def peer_seconds(name: str, *arguments: object, ranks: int = 1) -> float:
+    return float(run([BUILD / "perf" / f"{name}_peer", *arguments], ranks)["seconds"])
+
+
+@dataclass
+class Comparison:
+    """Two measurements where less is better. The ratio is the peer's over ours, unless the target is a ceiling."""
+
+    work: str
+    peer: str
+    ours: Measure
+    theirs: Measure
+    target: float
+    ceiling: bool = False
+    unit: str = "s"
+
+    def row(self, rounds: int) -> str:
+        pairs = []
+        for turn in range(rounds):  # the machine's speed drifts, so each side goes first in every other round
+            if turn % 2 == 0:
+                pairs.append((self.ours(), self.theirs()))
+            else:
+                theirs = self.theirs()
+                pairs.append((self.ours(), theirs))
+        ratios = [a / b if self.ceiling else b / a for a, b in pairs]
+        ratio = statistics.median(ratios)
+        met = ratio <= self.target if self.ceiling else ratio >= self.target
+        medians = [f"{statistics.median(side):.4g} {self.unit}" for side in zip(*pairs)]
+        return table_row(
+            self.work,
+            self.peer,
+            *medians,
+            f"{ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
+            f"{'≤' if self.ceiling else '≥'} {self.target}{'' if met else ', missed'}",
+        )
+
+
+def table_row(*cells: str) -> str:
+    return "| " + " | ".join(cells) + " |"
+
+
+def main(description: str | None, cases: dict[str, Callable[[], Comparison]]) -> None:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(cases)}; all by default")
+    parser.add_argument("--rounds", type=int, default=7, help="how often each side runs")
+    options = parser.parse_args()
+    for name in set(options.cases) - set(cases):
+        parser.error(f"there is no case {name}")
+    subprocess.run([ROOT / "scripts" / "build", "perf"], check=True)
+    print(table_row("Work", "Peer", "Startile", "Peer", "Median ratio (range)", "Target"))
+    print(table_row(*["---"] * 6))
+    for name in options.cases or cases:
+        print(cases[name]().row(options.rounds), flush=True)

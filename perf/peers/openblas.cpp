@@ -1,0 +1,54 @@
+// Times one threaded OpenBLAS call on square matrices: openblas_peer sgemm|dgemm|dsymv|dgemv N REPEATS
+#include <cblas.h>
+
+#include <string>
+
+#include "perf/peers/timing.hpp"
+
+namespace {
+
+template <class T, class Gemm>
+double time_gemm(Gemm gemm, int n, int repeats) {
+  const std::size_t count = static_cast<std::size_t>(n) * n;
+  const auto a = peer::random_array<T>(count);
+  const auto b = peer::random_array<T>(count);
+  const auto c = peer::random_array<T>(count);
+  return peer::median_seconds(repeats, [&] {
+    gemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, a.get(), n, b.get(), n, 0, c.get(), n);
+  });
+}
+
+/// The faster of the routine's two forms: either triangle, or plain and transposed.
+double time_product(bool symmetric, int n, int repeats) {
+  const auto a = peer::random_array<double>(static_cast<std::size_t>(n) * n);
+  const auto x = peer::random_array<double>(n);
+  const auto y = peer::random_array<double>(n);
+  const auto time_form = [&](bool first) {
+    return peer::median_seconds(repeats, [&] {
+      if (symmetric) {
+        cblas_dsymv(CblasColMajor, first ? CblasLower : CblasUpper, n, 1, a.get(), n, x.get(), 1, 0, y.get(), 1);
+      } else {
+        cblas_dgemv(CblasColMajor, first ? CblasNoTrans : CblasTrans, n, n, 1, a.get(), n, x.get(), 1, 0, y.get(), 1);
+      }
+    });
+  };
+  return std::min(time_form(true), time_form(false));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  const std::string& routine = arguments.at(0);
+  const int n = std::stoi(arguments.at(1));
+  const int repeats = std::stoi(arguments.at(2));
+  if (routine == "sgemm") {
+    peer::report(time_gemm<float>(cblas_sgemm, n, repeats));
+  } else if (routine == "dgemm") {
+    peer::report(time_gemm<double>(cblas_dgemm, n, repeats));
+  } else if (routine == "dsymv" || routine == "dgemv") {
+    peer::report(time_product(routine == "dsymv", n, repeats));
+  } else {
+    return 2;
+  }
+}

@@ -1,0 +1,59 @@
+// Times ScaLAPACK's pdgemm on square matrices: mpirun scalapack_peer N BLOCK GRID_ROWS REPEATS
+#include <cblas.h>
+#include <mpi.h>
+
+#include <array>
+#include <string>
+
+#include "perf/peers/timing.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming): ScaLAPACK has no header
+extern "C" {
+void Cblacs_get(int, int, int*);
+void Cblacs_gridinit(int*, const char*, int, int);
+void Cblacs_gridinfo(int, int*, int*, int*, int*);
+void Cblacs_gridexit(int);
+int numroc_(const int*, const int*, const int*, const int*, const int*);
+void pdgemm_(const char*, const char*, const int*, const int*, const int*, const double*, const double*, const int*,
+             const int*, const int*, const double*, const int*, const int*, const int*, const double*, double*,
+             const int*, const int*, const int*);
+}
+// NOLINTEND(readability-identifier-naming)
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+  MPI_Init(&argc, &argv);
+  openblas_set_num_threads(1);
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  const int n = std::stoi(arguments.at(0));
+  const int block = std::stoi(arguments.at(1));
+  int grid_rows = std::stoi(arguments.at(2));
+  int ranks = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  int grid_cols = ranks / grid_rows;
+
+  int grid = 0;
+  int row = 0;
+  int col = 0;
+  Cblacs_get(0, 0, &grid);
+  Cblacs_gridinit(&grid, "R", grid_rows, grid_cols);
+  Cblacs_gridinfo(grid, &grid_rows, &grid_cols, &row, &col);
+  const int origin = 0;
+  const int first = 1;
+  const int rows = numroc_(&n, &block, &row, &origin, &grid_rows);
+  const std::size_t count = static_cast<std::size_t>(rows) * numroc_(&n, &block, &col, &origin, &grid_cols);
+  const std::array<int, 9> descriptor{1, grid, n, n, block, block, origin, origin, std::max(rows, 1)};
+  const auto a = peer::random_array<double>(count);
+  const auto b = peer::random_array<double>(count);
+  const auto c = peer::random_array<double>(count);
+
+  const double one = 1;
+  const double zero = 0;
+  const double seconds = peer::median_seconds(std::stoi(arguments.at(3)), [&] {
+    pdgemm_("N", "N", &n, &n, &n, &one, a.get(), &first, &first, descriptor.data(), b.get(), &first, &first,
+            descriptor.data(), &zero, c.get(), &first, &first, descriptor.data());
+    MPI_Barrier(MPI_COMM_WORLD);
+  });
+  if (row == 0 && col == 0) peer::report(seconds);
+  Cblacs_gridexit(grid);
+  MPI_Finalize();
+}

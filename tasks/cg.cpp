@@ -1,0 +1,225 @@
+// CG's outer loop, which believes only the true residual.
+//
+// Each cycle solves A d = (b − A x) / σ and adds σ d to x, with σ a power of two near the residual's norm, so that no
+// dot product overflows or vanishes. One cycle is the rule. If the true residual then falls short of the
+// recurrence's claim, further cycles refine x for as long as each at least halves it.
+#include "startile/tasks/cg.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "config/message.hpp"
+#include "tasks/cg_cycle.hpp"
+#include "tasks/dense_system.hpp"
+#include "tasks/diagnosis.hpp"
+#include "tasks/vectors.hpp"
+
+namespace startile {
+namespace detail {
+namespace {
+
+using Norm = long double;
+
+double squared(Norm value) { return static_cast<double>(value * value); }
+
+template <Scalar T>
+Real<T> power_of_two_near(Norm value) {
+  constexpr int widest = std::numeric_limits<Real<T>>::max_exponent - 2;
+  return std::ldexp(Real<T>(1), std::clamp(std::ilogb(value), -widest, widest));
+}
+
+/// Solves for one right-hand side.
+template <Scalar T>
+class Solver {
+ public:
+  Solver(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options, Index column)
+      : system_(system),
+        b_(b),
+        x_(x),
+        options_(options),
+        column_(column),
+        r_(vector_like(b)),
+        norm_b_(norm(b)),
+        target_(std::max<Norm>(relative_tolerance<T>(options) * norm_b_, options.atol)),
+        limit_(options.fixed_iterations.value_or(options.max_iterations.value_or(std::max<Index>(10 * b.rows(), 10'000)))) {}
+
+  SolveResult run() {
+    if (norm_b_ == 0) {
+      scale<T>(0, x_);
+      return {};
+    }
+    residual_ = true_residual(x_, norm(x_) == 0);
+    if (!std::isfinite(residual_)) return overflow();
+    if (residual_ <= (options_.fixed_iterations ? 0 : target_)) return ending(Status::converged);
+    for (bool first = true;; first = false) {
+      const Norm before = residual_;
+      const CgEnding why = improve(first);
+      if (options_.fixed_iterations && iterations_ == limit_) return ending(Status::fixed_iterations);
+      if (residual_ <= target_) return ending(Status::converged);
+      if (why == CgEnding::indefinite || why == CgEnding::bad_preconditioner) return not_definite(why);
+      if (iterations_ == limit_) return out_of_iterations();
+      if (residual_ > before / 2) return why == CgEnding::out_of_range ? overflow() : stagnated();
+    }
+  }
+
+ private:
+  /// Sets r to b − A x, and returns its norm.
+  Norm true_residual(const Matrix<T>& x, bool x_is_zero) {
+    if (!x_is_zero) (system_.exact_a ? system_.exact_a : system_.a)->apply(x, r_);
+    combine<T>(1, b_, x_is_zero ? 0 : -1, r_);
+    return x_is_zero ? norm_b_ : norm(r_);
+  }
+
+  [[nodiscard]] CgLimits cycle_limits(bool first, Norm sigma) const {
+    const bool coast = options_.fixed_iterations.has_value();
+    const Norm eps = epsilon<T>;
+    // A later cycle aims low enough to show whether the true residual still follows, and no lower.
+    const Norm goal = coast   ? eps * eps * residual_
+                      : first ? std::max(target_, eps * residual_)
+                              : std::max(target_ / 2, residual_ / 100);
+    return {squared(goal / sigma), squared(residual_ / eps / sigma), limit_ - iterations_, coast};
+  }
+
+  /// Runs a cycle, and keeps its result if that is better.
+  CgEnding improve(bool first) {
+    const Real<T> sigma = power_of_two_near<T>(residual_);
+    Matrix<T> next = vector_like(b_);
+    scale<T>(1 / sigma, r_);
+    const CgState last = run_cg_cycle<T>(system_, r_, next, cycle_limits(first, sigma), [&](const CgState& state) {
+      if (!options_.monitor || (!first && state.iterations == 0)) return;
+      const Norm residual = std::sqrt(static_cast<Norm>(state.squared_residual)) * sigma;
+      options_.monitor(column_, iterations_ + state.iterations, static_cast<double>(residual / norm_b_));
+    });
+    iterations_ += last.iterations;
+    combine<T>(1, x_, sigma, next);
+    const Norm residual = true_residual(next, false);
+    // CG's error shrinks in the norm of A even while the residual grows, so an unfinished first cycle is progress.
+    const bool unfinished = first && last.ending == CgEnding::out_of_iterations;
+    if (residual < residual_ || (unfinished && std::isfinite(residual))) {
+      combine<T>(1, next, 0, x_);
+      residual_ = residual;
+    }
+    return std::isfinite(residual) || last.ending != CgEnding::reached_target ? last.ending : CgEnding::out_of_range;
+  }
+
+  [[nodiscard]] double relative() const { return static_cast<double>(residual_ / norm_b_); }
+
+  [[nodiscard]] SolveResult ending(Status status, std::string message = {}) const {
+    return {status, iterations_, relative(), std::move(message)};
+  }
+
+  [[nodiscard]] SolveResult overflow() const {
+    return ending(Status::not_finite,
+                  fmt::format("the solution or a product with A leaves the range of {}; rescale A and b{}",
+                              name_of(scalar_type<T>), sizeof(Real<T>) == 4 ? ", or use double precision" : ""));
+  }
+
+  [[nodiscard]] SolveResult not_definite(CgEnding why) const {
+    if (why == CgEnding::bad_preconditioner) {
+      return ending(Status::not_positive_definite, "the preconditioner is not positive definite; try another one, or none");
+    }
+    return ending(Status::not_positive_definite,
+                  fmt::format("A is not positive definite: iteration {} met a direction p with p'Ap <= 0, so A is "
+                              "indefinite, or singular in this precision; use a least-squares method such as cgls",
+                              iterations_ + 1));
+  }
+
+  [[nodiscard]] SolveResult out_of_iterations() const {
+    return ending(Status::max_iterations,
+                  fmt::format("the relative residual is still {:.2g} after {} iterations; allow more, use a stronger "
+                              "preconditioner, or go on from this solution as the first guess",
+                              relative(), iterations_));
+  }
+
+  [[nodiscard]] SolveResult stagnated() const {
+    return ending(Status::stagnated,
+                  fmt::format("the relative residual stalls at {:.2g}, above the {:.2g} asked for: A is too ill-conditioned "
+                              "for {}, or singular; loosen the tolerance{}",
+                              relative(), static_cast<double>(target_ / norm_b_), name_of(scalar_type<T>),
+                              sizeof(Real<T>) == 4 ? " or use double precision" : ""));
+  }
+
+  const System<T>& system_;
+  const Matrix<T>& b_;
+  Matrix<T>& x_;
+  const SolveOptions& options_;
+  Index column_;
+  Matrix<T> r_;
+  Norm norm_b_;
+  Norm target_;
+  Index limit_;
+  Norm residual_ = 0;
+  Index iterations_ = 0;
+};
+
+template <Scalar T>
+void check_arguments(const Matrix<T>& b, const Matrix<T>& x, const SolveOptions& options) {
+  if (x.rows() != b.rows() || x.cols() != b.cols()) {
+    refuse("the solution is {}x{}, but the right-hand side is {}x{}", x.rows(), x.cols(), b.rows(), b.cols());
+  }
+  if (x.tiles().rows() != b.tiles().rows()) refuse("the solution and the right-hand side need the same tile edge");
+  if (&x == &b) refuse("the solution and the right-hand side must be two matrices");
+  for (const double tolerance : {options.rtol.value_or(0), options.atol}) {
+    if (!(tolerance >= 0) || std::isinf(tolerance)) refuse("a tolerance must be finite and at least 0, not {}", tolerance);
+  }
+  for (const Index count : {options.max_iterations.value_or(0), options.fixed_iterations.value_or(0)}) {
+    if (count < 0) refuse("a number of iterations must be at least 0, not {}", count);
+  }
+}
+
+}  // namespace
+
+template <Scalar T>
+SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options) {
+  check_arguments(b, x, options);
+  if (system.refusal) return *system.refusal;
+  if (auto refusal = find_not_finite(b, "b")) return *refusal;
+  if (auto refusal = find_not_finite(x, "x0")) return *refusal;
+
+  SolveResult worst;
+  Matrix<T> b_column = vector_like(b);
+  Matrix<T> x_column = vector_like(b);
+  for (Index column = 0; column < b.cols(); ++column) {
+    copy_column(b, column, b_column, 0);
+    copy_column(x, column, x_column, 0);
+    const SolveResult result = Solver<T>(system, b_column, x_column, options, column).run();
+    copy_column(x_column, 0, x, column);
+    if (result.status > worst.status) {
+      worst.status = result.status;
+      const bool name_column = b.cols() > 1 && !result.message.empty();
+      worst.message = (name_column ? fmt::format("column {}: ", column + 1) : "") + result.message;
+    }
+    worst.iterations = std::max(worst.iterations, result.iterations);
+    if (!(result.relative_residual <= worst.relative_residual) && !std::isnan(worst.relative_residual)) {
+      worst.relative_residual = result.relative_residual;
+    }
+  }
+  b.tiles().context().wait();
+  return worst;
+}
+
+}  // namespace detail
+
+template <Scalar T>
+SolveResult cg(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+               Preconditioner preconditioner) {
+  if (b.rows() != a.rows()) detail::refuse("A has {} rows, but the right-hand side has {}", a.rows(), b.rows());
+  if (b.tiles().rows() != a.tiles().rows()) detail::refuse("A and the right-hand side need the same tile edge");
+  if (&x == &a) detail::refuse("the solution and A must be two matrices");
+  return detail::solve(detail::dense_system(a, preconditioner), b, x, options);
+}
+
+template <Scalar T>
+SolveResult cg(Operator<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+               std::type_identity_t<Operator<T>>* preconditioner) {
+  const auto borrowed = [](Operator<T>* map) { return std::shared_ptr<Operator<T>>(map, [](Operator<T>*) {}); };
+  return detail::solve<T>({.a = borrowed(&a), .preconditioner = borrowed(preconditioner)}, b, x, options);
+}
+
+#define INSTANTIATE(T)                                                                                               \
+  template SolveResult detail::solve(const detail::System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&);   \
+  template SolveResult cg(const Matrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Preconditioner);      \
+  template SolveResult cg<T>(Operator<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Operator<T>*);
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile

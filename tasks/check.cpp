@@ -1,0 +1,158 @@
+#include "tasks/check.hpp"
+
+#include <cmath>
+#include <mutex>
+#include <random>
+#include <vector>
+
+#include "tasks/submit.hpp"
+
+namespace startile::detail {
+namespace {
+
+using Wide = long double;
+template <class T>
+using WideOf = std::conditional_t<is_complex<T>, std::complex<Wide>, Wide>;
+
+/// A vector that every rank has, with a size for each entry that bounds its rounding error.
+template <class T>
+struct Probe {
+  std::vector<WideOf<T>> values;
+  std::vector<Wide> sizes;
+
+  explicit Probe(Index count) : values(count), sizes(count) {}
+
+  void sum_over(const Communicator& ranks) {
+    ranks.sum_each(std::span(reinterpret_cast<Wide*>(values.data()), values.size() * parts<T>));
+    ranks.sum_each(std::span(sizes));
+  }
+};
+
+/// How the sizes of a product come from those of its terms.
+enum class Growth { sum, root_of_squares };
+
+/// y += op(tile) x.
+template <Scalar T>
+void multiply_tile(In<T> tile, Op op, const WideOf<T>* x, const Wide* x_sizes, Growth growth,
+                   Probe<T>& y) {
+  constexpr int chunk = 16;  // columns at a time, so that sums stay in registers and lines stay in the cache
+  const int inner = op == Op::none ? tile.cols : tile.rows;
+  for (int start = 0; start < inner; start += chunk) {
+    for (int i = 0; i < static_cast<int>(y.values.size()); ++i) {
+      WideOf<T> value = 0;
+      Wide size = 0;
+      for (int j = start; j < std::min(inner, start + chunk); ++j) {
+        const T stored = op == Op::none ? tile(i, j) : tile(j, i);
+        const auto entry = scalar_cast<WideOf<T>>(op == Op::adjoint ? conjugate(stored) : stored);
+        const Wide term = (std::fabs(real_part(entry)) + std::fabs(imaginary_part(entry))) * x_sizes[j];
+        value += entry * x[j];
+        size += growth == Growth::sum ? term : term * term;
+      }
+      y.values[i] += value;
+      y.sizes[i] += size;
+    }
+  }
+}
+
+template <Scalar T>
+Probe<T> multiply(const View<T>& a, const Probe<T>& x, Growth growth) {
+  Probe<T> y(a.rows());
+  std::mutex mutex;
+  visit_tiles<In>("check", a.matrix().tiles(), [&](In<T> tile, Index top, Index left) {
+    const int rows = a.op() == Op::none ? tile.rows : tile.cols;
+    if (a.op() != Op::none) std::swap(top, left);
+    Probe<T> part(rows);
+    multiply_tile(tile, a.op(), &x.values[left], &x.sizes[left], growth, part);
+    const std::lock_guard lock(mutex);
+    for (int i = 0; i < rows; ++i) {
+      y.values[top + i] += part.values[i];
+      y.sizes[top + i] += part.sizes[i];
+    }
+  });
+  y.sum_over(a.matrix().tiles().context().world());
+  if (growth == Growth::root_of_squares) {
+    for (Wide& size : y.sizes) size = std::sqrt(size);
+  }
+  return y;
+}
+
+template <Scalar T>
+Probe<T> column_of(const Matrix<T>& a, Index col) {
+  Probe<T> column(a.rows());
+  visit_tiles<In>("check", a.tiles(), [&](In<T> tile, Index top, Index left) {
+    if (col < left || col >= left + tile.cols) return;
+    for (int i = 0; i < tile.rows; ++i) {
+      column.values[top + i] = scalar_cast<WideOf<T>>(tile(i, col - left));
+      column.sizes[top + i] = std::abs(column.values[top + i]);
+    }
+  });
+  column.sum_over(a.tiles().context().world());
+  return column;
+}
+
+void worsen(CheckResult& result, Wide error, Wide allowed) {
+  const auto ratio = static_cast<double>(error == 0 ? 0 : error / allowed);
+  result.error_ratio = std::max(result.error_ratio, std::isnan(ratio) ? HUGE_VAL : ratio);
+}
+
+}  // namespace
+
+// Rounding errs by at most γ (|A| |B|)ᵢⱼ in an entry. Random signs add a row's errors like a 2-norm, which is at most
+// γ Σₖ |aᵢₖ| ‖B(k, :)‖.
+template <Scalar T>
+CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>* c0, const Matrix<T>& c) {
+  Probe<T> signs(c.cols());
+  std::mt19937_64 random(c.cols());
+  for (Index j = 0; j < c.cols(); ++j) {
+    // Sizes other than 1, or swapping two columns could go unseen half the time.
+    signs.sizes[j] = 1 + static_cast<Wide>(random() % 1024) / 1024;
+    signs.values[j] = random() % 2 == 0 ? signs.sizes[j] : -signs.sizes[j];
+  }
+  const Probe<T> nothing(c.rows());
+  const Probe<T> found = multiply<T>(c, signs, Growth::root_of_squares);
+  const Probe<T> product = alpha == T(0) ? nothing : multiply(a, multiply(b, signs, Growth::root_of_squares), Growth::sum);
+  const Probe<T> added = beta == T(0) ? nothing : multiply<T>(*c0, signs, Growth::root_of_squares);
+
+  const auto wide_alpha = scalar_cast<WideOf<T>>(alpha);
+  const auto wide_beta = scalar_cast<WideOf<T>>(beta);
+  const auto terms = static_cast<Wide>(a.cols());
+  const Wide gamma = epsilon<T> * (16 + terms / 4);
+  const Wide underflow = 4 * (terms + 2) * static_cast<Wide>(c.cols()) * std::max<Wide>(1, std::abs(wide_alpha)) *
+                         std::numeric_limits<Real<T>>::denorm_min();
+  CheckResult result;
+  for (Index i = 0; i < c.rows(); ++i) {
+    const WideOf<T> expected = wide_alpha * product.values[i] + wide_beta * added.values[i];
+    if (!is_finite(expected) && !is_finite(found.values[i])) continue;
+    const Wide size = std::abs(wide_alpha) * product.sizes[i] + std::abs(wide_beta) * added.sizes[i];
+    worsen(result, std::abs(found.values[i] - expected), gamma * size + underflow);
+  }
+  return result;
+}
+
+template <Scalar T>
+CheckResult check_solution(const Matrix<T>& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol) {
+  CheckResult result;
+  for (Index col = 0; col < b.cols(); ++col) {
+    const Probe<T> wanted = column_of(b, col);
+    const Probe<T> found = multiply<T>(a, column_of(x, col), Growth::sum);
+    Wide residual = 0;
+    Wide norm_b = 0;
+    Wide rounding = 0;
+    for (Index i = 0; i < b.rows(); ++i) {
+      residual += std::norm(wanted.values[i] - found.values[i]);
+      norm_b += std::norm(wanted.values[i]);
+      rounding += std::norm(found.sizes[i] + wanted.sizes[i]);
+    }
+    // The solver's own residual, in working precision, is only this accurate.
+    worsen(result, std::sqrt(residual),
+           std::max<Wide>(rtol * std::sqrt(norm_b), atol) + 4 * epsilon<T> * std::sqrt(rounding));
+  }
+  return result;
+}
+
+#define INSTANTIATE(T)                                                                             \
+  template CheckResult check_product(T, View<T>, View<T>, T, const Matrix<T>*, const Matrix<T>&); \
+  template CheckResult check_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double);
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile::detail

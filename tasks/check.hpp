@@ -1,0 +1,23 @@
+// Checks of results in O(n²), by plain loops in extended precision that share no codelet with what they check.
+#pragma once
+
+#include "startile/data/matrix.hpp"
+
+namespace startile::detail {
+
+/// An error over the largest that rounding can explain: a result passes at 1 or less.
+struct CheckResult {
+  double error_ratio = 0;
+
+  [[nodiscard]] bool passed() const { return error_ratio <= 1; }
+};
+
+/// Collective. Compares c with alpha a b + beta c0 on a vector of random signs. c0 may be null if beta is 0.
+template <Scalar T>
+CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>* c0, const Matrix<T>& c);
+
+/// Collective. Compares ‖b − A x‖ with max(rtol ‖b‖, atol), column by column.
+template <Scalar T>
+CheckResult check_solution(const Matrix<T>& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol);
+
+}  // namespace startile::detail

@@ -1,0 +1,85 @@
+#include "startile/tasks/gemm.hpp"
+
+#include "codelets/gemm.hpp"
+#include "config/message.hpp"
+#include "tasks/gemm_plan.hpp"
+#include "tasks/submit.hpp"
+#include "tasks/vectors.hpp"
+
+namespace startile {
+namespace detail {
+namespace {
+
+template <Scalar T>
+void multiply(T alpha, const Tile<T>& a, const Tile<T>& b, T beta, const Tile<T>& c) {
+  submit<T>(gemm_codelet(), {alpha, beta, a.op, b.op}, a, b, c.overwritten_if(beta == T(0)));
+}
+
+/// SUMMA: for each k, a column of A's tiles and a row of B's go to the owners of C.
+template <Scalar T>
+void stationary_c(T alpha, const TileView<T>& a, const TileView<T>& b, T beta, Tiles<T>& c) {
+  for (Index k = 0; k < a.cols().count(); ++k) {
+    for (Index j = 0; j < c.cols().count(); ++j) {
+      for (Index i = 0; i < c.rows().count(); ++i) {
+        multiply(alpha, a(i, k), b(k, j), k == 0 ? beta : T(1), c(i, j));
+      }
+      b(k, j).drop_copies();
+    }
+    for (Index i = 0; i < c.rows().count(); ++i) a(i, k).drop_copies();
+  }
+}
+
+/// The owners of the large factor multiply, and the owners of C add the products in the order of k.
+template <Scalar T>
+void stationary_factor(bool keep_a, T alpha, const TileView<T>& a, const TileView<T>& b, T beta, Tiles<T>& c) {
+  for (Index k = 0; k < a.cols().count(); ++k) {
+    Tiles<T> products(c.shared_context(),
+                      {c.rows(), c.cols(), [&](Index i, Index j) { return (keep_a ? a(i, k) : b(k, j)).owner(); }});
+    for (Index j = 0; j < c.cols().count(); ++j) {
+      for (Index i = 0; i < c.rows().count(); ++i) {
+        multiply(alpha, a(i, k), b(k, j), T(0), products(i, j));
+        combine<T>(1, std::array{products(i, j)}, k == 0 ? beta : T(1), c(i, j));
+        products(i, j).discard();
+      }
+      b(k, j).drop_copies();
+    }
+    for (Index i = 0; i < c.rows().count(); ++i) a(i, k).drop_copies();
+  }
+}
+
+template <Scalar T>
+void check_operands(const View<T>& a, const View<T>& b, const Matrix<T>& c) {
+  if (a.cols() != b.rows() || c.rows() != a.rows() || c.cols() != b.cols()) {
+    refuse("cannot multiply {}x{} by {}x{} into {}x{}", a.rows(), a.cols(), b.rows(), b.cols(), c.rows(), c.cols());
+  }
+  if (&c == &a.matrix() || &c == &b.matrix()) refuse("the result of a product cannot be one of its factors");
+}
+
+}  // namespace
+}  // namespace detail
+
+template <Scalar T>
+void gemm(std::type_identity_t<T> alpha, std::type_identity_t<View<T>> a, std::type_identity_t<View<T>> b,
+          std::type_identity_t<T> beta, Matrix<T>& c, GemmAlgorithm algorithm) {
+  detail::check_operands(a, b, c);
+  const detail::TileView<T> left(a.matrix().tiles(), a.op());
+  const detail::TileView<T> right(b.matrix().tiles(), b.op());
+  if (left.cols() != right.rows() || left.rows() != c.tiles().rows() || right.cols() != c.tiles().cols()) {
+    detail::refuse("the matrices of a product need the same tile edge");
+  }
+  if (algorithm == GemmAlgorithm::automatic) {
+    algorithm = detail::choose_algorithm(left.rows(), right.cols(), left.cols());
+  }
+  if (a.cols() == 0 || alpha == T(0)) {
+    detail::scale(beta, c);
+  } else if (algorithm == GemmAlgorithm::stationary_c) {
+    detail::stationary_c(alpha, left, right, beta, c.tiles());
+  } else {
+    detail::stationary_factor(algorithm == GemmAlgorithm::stationary_a, alpha, left, right, beta, c.tiles());
+  }
+}
+
+#define INSTANTIATE(T) template void gemm<T>(T, View<T>, View<T>, T, Matrix<T>&, GemmAlgorithm);
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "codelets/reduce.hpp"
+#include "data/tiles.hpp"
+
+namespace startile::detail {
+
+/// Sums one record of Terms for each tile of a vector, and gives every rank the totals, in about log₂ P rounds.
+/// The sums are exact, so their bits depend on neither the ranks nor the order. One object serves again and again.
+class Reduction {
+ public:
+  explicit Reduction(const TileStore& vector);
+
+  /// Where the task for tile i leaves its terms. Only the tile's owner may read them.
+  Tile<Terms> terms(Index i) { return terms_(i); }
+
+  /// Collective. Submits the summation, and returns this rank's tile of the totals.
+  Tile<Totals> sum();
+
+ private:
+  void add(std::initializer_list<Tile<Totals>> totals, const Tile<Totals>& result);
+  void sum_own_terms(const Tile<Totals>& result);
+
+  Tiles<Terms> terms_;
+  std::vector<Tile<Terms>> own_terms_;
+  Tiles<Totals> running_;  // this rank's sums of its first terms
+  Tiles<Totals> rounds_;   // (rank, round)
+};
+
+}  // namespace startile::detail
