@@ -62,7 +62,8 @@ template <class T>
 void cg_direction_reference(const NoArguments& /*none*/, In<CgState> state, In<T> z, In<T> weights, InOut<T> p,
                             InOut<T> x) {
   if (state->frozen) return;
-  for (int i = 0; i < x.rows * parts<T>; ++i) cg_direction_entry(*state, reals(z), reals(weights), reals(p), reals(x), i);
+  for (int i = 0; i < x.rows * parts<T>; ++i)
+    cg_direction_entry(*state, reals(z), reals(weights), reals(p), reals(x), i);
 }
 
 STARTILE_IMPLEMENT_SIMD(cg_residual);

@@ -124,10 +124,10 @@ class Codelet : public AnyCodelet {
 };
 
 /// Declares a codelet, as a function that returns it. The registry has it from the first call on.
-#define STARTILE_CODELET(NAME, SIGNATURE)        \
-  inline Codelet<SIGNATURE>& NAME##_codelet() {  \
-    static Codelet<SIGNATURE> codelet(#NAME);    \
-    return codelet;                              \
+#define STARTILE_CODELET(NAME, SIGNATURE)       \
+  inline Codelet<SIGNATURE>& NAME##_codelet() { \
+    static Codelet<SIGNATURE> codelet(#NAME);   \
+    return codelet;                             \
   }
 
 /// Adds an implementation when its library is loaded.

@@ -14,8 +14,8 @@ void combine_cuda(const CombineArguments<T>& arguments, Many<T> x, InOut<T> y) {
   using D = OnDevice<T>;
   Many<D> terms;
   for (; terms.count < x.count; ++terms.count) terms.items[terms.count] = on_device(x[terms.count]);
-  launch(combine_kernel<D>, blocks_for(Index{y.rows} * y.cols), block_threads, scalar_cast<D>(arguments.alpha),
-         scalar_cast<D>(arguments.beta), terms, on_device(y));
+  launch(combine_kernel<D>, blocks_for(Index{y.rows} * y.cols), block_threads, on_device(arguments.alpha),
+         on_device(arguments.beta), terms, on_device(y));
 }
 
 STARTILE_IMPLEMENT(combine, cuda, cuda, STARTILE_KERNELS(combine_cuda));

@@ -26,12 +26,22 @@ inline void check(cudaError_t status) {
 }
 
 inline void check(cublasStatus_t status) {
-  if (status != CUBLAS_STATUS_SUCCESS) throw SystemError(std::string("cuBLAS failed: ") + cublasGetStatusString(status));
+  if (status != CUBLAS_STATUS_SUCCESS)
+    throw SystemError(std::string("cuBLAS failed: ") + cublasGetStatusString(status));
 }
 
 /// T as device code can compute with it.
 template <class T>
 using OnDevice = std::conditional_t<is_complex<T>, cuda::std::complex<Real<T>>, T>;
+
+template <Scalar T>
+OnDevice<T> on_device(T value) {
+  if constexpr (is_complex<T>) {
+    return {value.real(), value.imag()};
+  } else {
+    return value;
+  }
+}
 
 template <class T>
 Block<OnDevice<T>> on_device(Block<T> block) {

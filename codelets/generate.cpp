@@ -35,7 +35,8 @@ void generate_spd(const GenerateArguments& arguments, Out<T> a) {
   std::vector<T> row_factors(a.rows);
   std::vector<Real<T>> distances(a.rows + a.cols);  // by i − j + cols
   for (int i = 0; i < a.rows; ++i) row_factors[i] = spd_factor<T>(arguments, arguments.top + i);
-  for (int k = 0; k < a.rows + a.cols; ++k) distances[k] = static_cast<Real<T>>(arguments.top - arguments.left + k - a.cols);
+  for (int k = 0; k < a.rows + a.cols; ++k)
+    distances[k] = static_cast<Real<T>>(arguments.top - arguments.left + k - a.cols);
   for (int j = 0; j < a.cols; ++j) {
     const T col_factor = spd_factor<T>(arguments, arguments.left + j);
     for (int i = 0; i < a.rows; ++i) a(i, j) = spd_entry(row_factors[i], col_factor, distances[i - j + a.cols]);

@@ -116,7 +116,8 @@ class ProductSum {
       const Tag<double> wide;
       const hn::Half<Tag<R>> half;
       low_ = hn::MulAdd(hn::PromoteTo(wide, hn::LowerHalf(half, x)), hn::PromoteTo(wide, hn::LowerHalf(half, y)), low_);
-      high_ = hn::MulAdd(hn::PromoteTo(wide, hn::UpperHalf(half, x)), hn::PromoteTo(wide, hn::UpperHalf(half, y)), high_);
+      high_ =
+          hn::MulAdd(hn::PromoteTo(wide, hn::UpperHalf(half, x)), hn::PromoteTo(wide, hn::UpperHalf(half, y)), high_);
     }
   }
 

@@ -27,12 +27,17 @@ void panel(int rows, const T* a, Index ld, const T* x, const T* x_mirror, T* y, 
     straight[c] = crossed[c] = splat(R(0));
   }
   const auto* entries = reinterpret_cast<const R*>(a);
-  for_each_vector<R>(rows * parts<T>, [&](int i, auto memory) HWY_ATTR {
+  const int length = rows * parts<T>;
+  for_each_vector<R>(length, [&](int i, auto memory) HWY_ATTR {
+    // The hardware's prefetcher stops at each page and each column's end; this one runs on into the next panel.
+    constexpr int distance = 512 / sizeof(R);
+    const Index ahead = i + distance + (i + distance < length ? 0 : Width * ld * parts<T> - length);
     const Vec<R> other = memory.load(reinterpret_cast<const R*>(x_mirror) + i);
     Vec<R> sum = memory.load(reinterpret_cast<R*>(y) + i);
 #pragma GCC unroll 8
     for (int c = 0; c < Width; ++c) {
       const R* column = entries + c * ld * parts<T>;
+      hwy::Prefetch(column + ahead);
       const Vec<R> value = memory.load(column + i);
       sum = factors[c].multiply_add(value, sum);
       straight[c] = hn::MulAdd(value, other, straight[c]);

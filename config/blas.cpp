@@ -30,9 +30,9 @@ VectorUnit cpu_vector_unit() {
 }
 
 std::optional<std::string> blas_kernel_warning(std::string_view kernel, VectorUnit cpu) {
-  constexpr std::array without_avx2{"generic", "Unknown", "Katmai",     "Prescott", "Core2",   "Penryn",
-                                    "Atom",    "Nehalem", "Dunnington", "Nano",     "Opteron", "Barcelona",
-                                    "Bobcat",  "Sandybridge"};
+  constexpr std::array without_avx2{"generic", "Unknown",   "Katmai",  "Prescott",   "Core2",
+                                    "Penryn",  "Atom",      "Nehalem", "Dunnington", "Nano",
+                                    "Opteron", "Barcelona", "Bobcat",  "Sandybridge"};
   const std::string name(kernel);
   const bool fallback = std::any_of(without_avx2.begin(), without_avx2.end(),
                                     [&](const char* old) { return strcasecmp(old, name.c_str()) == 0; });

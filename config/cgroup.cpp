@@ -56,7 +56,8 @@ std::optional<double> read_field(const fs::path& file, std::string_view key) {
 std::optional<double> cgroup_free_memory(const CgroupFiles& files) {
   std::optional<double> free;
   for (const fs::path& group : groups(files, "memory")) {
-    for (const auto& [limit_file, used_key] : {std::pair{"memory.max", "anon"}, {"memory.limit_in_bytes", "total_rss"}}) {
+    for (const auto& [limit_file, used_key] :
+         {std::pair{"memory.max", "anon"}, {"memory.limit_in_bytes", "total_rss"}}) {
       const std::vector<double> limit = read_numbers(group / limit_file);
       if (!limit.empty()) tighten(free, limit[0] - read_field(group / "memory.stat", used_key).value_or(0));
     }

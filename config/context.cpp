@@ -44,7 +44,8 @@ void Context::send(Handle handle, int to) {
 
 void Context::receive(Handle handle, int from) {
   pending_.enter(1);
-  starpu_mpi_irecv_detached(handle, from, tag(received_[from]++, from, rank()), starpu_.transfers(), transfer_ended, &pending_);
+  starpu_mpi_irecv_detached(handle, from, tag(received_[from]++, from, rank()), starpu_.transfers(), transfer_ended,
+                            &pending_);
 }
 
 void Context::record(const std::exception_ptr& error) {

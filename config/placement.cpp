@@ -39,9 +39,9 @@ std::vector<hwloc_obj_t> cores_in(hwloc_topology_t topology, const Bitmap& cpus)
 
 /// Plain `mpirun` binds each of one or two ranks to a single core, however many the node has.
 bool bound_by_default() {
-  constexpr std::array requests{"hwloc_base_binding_policy", "rmaps_base_mapping_policy", "hwloc_base_cpu_list",
-                                "hwloc_base_cpu_set",        "hwloc_base_bind_to_core",   "rmaps_base_cpus_per_rank",
-                                "orte_rankfile"};
+  constexpr std::array requests{
+      "hwloc_base_binding_policy", "rmaps_base_mapping_policy", "hwloc_base_cpu_list", "hwloc_base_cpu_set",
+      "hwloc_base_bind_to_core",   "rmaps_base_cpus_per_rank",  "orte_rankfile"};
   return environment("OMPI_MCA_orte_bound_at_launch") &&
          std::none_of(requests.begin(), requests.end(),
                       [](const char* name) { return environment(std::string("OMPI_MCA_") + name).has_value(); });

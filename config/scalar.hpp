@@ -15,7 +15,8 @@
 #endif
 
 /// Expands MACRO(T) for each scalar type; for explicit instantiations.
-#define STARTILE_FOR_EACH_SCALAR(MACRO) MACRO(float) MACRO(double) MACRO(std::complex<float>) MACRO(std::complex<double>)
+#define STARTILE_FOR_EACH_SCALAR(MACRO) \
+  MACRO(float) MACRO(double) MACRO(std::complex<float>) MACRO(std::complex<double>)
 
 namespace startile::detail {
 

@@ -104,7 +104,7 @@ void choose_cpus(starpu_conf& conf, const Settings& settings, const Cores& cores
 
 }  // namespace
 
-std::string starpu_version() {
+std::string version_of_starpu() {
   return fmt::format("{}.{}.{}", STARPU_MAJOR_VERSION, STARPU_MINOR_VERSION, STARPU_RELEASE_VERSION);
 }
 

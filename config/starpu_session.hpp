@@ -44,7 +44,7 @@ class StarpuSession {
 };
 
 /// "1.4.10".
-std::string starpu_version();
+std::string version_of_starpu();
 
 /// The names of StarPU's schedulers.
 std::vector<std::string> scheduler_names();

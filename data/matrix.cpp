@@ -43,7 +43,8 @@ Matrix<T> Matrix<T>::wrap(const Runtime& runtime, Index rows, Index cols, T* loc
   const detail::LocalShape shape = detail::local_shape(rows, cols, checked, runtime.rank());
   runtime.context()->world().together([&] {
     if (shape.rows == 0 || shape.cols == 0) return;
-    if (local == nullptr) detail::refuse("rank {} owns {}x{} entries but gave no array", runtime.rank(), shape.rows, shape.cols);
+    if (local == nullptr)
+      detail::refuse("rank {} owns {}x{} entries but gave no array", runtime.rank(), shape.rows, shape.cols);
     if (leading_dimension < shape.rows) {
       detail::refuse("rank {} owns {} rows, more than its leading dimension of {}", runtime.rank(), shape.rows,
                      leading_dimension);

@@ -105,7 +105,7 @@ TileStore::Slot& TileStore::slot(Index i, Index j) {
 
 void TileStore::bring(Index i, Index j, int rank) {
   const int me = context_->rank();
-  const int from = owner(i, j);
+  const int from = tiling_.owner(i, j) == every_rank ? rank : tiling_.owner(i, j);
   if (me != from && me != rank) return;
   Slot& tile = slot(i, j);
   if (!tile.current) {

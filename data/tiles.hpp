@@ -44,7 +44,8 @@ struct Tile : TileId {
 template <class T>
 class Tiles : public TileStore {
  public:
-  Tiles(std::shared_ptr<Context> context, Tiling tiling) : TileStore(std::move(context), std::move(tiling), sizeof(T)) {}
+  Tiles(std::shared_ptr<Context> context, Tiling tiling)
+      : TileStore(std::move(context), std::move(tiling), sizeof(T)) {}
 
   Tile<T> operator()(Index i, Index j = 0) { return {{this, i, j}}; }
 };
@@ -65,7 +66,9 @@ class TileView {
 };
 
 /// One record for each tile of `like`, with the same owner.
-inline Tiling one_per_tile(const Tiling& like) { return {Axis(like.rows.count()), Axis(like.cols.count()), like.owner}; }
+inline Tiling one_per_tile(const Tiling& like) {
+  return {Axis(like.rows.count()), Axis(like.cols.count()), like.owner};
+}
 
 /// One record that each rank keeps for itself.
 inline Tiling one_per_rank() {

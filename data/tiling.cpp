@@ -82,8 +82,8 @@ LocalShape local_shape(Index rows, Index cols, const Layout& layout, int rank) {
 double local_bytes(Index rows, Index cols, const Layout& layout, std::size_t element_size, int rank) {
   constexpr double bytes_per_handle = 8192;
   const LocalShape local = local_shape(rows, cols, layout, rank);
-  const double tiles = static_cast<double>(ceil_div(local.rows, layout.tile)) *
-                       static_cast<double>(ceil_div(local.cols, layout.tile));
+  const double tiles =
+      static_cast<double>(ceil_div(local.rows, layout.tile)) * static_cast<double>(ceil_div(local.cols, layout.tile));
   return static_cast<double>(local.rows) * static_cast<double>(local.cols) * static_cast<double>(element_size) +
          tiles * bytes_per_handle;
 }

@@ -86,7 +86,8 @@ int solve_request(Job& job, Request& request, bool flat) {
 
   if (has_solution(result.status)) {
     // Short of convergence, the claim to check is the residual that is reported.
-    const double rtol = result.status == Status::converged ? relative_tolerance<T>(request.options) : result.relative_residual;
+    const double rtol =
+        result.status == Status::converged ? relative_tolerance<T>(request.options) : result.relative_residual;
     if (job.checks() && !job.verify([&] { return check_solution(a, b, x, rtol, request.options.atol); })) {
       return job.finish(layout, "check_failed", check_failure);
     }
@@ -101,7 +102,9 @@ int run(const Options& options) {
                                    .max_iterations = options.integer("max-iterations", 0),
                                    .fixed_iterations = options.integer("iterations", 0)};
   const Preconditioner preconditioner =
-      options.choice<Preconditioner>("preconditioner", {{"none", Preconditioner::none}, {"jacobi", Preconditioner::jacobi}})
+      options
+          .choice<Preconditioner>("preconditioner",
+                                  {{"none", Preconditioner::none}, {"jacobi", Preconditioner::jacobi}})
           .value_or(Preconditioner::jacobi);
 
   Job job(options, options.text("output"));
@@ -124,19 +127,19 @@ int run(const Options& options) {
 }  // namespace
 
 Command cg_command() {
-  return {"cg",
-          {"A", "[b]"},
-          "Solves A x = b by conjugate gradients, for a symmetric or Hermitian positive definite A.\n"
-          "b defaults to ones; each of its columns gives a solution.",
-          "startile cg a.npy b.npy -o x.npy --rtol 1e-10",
-          with_operation_options(
-              {{"rtol", "X", "stop at |b - A x| <= X |b| (default 1e-8, or 1e-5 in single precision)"},
-               {"atol", "X", "or at |b - A x| <= X (default 0)"},
-               {"max-iterations", "N", "default: 10 times the order, and at least 10000"},
-               {"iterations", "N", "run exactly N iterations, for timing"},
-               {"x0", "FILE", "the first guess (default zeros)"},
-               {"preconditioner", "NAME", "none or jacobi (default)"}}),
-          run};
+  return {
+      "cg",
+      {"A", "[b]"},
+      "Solves A x = b by conjugate gradients, for a symmetric or Hermitian positive definite A.\n"
+      "b defaults to ones; each of its columns gives a solution.",
+      "startile cg a.npy b.npy -o x.npy --rtol 1e-10",
+      with_operation_options({{"rtol", "X", "stop at |b - A x| <= X |b| (default 1e-8, or 1e-5 in single precision)"},
+                              {"atol", "X", "or at |b - A x| <= X (default 0)"},
+                              {"max-iterations", "N", "default: 10 times the order, and at least 10000"},
+                              {"iterations", "N", "run exactly N iterations, for timing"},
+                              {"x0", "FILE", "the first guess (default zeros)"},
+                              {"preconditioner", "NAME", "none or jacobi (default)"}}),
+      run};
 }
 
 }  // namespace startile::detail

@@ -11,10 +11,11 @@ namespace startile::detail {
 namespace {
 
 const std::vector<std::pair<std::string, GemmAlgorithm>>& algorithms() {
-  static const std::vector<std::pair<std::string, GemmAlgorithm>> by_name{{"auto", GemmAlgorithm::automatic},
-                                                                          {"stationary-c", GemmAlgorithm::stationary_c},
-                                                                          {"stationary-a", GemmAlgorithm::stationary_a},
-                                                                          {"stationary-b", GemmAlgorithm::stationary_b}};
+  static const std::vector<std::pair<std::string, GemmAlgorithm>> by_name{
+      {"auto", GemmAlgorithm::automatic},
+      {"stationary-c", GemmAlgorithm::stationary_c},
+      {"stationary-a", GemmAlgorithm::stationary_a},
+      {"stationary-b", GemmAlgorithm::stationary_b}};
   return by_name;
 }
 
@@ -62,7 +63,8 @@ Index gemm_tasks_run() {
 template <Scalar T>
 T factor(std::complex<double> value) {
   const T narrowed = scalar_cast<T>(value);
-  if (!is_finite(narrowed)) refuse("the factor {} is beyond the range of {}", format_scalar(value), name_of(scalar_type<T>));
+  if (!is_finite(narrowed))
+    refuse("the factor {} is beyond the range of {}", format_scalar(value), name_of(scalar_type<T>));
   return narrowed;
 }
 
@@ -132,8 +134,12 @@ int run(const Options& options) {
   const GemmAlgorithm algorithm = options.choice("algorithm", algorithms()).value_or(GemmAlgorithm::automatic);
 
   Job job(options, options.text("output"));
-  Request request{alpha, beta, problem, {job.wished_layout(), algorithm},
-                  job.open(options.operands()[0], 0), job.open(options.operands()[1], 1),
+  Request request{alpha,
+                  beta,
+                  problem,
+                  {job.wished_layout(), algorithm},
+                  job.open(options.operands()[0], 0),
+                  job.open(options.operands()[1], 1),
                   added ? std::optional(job.open(*added, 2)) : std::nullopt};
   match_shapes(request);
   const ScalarType type = job.choose_type({&request.a, &request.b, request.c0 ? &*request.c0 : nullptr},

@@ -38,8 +38,8 @@ void describe_codelets(Report& report) {
       codelets[name].push_back(implementation.name);
       (implementation.device == Device::cpu ? on_cpu : on_gpu).push_back(implementation.name);
     }
-    report.line(codelets.size() == 1 ? "codelets" : "",
-                fmt::format("{:16}CPU: {:22}GPU: {}", name, format_list(on_cpu), on_gpu.empty() ? "-" : format_list(on_gpu)));
+    report.line(codelets.size() == 1 ? "codelets" : "", fmt::format("{:16}CPU: {:22}GPU: {}", name, format_list(on_cpu),
+                                                                    on_gpu.empty() ? "-" : format_list(on_gpu)));
   }
   report.field("codelets", codelets);
 }
@@ -48,7 +48,7 @@ int run(const Options& options) {
   Job job(options, std::nullopt);
   Report& report = job.report();
   add(report, "version", "Startile", STARTILE_VERSION);
-  add(report, "starpu", "StarPU", starpu_version());
+  add(report, "starpu", "StarPU", version_of_starpu());
   add(report, "cuda", "CUDA", cuda_version().empty() ? "none" : cuda_version());
   add(report, "blas", "BLAS", blas_version());
   add(report, "blas_kernel", "BLAS kernel", blas_kernel());
@@ -65,12 +65,13 @@ int run(const Options& options) {
 }  // namespace
 
 Command info_command() {
-  return {"info",
-          {},
-          "Shows the topology, the workers, the BLAS kernel, the schedulers, and the codelets with their implementations.",
-          "mpirun -np 2 startile info",
-          with_runtime_options({}),
-          run};
+  return {
+      "info",
+      {},
+      "Shows the topology, the workers, the BLAS kernel, the schedulers, and the codelets with their implementations.",
+      "mpirun -np 2 startile info",
+      with_runtime_options({}),
+      run};
 }
 
 }  // namespace startile::detail

@@ -24,7 +24,7 @@ Layout layout_from(const Options& options) {
 }
 
 Runtime start_runtime(const Options& options, EnvironmentDefaults& variables) {
-  for (const auto& [name, value] : options.starpu_variables()) variables.set(name, value);
+  for (const auto& [name, value] : options.scheduler_variables()) variables.set(name, value);
   Runtime runtime;
   for (const std::string& list : options.texts("impl")) {
     std::istringstream items(list);
@@ -86,7 +86,7 @@ Job::Job(const Options& options, std::optional<std::string> output)
           "type",
           {{"f32", ScalarType::f32}, {"f64", ScalarType::f64}, {"c64", ScalarType::c64}, {"c128", ScalarType::c128}})),
       layout_(layout_from(options)),
-      runtime_(start_runtime(options, starpu_variables_)) {
+      runtime_(start_runtime(options, scheduler_variables_)) {
   if (output_) check_output(runtime_, *output_);
   const std::optional<std::string> warning = blas_kernel_warning(blas_kernel(), cpu_vector_unit());
   if (runtime_.context()->world().min(warning ? runtime_.rank() : runtime_.ranks()) == runtime_.rank()) {
@@ -138,7 +138,9 @@ double Job::measure(const std::function<void()>& reset, const std::function<void
   std::vector<double> times;
   for (Index run = 0; run <= repeat_; ++run) {
     if (run > 0) reset();
-    const std::string label = repeat_ == 0 ? "" : run == 0 ? " (warm-up)" : fmt::format(" (run {} of {})", run, repeat_);
+    const std::string label = repeat_ == 0 ? ""
+                              : run == 0   ? " (warm-up)"
+                                           : fmt::format(" (run {} of {})", run, repeat_);
     const double seconds = timed(operation, [&] { return command_ + label + ": " + progress(); });
     if (run > 0 || repeat_ == 0) times.push_back(seconds);
   }
@@ -147,8 +149,10 @@ double Job::measure(const std::function<void()>& reset, const std::function<void
   report_.field("seconds", median);
   report_.field("seconds_min", times.front());
   report_.field("seconds_max", times.back());
-  report_.line("time", fmt::format("{:.4g} s", median) +
-                           (repeat_ > 1 ? fmt::format(" (median of {}, from {:.4g} to {:.4g})", repeat_, times.front(), times.back()) : ""));
+  report_.line("time",
+               fmt::format("{:.4g} s", median) + (repeat_ > 1 ? fmt::format(" (median of {}, from {:.4g} to {:.4g})",
+                                                                            repeat_, times.front(), times.back())
+                                                              : ""));
   return median;
 }
 

@@ -70,7 +70,7 @@ class Job {
   std::uint64_t seed_;
   std::optional<ScalarType> type_;
   Layout layout_;
-  EnvironmentDefaults starpu_variables_;
+  EnvironmentDefaults scheduler_variables_;
   Runtime runtime_;
   Report report_;
   std::map<std::string, double> seconds_;

@@ -127,7 +127,8 @@ Options::Options(const Command& command, const std::vector<Command>& all, const 
 
   const auto required = std::count_if(command.operands.begin(), command.operands.end(),
                                       [](const std::string& operand) { return !operand.starts_with('['); });
-  if (std::ssize(operands_) < required) refuse("{} is missing; usage: {}", command.operands[operands_.size()], usage_of(command));
+  if (std::ssize(operands_) < required)
+    refuse("{} is missing; usage: {}", command.operands[operands_.size()], usage_of(command));
   if (operands_.size() > command.operands.size()) {
     refuse("{} is one operand too many; usage: {}", quote(operands_[command.operands.size()]), usage_of(command));
   }
@@ -140,12 +141,13 @@ void Options::read_file(const std::string& path, const Command& command, const s
     const std::string section = dot == std::string::npos ? "" : option.string_key.substr(0, dot);
     const std::string name = option.string_key.substr(dot + 1);
     if (section == "starpu") {
-      starpu_variables_[variable_for("STARPU_", name)] = option.value.at(0);
+      scheduler_variables_[variable_for("STARPU_", name)] = option.value.at(0);
       continue;
     }
     const auto applies = [&](const Command& to) { return (section.empty() || section == to.name) && takes(to, name); };
     if (name == "config" || std::none_of(all.begin(), all.end(), applies)) {
-      refuse("{}: there is no option {}{}", path, quote(name), section.empty() ? "" : " in a section " + quote(section));
+      refuse("{}: there is no option {}{}", path, quote(name),
+             section.empty() ? "" : " in a section " + quote(section));
     }
     if (applies(command)) from_file[name].push_back({option.value.at(0), fmt::format("{}: {}", path, name)});
   }
@@ -172,7 +174,14 @@ std::vector<std::string> Options::texts(const std::string& name) const {
 }
 
 bool Options::flag(const std::string& name) const {
-  return choice<bool>(name, {{"true", true}, {"false", false}, {"yes", true}, {"no", false}, {"on", true}, {"off", false}, {"1", true}, {"0", false}})
+  return choice<bool>(name, {{"true", true},
+                             {"false", false},
+                             {"yes", true},
+                             {"no", false},
+                             {"on", true},
+                             {"off", false},
+                             {"1", true},
+                             {"0", false}})
       .value_or(false);
 }
 
@@ -200,7 +209,8 @@ std::optional<std::complex<double>> Options::scalar(const std::string& name) con
     if (rest.empty()) return *first;
     if (only_unit_left()) return std::complex(0.0, *first);
     const bool has_sign = rest.starts_with('+') || rest.starts_with('-');
-    if (const auto second = take_real(rest); has_sign && second && only_unit_left()) return std::complex(*first, *second);
+    if (const auto second = take_real(rest); has_sign && second && only_unit_left())
+      return std::complex(*first, *second);
   }
   reject(name, "a finite number");
 }
@@ -211,7 +221,8 @@ std::optional<std::pair<int, int>> Options::pair(const std::string& name) const 
   const std::size_t cross = given->find('x');
   const Index first = parse_integer(given->substr(0, cross)).value_or(0);
   const Index second = cross == std::string::npos ? 0 : parse_integer(given->substr(cross + 1)).value_or(0);
-  if (std::min(first, second) < 1 || std::max(first, second) > INT_MAX) reject(name, "two positive numbers, such as 2x3");
+  if (std::min(first, second) < 1 || std::max(first, second) > INT_MAX)
+    reject(name, "two positive numbers, such as 2x3");
   return std::pair{static_cast<int>(first), static_cast<int>(second)};
 }
 

@@ -22,7 +22,7 @@ class Options {
   [[nodiscard]] const std::string& command() const { return command_; }
   [[nodiscard]] const std::vector<std::string>& operands() const { return operands_; }
   /// STARPU_* variables and their values, from the file's [starpu] section.
-  [[nodiscard]] const std::map<std::string, std::string>& starpu_variables() const { return starpu_variables_; }
+  [[nodiscard]] const std::map<std::string, std::string>& scheduler_variables() const { return scheduler_variables_; }
 
   [[nodiscard]] bool flag(const std::string& name) const;
   [[nodiscard]] std::optional<std::string> text(const std::string& name) const;
@@ -61,7 +61,7 @@ class Options {
   std::string command_;
   std::vector<std::string> operands_;
   std::map<std::string, std::vector<Given>> given_;  // weakest first
-  std::map<std::string, std::string> starpu_variables_;
+  std::map<std::string, std::string> scheduler_variables_;
 };
 
 std::string help_for(const Command& command);

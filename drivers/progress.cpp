@@ -10,7 +10,8 @@
 namespace startile::detail {
 
 ProgressLine::ProgressLine(bool wanted, std::function<std::string()> describe) {
-  if (wanted && isatty(STDERR_FILENO) != 0) thread_ = std::thread([this, describe = std::move(describe)] { show(describe); });
+  if (wanted && isatty(STDERR_FILENO) != 0)
+    thread_ = std::thread([this, describe = std::move(describe)] { show(describe); });
 }
 
 ProgressLine::~ProgressLine() {

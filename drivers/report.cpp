@@ -34,6 +34,8 @@ void print(const std::string& text) {
   }
 }
 
-void tell(const std::string& message) { static_cast<void>(std::fputs(("startile: " + message + "\n").c_str(), stderr)); }
+void tell(const std::string& message) {
+  static_cast<void>(std::fputs(("startile: " + message + "\n").c_str(), stderr));
+}
 
 }  // namespace startile::detail

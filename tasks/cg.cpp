@@ -41,7 +41,8 @@ class Solver {
         r_(vector_like(b)),
         norm_b_(norm(b)),
         target_(std::max<Norm>(relative_tolerance<T>(options) * norm_b_, options.atol)),
-        limit_(options.fixed_iterations.value_or(options.max_iterations.value_or(std::max<Index>(10 * b.rows(), 10'000)))) {}
+        limit_(options.fixed_iterations.value_or(
+            options.max_iterations.value_or(std::max<Index>(10 * b.rows(), 10'000)))) {}
 
   SolveResult run() {
     if (norm_b_ == 0) {
@@ -116,7 +117,8 @@ class Solver {
 
   [[nodiscard]] SolveResult not_definite(CgEnding why) const {
     if (why == CgEnding::bad_preconditioner) {
-      return ending(Status::not_positive_definite, "the preconditioner is not positive definite; try another one, or none");
+      return ending(Status::not_positive_definite,
+                    "the preconditioner is not positive definite; try another one, or none");
     }
     return ending(Status::not_positive_definite,
                   fmt::format("A is not positive definite: iteration {} met a direction p with p'Ap <= 0, so A is "
@@ -132,11 +134,12 @@ class Solver {
   }
 
   [[nodiscard]] SolveResult stagnated() const {
-    return ending(Status::stagnated,
-                  fmt::format("the relative residual stalls at {:.2g}, above the {:.2g} asked for: A is too ill-conditioned "
-                              "for {}, or singular; loosen the tolerance{}",
-                              relative(), static_cast<double>(target_ / norm_b_), name_of(scalar_type<T>),
-                              sizeof(Real<T>) == 4 ? " or use double precision" : ""));
+    return ending(
+        Status::stagnated,
+        fmt::format("the relative residual stalls at {:.2g}, above the {:.2g} asked for: A is too ill-conditioned "
+                    "for {}, or singular; loosen the tolerance{}",
+                    relative(), static_cast<double>(target_ / norm_b_), name_of(scalar_type<T>),
+                    sizeof(Real<T>) == 4 ? " or use double precision" : ""));
   }
 
   const System<T>& system_;
@@ -160,7 +163,8 @@ void check_arguments(const Matrix<T>& b, const Matrix<T>& x, const SolveOptions&
   if (x.tiles().rows() != b.tiles().rows()) refuse("the solution and the right-hand side need the same tile edge");
   if (&x == &b) refuse("the solution and the right-hand side must be two matrices");
   for (const double tolerance : {options.rtol.value_or(0), options.atol}) {
-    if (!(tolerance >= 0) || std::isinf(tolerance)) refuse("a tolerance must be finite and at least 0, not {}", tolerance);
+    if (!(tolerance >= 0) || std::isinf(tolerance))
+      refuse("a tolerance must be finite and at least 0, not {}", tolerance);
   }
   for (const Index count : {options.max_iterations.value_or(0), options.fixed_iterations.value_or(0)}) {
     if (count < 0) refuse("a number of iterations must be at least 0, not {}", count);
@@ -216,9 +220,9 @@ SolveResult cg(Operator<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOpti
   return detail::solve<T>({.a = borrowed(&a), .preconditioner = borrowed(preconditioner)}, b, x, options);
 }
 
-#define INSTANTIATE(T)                                                                                               \
-  template SolveResult detail::solve(const detail::System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&);   \
-  template SolveResult cg(const Matrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Preconditioner);      \
+#define INSTANTIATE(T)                                                                                             \
+  template SolveResult detail::solve(const detail::System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&); \
+  template SolveResult cg(const Matrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Preconditioner);    \
   template SolveResult cg<T>(Operator<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Operator<T>*);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -33,8 +33,7 @@ enum class Growth { sum, root_of_squares };
 
 /// y += op(tile) x.
 template <Scalar T>
-void multiply_tile(In<T> tile, Op op, const WideOf<T>* x, const Wide* x_sizes, Growth growth,
-                   Probe<T>& y) {
+void multiply_tile(In<T> tile, Op op, const WideOf<T>* x, const Wide* x_sizes, Growth growth, Probe<T>& y) {
   constexpr int chunk = 16;  // columns at a time, so that sums stay in registers and lines stay in the cache
   const int inner = op == Op::none ? tile.cols : tile.rows;
   for (int start = 0; start < inner; start += chunk) {
@@ -110,7 +109,8 @@ CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>
   }
   const Probe<T> nothing(c.rows());
   const Probe<T> found = multiply<T>(c, signs, Growth::root_of_squares);
-  const Probe<T> product = alpha == T(0) ? nothing : multiply(a, multiply(b, signs, Growth::root_of_squares), Growth::sum);
+  const Probe<T> product =
+      alpha == T(0) ? nothing : multiply(a, multiply(b, signs, Growth::root_of_squares), Growth::sum);
   const Probe<T> added = beta == T(0) ? nothing : multiply<T>(*c0, signs, Growth::root_of_squares);
 
   const auto wide_alpha = scalar_cast<WideOf<T>>(alpha);
@@ -150,7 +150,7 @@ CheckResult check_solution(const Matrix<T>& a, const Matrix<T>& b, const Matrix<
   return result;
 }
 
-#define INSTANTIATE(T)                                                                             \
+#define INSTANTIATE(T)                                                                            \
   template CheckResult check_product(T, View<T>, View<T>, T, const Matrix<T>*, const Matrix<T>&); \
   template CheckResult check_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)

@@ -111,8 +111,10 @@ Asymmetry find_asymmetry(Tiles<T>& a, Tiles<Real<T>>& scales) {
 template <Scalar T>
 SolveResult explain_asymmetry(const Matrix<T>& a, Position where) {
   if (std::optional<SolveResult> refusal = find_not_finite(a, "A")) return *refusal;
-  const bool below = find_entry<T>(a, [](T value, Index row, Index col) { return row > col && value != T(0); }).has_value();
-  const bool above = find_entry<T>(a, [](T value, Index row, Index col) { return row < col && value != T(0); }).has_value();
+  const bool below =
+      find_entry<T>(a, [](T value, Index row, Index col) { return row > col && value != T(0); }).has_value();
+  const bool above =
+      find_entry<T>(a, [](T value, Index row, Index col) { return row < col && value != T(0); }).has_value();
   const T value = a.at(where.row, where.col);
   return not_symmetric(where, value, a.at(where.col, where.row), below != above);
 }

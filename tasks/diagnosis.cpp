@@ -62,32 +62,34 @@ std::optional<SolveResult> find_not_finite(const Matrix<T>& a, std::string_view 
 
 template <Scalar T>
 SolveResult not_finite(std::string_view name, Position where, T value) {
-  return refusal(Status::not_finite,
-                 fmt::format("{} is not finite (counting from 1); mend or remove that entry", describe(name, where, value)));
+  return refusal(Status::not_finite, fmt::format("{} is not finite (counting from 1); mend or remove that entry",
+                                                 describe(name, where, value)));
 }
 
 template <Scalar T>
 SolveResult not_symmetric(Position where, T value, T mirror, bool one_triangle) {
-  const std::string entries = where.row == where.col
-                                  ? describe("A", where, value) + " is not real"
-                                  : describe("A", where, value) + " but " + describe("A", {where.col, where.row}, mirror);
+  const std::string entries =
+      where.row == where.col ? describe("A", where, value) + " is not real"
+                             : describe("A", where, value) + " but " + describe("A", {where.col, where.row}, mirror);
   const char* hint = one_triangle ? " The other triangle is empty: if A is meant to be symmetric, store both triangles "
                                     "or mark the file as symmetric."
                                   : "";
-  return refusal(Status::not_symmetric,
-                 fmt::format("A is not {}: {} (counting from 1).{} For a general matrix, use a least-squares method such as cgls",
-                             is_complex<T> ? "Hermitian" : "symmetric", entries, hint));
+  return refusal(
+      Status::not_symmetric,
+      fmt::format("A is not {}: {} (counting from 1).{} For a general matrix, use a least-squares method such as cgls",
+                  is_complex<T> ? "Hermitian" : "symmetric", entries, hint));
 }
 
 template <Scalar T>
 SolveResult bad_diagonal(Index row, T value) {
-  return refusal(Status::not_positive_definite,
-                 fmt::format("A is not positive definite: {} (counting from 1). If it is negative definite, negate A and "
-                             "b; otherwise use a least-squares method such as cgls",
-                             describe("A", {row, row}, value)));
+  return refusal(
+      Status::not_positive_definite,
+      fmt::format("A is not positive definite: {} (counting from 1). If it is negative definite, negate A and "
+                  "b; otherwise use a least-squares method such as cgls",
+                  describe("A", {row, row}, value)));
 }
 
-#define INSTANTIATE(T)                                                                                         \
+#define INSTANTIATE(T)                                                                                        \
   template std::optional<Position> find_entry(const Matrix<T>&, const std::function<bool(T, Index, Index)>&); \
   template std::optional<SolveResult> find_not_finite(const Matrix<T>&, std::string_view);                    \
   template SolveResult not_finite(std::string_view, Position, T);                                             \

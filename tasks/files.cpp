@@ -61,9 +61,9 @@ void save(const Matrix<T>& matrix, const std::string& path) {
   detail::save_as(matrix, path, false);
 }
 
-#define INSTANTIATE(T)                                                       \
-  template void detail::MatrixFile::load_into(Matrix<T>&) const;             \
-  template void detail::save_as(const Matrix<T>&, const std::string&, bool); \
+#define INSTANTIATE(T)                                                        \
+  template void detail::MatrixFile::load_into(Matrix<T>&) const;              \
+  template void detail::save_as(const Matrix<T>&, const std::string&, bool);  \
   template Matrix<T> load(const Runtime&, const std::string&, const Layout&); \
   template void save(const Matrix<T>&, const std::string&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)

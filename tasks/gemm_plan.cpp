@@ -1,7 +1,10 @@
 #include "tasks/gemm_plan.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 #include <tuple>
+#include <vector>
 
 #include "config/context.hpp"
 
@@ -15,11 +18,6 @@ struct Shape {
 
 Shape stored(Index rows, Index cols, Op op) { return op == Op::none ? Shape{rows, cols} : Shape{cols, rows}; }
 
-GemmAlgorithm algorithm_for(const GemmProblem& problem, Index tile, GemmAlgorithm wish) {
-  if (wish != GemmAlgorithm::automatic) return wish;
-  return choose_algorithm(Axis(problem.m, tile), Axis(problem.n, tile), Axis(problem.k, tile));
-}
-
 /// The matrix whose owners do the work; its tiles can be worked on at the same time.
 Shape stationary_shape(const GemmProblem& problem, GemmAlgorithm algorithm) {
   if (algorithm == GemmAlgorithm::stationary_a) return stored(problem.m, problem.k, problem.op_a);
@@ -27,38 +25,54 @@ Shape stationary_shape(const GemmProblem& problem, GemmAlgorithm algorithm) {
   return {problem.m, problem.n};
 }
 
-/// The largest edge that leaves each worker several tiles, then evened out so that the last tile is no sliver.
-Index choose_tile(const Runtime& runtime, const GemmProblem& problem, GemmAlgorithm wish) {
-  constexpr Index smallest = 256;
+/// Tile edges that cut some dimension evenly, so that the last tile is no sliver.
+std::vector<Index> candidate_tiles(const GemmProblem& problem, Index largest) {
+  constexpr Index smallest = 128;
   constexpr Index multiple = 16;
-  const bool on_gpus = runtime.cuda_workers() > 0;
-  const double wanted = 4.0 * (on_gpus ? runtime.cuda_workers() : runtime.cpu_workers());
-  Index tile = on_gpus ? 4096 : 1024;
-  Shape shape{};
-  for (;; tile /= 2) {
-    shape = stationary_shape(problem, algorithm_for(problem, tile, wish));
-    const double tiles = static_cast<double>(ceil_div(shape.rows, tile)) * static_cast<double>(ceil_div(shape.cols, tile));
-    if (tiles >= wanted || tile == smallest) break;
+  std::vector<Index> tiles;
+  for (Index bound = largest; bound >= smallest; bound -= multiple) {
+    for (const Index size : {problem.m, problem.n, problem.k}) {
+      if (size > bound) tiles.push_back(ceil_div(ceil_div(size, ceil_div(size, bound)), multiple) * multiple);
+    }
   }
-  const Index longest = std::max(shape.rows, shape.cols);
-  if (longest <= tile) return tile;
-  const Index cuts = (longest + tile / 2) / tile;
-  return ceil_div(ceil_div(longest, cuts), multiple) * multiple;
+  tiles.push_back(largest);
+  std::sort(tiles.rbegin(), tiles.rend());
+  tiles.erase(std::unique(tiles.begin(), tiles.end()), tiles.end());
+  return tiles;
 }
 
-/// The grid that gives its busiest rank the least work, and of those the one that moves the least.
-Grid choose_grid(int ranks, const GemmProblem& problem, Shape stationary, Index tile) {
-  Grid best;
-  std::pair least{std::numeric_limits<double>::infinity(), 0.0};
+std::vector<Grid> candidate_grids(int ranks) {
+  std::vector<Grid> grids;
   for (int cols = 1; cols <= ranks; ++cols) {
-    if (ranks % cols != 0) continue;
-    const Grid grid{ranks / cols, cols};
-    const LocalShape busiest = local_shape(stationary.rows, stationary.cols, {tile, grid}, 0);
-    const std::pair cost{static_cast<double>(busiest.rows) * static_cast<double>(busiest.cols),
-                         static_cast<double>(problem.m) * (grid.cols - 1) + static_cast<double>(problem.n) * (grid.rows - 1)};
-    if (cost < least) std::tie(least, best) = std::pair{cost, grid};
+    if (ranks % cols == 0) grids.push_back({ranks / cols, cols});
   }
-  return best;
+  return grids;
+}
+
+/// The busiest worker's time, in multiply-adds. Large tiles save on packing, small ones keep all workers busy.
+double estimated_cost(const Runtime& runtime, const GemmProblem& problem, const GemmPlan& plan) {
+  const bool on_gpus = runtime.cuda_workers() > 0;
+  const double per_entry_packed = on_gpus ? 400 : 80;
+  const double per_entry_received = on_gpus ? 4000 : 100;
+  const double per_task = on_gpus ? 5e8 : 5e5;
+  const Index workers = std::max((on_gpus ? runtime.cuda_workers() : runtime.cpu_workers()) / runtime.ranks(), 1);
+
+  const auto& [tile, grid] = plan.layout;
+  const auto tiles_in = [edge = tile](Index size) { return static_cast<double>(ceil_div(size, edge)); };
+  const auto m = static_cast<double>(std::min(tile, problem.m));
+  const auto n = static_cast<double>(std::min(tile, problem.n));
+  const auto k = static_cast<double>(std::min(tile, problem.k));
+  const Shape stationary = stationary_shape(problem, plan.algorithm);
+  const LocalShape busiest = local_shape(stationary.rows, stationary.cols, plan.layout, 0);
+  const double waves = std::ceil(tiles_in(busiest.rows) * tiles_in(busiest.cols) / static_cast<double>(workers));
+  const double tasks_per_tile = tiles_in(problem.m) * tiles_in(problem.n) * tiles_in(problem.k) /
+                                std::max(1.0, tiles_in(stationary.rows) * tiles_in(stationary.cols));
+  const double received =
+      (static_cast<double>(problem.m) * (grid.cols - 1) + static_cast<double>(problem.n) * (grid.rows - 1)) *
+      static_cast<double>(problem.k) / runtime.ranks();
+  const bool factors_travel = plan.algorithm == GemmAlgorithm::stationary_c;
+  return waves * tasks_per_tile * (m * n * k + per_entry_packed * k * (m + n) + per_task) +
+         (factors_travel ? per_entry_received * received : 0);
 }
 
 }  // namespace
@@ -71,15 +85,25 @@ GemmAlgorithm choose_algorithm(const Axis& m, const Axis& n, const Axis& k) {
   return n.size() <= m.size() ? GemmAlgorithm::stationary_a : GemmAlgorithm::stationary_b;
 }
 
-GemmPlan plan_gemm(const Runtime& runtime, const GemmProblem& problem, GemmPlan wishes) {
-  auto& [tile, grid] = wishes.layout;
-  if (tile == 0) tile = choose_tile(runtime, problem, wishes.algorithm);
-  wishes.algorithm = algorithm_for(problem, tile, wishes.algorithm);
-  if (grid.rows == 0) grid = choose_grid(runtime.ranks(), problem, stationary_shape(problem, wishes.algorithm), tile);
-  for (const Shape shape : {Shape{problem.m, problem.k}, {problem.k, problem.n}, {problem.m, problem.n}}) {
-    wishes.layout = checked_layout(shape.rows, shape.cols, wishes.layout, problem.element_size, runtime.ranks());
+GemmPlan plan_gemm(const Runtime& runtime, const GemmProblem& problem, const GemmPlan& wishes) {
+  const Layout& wished = wishes.layout;
+  const Index largest = runtime.cuda_workers() > 0 ? 4096 : 2048;
+  GemmPlan best;
+  double least = std::numeric_limits<double>::infinity();
+  for (const Index tile : wished.tile != 0 ? std::vector{wished.tile} : candidate_tiles(problem, largest)) {
+    for (const Grid& grid : wished.grid.rows != 0 ? std::vector{wished.grid} : candidate_grids(runtime.ranks())) {
+      GemmPlan plan{{tile, grid}, wishes.algorithm};
+      for (const Shape shape : {Shape{problem.m, problem.k}, {problem.k, problem.n}, {problem.m, problem.n}}) {
+        plan.layout = checked_layout(shape.rows, shape.cols, plan.layout, problem.element_size, runtime.ranks());
+      }
+      if (plan.algorithm == GemmAlgorithm::automatic) {
+        plan.algorithm = choose_algorithm(Axis(problem.m, tile), Axis(problem.n, tile), Axis(problem.k, tile));
+      }
+      const double cost = estimated_cost(runtime, problem, plan);
+      if (cost < least) std::tie(least, best) = std::pair{cost, plan};
+    }
   }
-  return wishes;
+  return best;
 }
 
 double gemm_bytes(const Runtime& runtime, const GemmProblem& problem, const GemmPlan& plan) {

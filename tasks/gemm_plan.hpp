@@ -24,7 +24,7 @@ struct GemmPlan {
 };
 
 /// Fills in what `wishes` leaves open: a zero tile, a 0×0 grid, the automatic algorithm.
-GemmPlan plan_gemm(const Runtime& runtime, const GemmProblem& problem, GemmPlan wishes);
+GemmPlan plan_gemm(const Runtime& runtime, const GemmProblem& problem, const GemmPlan& wishes);
 
 /// The memory that this rank needs: its share of the three matrices, and the tiles passing through.
 double gemm_bytes(const Runtime& runtime, const GemmProblem& problem, const GemmPlan& plan);

@@ -87,7 +87,8 @@ struct SignatureOf<void(const A&, Parameters...)> {
     const auto body = [arguments](AnyKernel kernel, const Parameters&... operands) {
       reinterpret_cast<void (*)(const A&, Parameters...)>(kernel)(arguments, operands...);
     };
-    BoundTask<decltype(body), Parameters...>::submit(codelet.name().c_str(), codelet.choice(type), type, body, tiles...);
+    BoundTask<decltype(body), Parameters...>::submit(codelet.name().c_str(), codelet.choice(type), type, body,
+                                                     tiles...);
   }
 };
 
@@ -115,7 +116,8 @@ void visit_tiles(const char* name, Tiles<T>& tiles, const Work& work) {
   if constexpr (!std::is_same_v<Mode<T>, In<T>>) tiles.drop_copies();
   tiles.for_each_local([&](Index i, Index j) {
     submit_on_host<Mode<T>>(
-        name, [&work, top = tiles.rows().start(i), left = tiles.cols().start(j)](Mode<T> tile) { work(tile, top, left); },
+        name,
+        [&work, top = tiles.rows().start(i), left = tiles.cols().start(j)](Mode<T> tile) { work(tile, top, left); },
         tiles(i, j));
   });
   tiles.context().wait();

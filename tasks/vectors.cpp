@@ -70,12 +70,12 @@ void copy_column(const Matrix<T>& from, Index from_col, Matrix<T>& to, Index to_
   }
 }
 
-#define INSTANTIATE(T)                                                      \
-  template void combine(T, std::span<const Tile<T>>, T, const Tile<T>&);    \
-  template void combine(T, const Matrix<T>&, T, Matrix<T>&);                \
-  template void scale(T, Matrix<T>&);                                       \
-  template void dot(const Matrix<T>&, const Matrix<T>&, Reduction&);        \
-  template long double norm(const Matrix<T>&);                              \
+#define INSTANTIATE(T)                                                   \
+  template void combine(T, std::span<const Tile<T>>, T, const Tile<T>&); \
+  template void combine(T, const Matrix<T>&, T, Matrix<T>&);             \
+  template void scale(T, Matrix<T>&);                                    \
+  template void dot(const Matrix<T>&, const Matrix<T>&, Reduction&);     \
+  template long double norm(const Matrix<T>&);                           \
   template void copy_column(const Matrix<T>&, Index, Matrix<T>&, Index);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

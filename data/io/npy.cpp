@@ -37,7 +37,8 @@ MatrixInfo describe_npy(const NpyHeader& header, Index available, std::string_vi
   if (shape.size() > 2) refuse("{}: has {} dimensions, and a matrix has one or two", name, shape.size());
   const Index needed = header.size + header.count() * header.type.size;
   if (available < needed) {
-    refuse("{}: truncated: {}x{} values need {} bytes, and there are {}", name, info.rows, info.cols, needed, available);
+    refuse("{}: truncated: {}x{} values need {} bytes, and there are {}", name, info.rows, info.cols, needed,
+           available);
   }
   if (available > needed) {
     info.notes.push_back(fmt::format("{}: skipped {} bytes after the first array", name, available - needed));
@@ -66,7 +67,8 @@ void NpyReader::read(Index top, Index left, Block<T> tile) const {
     lines.for_each_run(first, count, [&](Index in_file, Index in_buffer, Index run) {
       file_.read(header_.size + in_file * size, std::span(buffer + in_buffer * size, run * size));
     });
-    if (!as_stored) decode_npy(header_.type, buffer, std::span(values).first(Index{count} * lines.length), file_.path());
+    if (!as_stored)
+      decode_npy(header_.type, buffer, std::span(values).first(Index{count} * lines.length), file_.path());
     const Block<const T> batch{values.data(), lines.length, count, lines.length};
     if (by_columns) {
       for (int j = 0; j < count; ++j) std::copy_n(&batch(0, j), tile.rows, &tile(0, first + j));
@@ -79,7 +81,8 @@ void NpyReader::read(Index top, Index left, Block<T> tile) const {
 template <Scalar T>
 NpyWriter<T>::NpyWriter(OutputFile& file, const Communicator& ranks, Index rows, Index cols, bool flat)
     : file_(file), cols_(cols) {
-  const std::string header = format_npy_header(npy_type_of<T>, flat ? std::vector{rows * cols} : std::vector{rows, cols});
+  const std::string header =
+      format_npy_header(npy_type_of<T>, flat ? std::vector{rows * cols} : std::vector{rows, cols});
   start_ = static_cast<Index>(header.size());
   file.reserve(start_ + rows * cols * static_cast<Index>(sizeof(T)));
   ranks.together([&] {

@@ -93,9 +93,12 @@ Index NpyHeader::count() const {
 
 NpyHeader parse_npy_header(std::string_view bytes, std::string_view name) {
   if (bytes.empty()) refuse("{}: the file is empty", name);
-  if (bytes.starts_with("PK")) refuse("{}: this is a ZIP archive, not a .npy file; if NumPy wrote it, name it .npz", name);
-  if (bytes.starts_with('\x80')) refuse("{}: this is a Python pickle, which is never read; save it with numpy.save", name);
-  if (!magic.starts_with(bytes.substr(0, magic.size()))) refuse("{}: not a .npy file: it lacks NumPy's signature", name);
+  if (bytes.starts_with("PK"))
+    refuse("{}: this is a ZIP archive, not a .npy file; if NumPy wrote it, name it .npz", name);
+  if (bytes.starts_with('\x80'))
+    refuse("{}: this is a Python pickle, which is never read; save it with numpy.save", name);
+  if (!magic.starts_with(bytes.substr(0, magic.size())))
+    refuse("{}: not a .npy file: it lacks NumPy's signature", name);
   if (bytes.size() < 12) refuse("{}: truncated in its header", name);
   const auto byte = [&](std::size_t at) { return Index{static_cast<unsigned char>(bytes[at])}; };
   if (byte(6) < 1 || byte(6) > 3 || byte(7) != 0) refuse("{}: .npy version {}.{} is unknown", name, byte(6), byte(7));
@@ -126,7 +129,8 @@ std::string format_npy_header(const NpyType& type, const std::vector<Index>& sha
   constexpr std::size_t alignment = 64;
   text.resize(ceil_div(prefix + text.size() + 1, alignment) * alignment - prefix - 1, ' ');
   text += '\n';
-  return std::string(magic) + '\1' + '\0' + static_cast<char>(text.size() % 256) + static_cast<char>(text.size() / 256) + text;
+  return std::string(magic) + '\1' + '\0' + static_cast<char>(text.size() % 256) +
+         static_cast<char>(text.size() / 256) + text;
 }
 
 }  // namespace startile::detail

@@ -50,7 +50,8 @@ void convert(const char* bytes, bool swapped, std::size_t count, R* out, int str
     const auto value = widen(stored);
     if constexpr (std::is_floating_point_v<Stored> && sizeof(Stored) > sizeof(R)) {
       if (std::isfinite(value) && std::isinf(static_cast<R>(value))) {
-        refuse("{}: the value {:g} is beyond the range of {} precision", name, value, sizeof(R) == 4 ? "single" : "double");
+        refuse("{}: the value {:g} is beyond the range of {} precision", name, value,
+               sizeof(R) == 4 ? "single" : "double");
       }
     }
     out[k * stride] = static_cast<R>(value);  // NOLINT(*-signed-char-misuse,cert-str34-c): int8 is a number here
@@ -76,8 +77,10 @@ NpyType parse_npy_type(std::string_view descr, std::string_view name) {
   NpyType type{'?', 0, descr.starts_with(little_endian ? '>' : '<')};
   const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
   if (code.starts_with('O')) {
-    refuse("{}: holds pickled Python objects, which are never read; save an array of numbers, or for a sparse matrix "
-           "use scipy.sparse.save_npz", name);
+    refuse(
+        "{}: holds pickled Python objects, which are never read; save an array of numbers, or for a sparse matrix "
+        "use scipy.sparse.save_npz",
+        name);
   }
   const char* end = code.data() + code.size();
   if (!code.empty() && std::from_chars(code.data() + 1, end, type.size).ptr == end && type.size < (1 << 20)) {

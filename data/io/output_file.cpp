@@ -102,7 +102,8 @@ void OutputFile::abandon() {
 void OutputFile::complain(int error) const {
   const bool path_is_wrong = error == ENOENT || error == EACCES || error == EPERM || error == ENOTDIR ||
                              error == EROFS || error == ENAMETOOLONG || error == ELOOP;
-  if (path_is_wrong) refuse("{}: cannot write: {}", path_, error == ENOENT ? "its folder does not exist" : std::strerror(error));
+  if (path_is_wrong)
+    refuse("{}: cannot write: {}", path_, error == ENOENT ? "its folder does not exist" : std::strerror(error));
   fail("{}: cannot write: {}", path_, std::strerror(error));
 }
 

@@ -25,7 +25,8 @@ Array<T> random_array(std::size_t count) {
   if (!array) std::abort();
   madvise(array.get(), bytes, MADV_HUGEPAGE);
   std::minstd_rand random(count);
-  std::generate_n(array.get(), count, [&] { return static_cast<T>(random()) / static_cast<T>(std::minstd_rand::modulus); });
+  std::generate_n(array.get(), count,
+                  [&] { return static_cast<T>(random()) / static_cast<T>(std::minstd_rand::modulus); });
   return array;
 }
 

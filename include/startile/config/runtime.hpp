@@ -20,7 +20,7 @@ struct Settings {
   /// GPUs on this rank; negative for the rank's share of those it sees.
   int cuda_workers = -1;
   /// A StarPU scheduler; empty for `lws`, or `dmdas` when there is a GPU.
-  std::string scheduler;
+  std::string scheduler{};
 };
 
 /// Keeps StarPU and MPI running. One may exist at a time, and one thread at a time may call Startile.
