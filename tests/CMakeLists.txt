@@ -1,0 +1,40 @@
+find_package(GTest REQUIRED CONFIG)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(library_tests main.cpp ${test_sources})
+target_link_libraries(library_tests PRIVATE startile startile_internal GTest::gmock rapidcheck)
+target_include_directories(library_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+target_compile_options(library_tests PRIVATE -O0)  # they compile three times as fast, and the library does the work
+add_custom_target(startile_tests DEPENDS library_tests startile_command)
+
+# The first python3 on PATH may be one that cannot see the system's packages.
+function(has_test_modules result python)
+  execute_process(COMMAND ${python} -c "import numpy, pytest, scipy" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(STARTILE_TEST_PYTHON python3 PATHS /usr/bin VALIDATOR has_test_modules REQUIRED
+             DOC "A Python with pytest, NumPy and SciPy")
+
+foreach(ranks 1 2 3 4)
+  add_test(NAME library_on_${ranks}_ranks
+           COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:library_tests> --gtest_filter=-Gpu*)
+endforeach()
+add_test(NAME gpu COMMAND library_tests --gtest_filter=Gpu*)
+set_tests_properties(gpu PROPERTIES SKIP_REGULAR_EXPRESSION "there is no GPU")
+
+file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS test_*.py)
+foreach(file ${python_tests})
+  get_filename_component(name ${file} NAME_WE)
+  string(REPLACE "test_" "" name ${name})
+  add_test(NAME ${name} COMMAND ${STARTILE_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
+endforeach()
+
+get_directory_property(all_tests TESTS)
+set(test_environment
+    STARTILE_COMMAND=$<TARGET_FILE:startile_command> MPIEXEC=${MPIEXEC_EXECUTABLE} MPIEXEC_TIMEOUT=280
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe STARPU_PERF_MODEL_DIR=${CMAKE_CURRENT_BINARY_DIR}/models)
+set_tests_properties(${all_tests} PROPERTIES TIMEOUT 300 ENVIRONMENT "${test_environment}")

@@ -1,0 +1,71 @@
+"""Runs the startile command as a user would, in an empty folder."""
+
+import json
+import os
+import resource
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+COMMAND = os.environ.get("STARTILE_COMMAND", str(ROOT / "build" / "startile"))
+TIME_LIMIT = 60
+
+
+class Startile:
+    def command(self, *arguments, ranks=1):
+        launcher = [os.environ.get("MPIEXEC", "mpirun"), "-np", str(ranks)] if ranks > 1 else []
+        return [*launcher, COMMAND, *map(str, arguments)]
+
+    def environment(self, extra=None):
+        clean = {name: value for name, value in os.environ.items() if not name.startswith("STARTILE_")}
+        # Open MPI would otherwise explain a rank's exit code at length, and wait a second before each signal.
+        quick = {"OMPI_MCA_orte_execute_quiet": "1", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
+        quick |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "MPIEXEC_TIMEOUT": str(TIME_LIMIT - 5)}
+        return {name: value for name, value in (clean | quick | (extra or {})).items() if value is not None}
+
+    def run(self, *arguments, ranks=1, code=0, env=None, limits=None, timeout=TIME_LIMIT):
+        def apply_limits():
+            for kind, value in (limits or {}).items():
+                resource.setrlimit(kind, (value, value))
+
+        done = subprocess.run(
+            self.command(*arguments, ranks=ranks),
+            capture_output=True,
+            text=True,
+            errors="replace",
+            env=self.environment(env),
+            stdin=subprocess.DEVNULL,
+            preexec_fn=apply_limits,
+            timeout=timeout,
+        )
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
+
+    def report(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def error(self, *arguments, code=2, **options):
+        """The one message of a run that must fail and leave the folder as it was."""
+        before = sorted(os.listdir())
+        done = self.run(*arguments, code=code, **options)
+        lines = [line for line in done.stderr.splitlines() if not line.startswith("startile: warning")]
+        assert len(lines) == 1 and lines[0].startswith("startile: "), done.stderr
+        assert code == 3 or done.stdout == ""
+        assert sorted(os.listdir()) == before
+        return lines[0]
+
+
+@pytest.fixture
+def startile(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Startile()
+
+
+@pytest.fixture
+def data():
+    """The folder of matrices from public collections, which are not part of the project."""
+    if not os.environ.get("STARTILE_TEST_DATA"):
+        pytest.skip("STARTILE_TEST_DATA is not set")
+    return Path(os.environ["STARTILE_TEST_DATA"])

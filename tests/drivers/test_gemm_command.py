@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+
+RANDOM = np.random.default_rng(1)
+TYPES = {"f32": np.float32, "f64": np.float64, "c64": np.complex64, "c128": np.complex128}
+
+
+def save(name, shape, dtype=np.float64):
+    values = RANDOM.standard_normal(shape)
+    if np.issubdtype(dtype, np.complexfloating):
+        values = values + 1j * RANDOM.standard_normal(shape)
+    np.save(name, values.astype(dtype))
+    return values.astype(dtype)
+
+
+def assert_product(expected):
+    found = np.load("c.npy")
+    assert found.shape == expected.shape and found.dtype == expected.dtype
+    assert np.linalg.norm(found - expected) <= 20 * np.finfo(expected.dtype).eps * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("name", TYPES)
+def test_multiplies_what_numpy_wrote(startile, name, ranks):
+    a, b = save("a.npy", (70, 45), TYPES[name]), save("b.npy", (45, 33), TYPES[name])
+    report = startile.report("gemm", "a.npy", "b.npy", "-o", "c.npy", "--tile", 16, "--check", ranks=ranks)
+    assert_product(a @ b)
+    assert (report["command"], report["type"], report["tile"], report["ranks"]) == ("gemm", name, 16, ranks)
+    assert report["status"] == "ok"
+    assert sum(report["implementations"]["gemm"].values()) == 5 * 3 * 3
+
+
+@pytest.mark.parametrize("algorithm", ["stationary-a", "stationary-b", "stationary-c"])
+def test_factors_transposes_and_repeats(startile, algorithm):
+    a, b, c0 = save("a.npy", (20, 30), np.complex128), save("b.npy", (10, 20)), save("c0.npy", (30, 10), np.float32)
+    options = ["--op-a", "c", "--op-b", "t", "--alpha", "-1.5+2j", "--beta", "-3", "--add", "c0.npy", "--repeat", 2]
+    options += ["--algorithm", algorithm, "--tile", 8, "--grid", "1x3", "--check"]
+    report = startile.report("gemm", "a.npy", "b.npy", "-o", "c.npy", *options, ranks=3)
+    assert_product((-1.5 + 2j) * a.conj().T @ b.T - 3 * c0.astype(float))
+    assert report["algorithm"] == algorithm
+    assert report["seconds_min"] <= report["seconds"] <= report["seconds_max"]
+
+
+def test_reports_the_classical_rate(startile):
+    report = startile.report("gemm", "random:30x20", "random:20x10")
+    assert report["gflops"] * report["seconds"] * 1e9 == pytest.approx(2 * 30 * 20 * 10 - 30 * 10)
+    assert report["load_seconds"] > 0 and report["setup_seconds"] == 0 and report["save_seconds"] == 0
+
+
+def test_vectors_behave_as_in_numpy(startile):
+    a, v = save("a.npy", (6, 6)), save("v.npy", 6)
+    startile.run("gemm", "a.npy", "v.npy", "-o", "c.npy")
+    assert_product(a @ v)
+    startile.run("gemm", "v.npy", "a.npy", "-o", "c.npy")
+    assert_product(v @ a)
+
+
+def test_an_empty_sum_scales_the_added_matrix(startile):
+    np.save("c0.npy", np.ones((2, 2)))
+    startile.run("gemm", "random:2x0", "random:0x2", "--add", "c0.npy", "--beta", 3, "-o", "c.npy", "--check")
+    assert_product(np.full((2, 2), 3.0))
+
+
+def test_beta_zero_ignores_nan(startile):
+    a = save("a.npy", (9, 9))
+    np.save("c0.npy", np.full((9, 9), np.nan))
+    startile.run("gemm", "a.npy", "a.npy", "--add", "c0.npy", "--beta", 0, "--tile", 4, "-o", "c.npy", "--check")
+    assert_product(a @ a)
+
+
+def test_nan_and_infinity_pass_through(startile):
+    np.save("a.npy", [[np.nan, 1], [np.inf, 1], [1, 1]])
+    np.save("b.npy", np.ones((2, 2)))
+    startile.run("gemm", "a.npy", "b.npy", "-o", "c.npy", "--check")
+    np.testing.assert_array_equal(np.load("c.npy"), [[np.nan] * 2, [np.inf] * 2, [2, 2]])
+
+
+def test_an_overflow_fails_the_check(startile):
+    np.save("a.npy", np.full((2, 2), 1e30, np.float32))
+    assert "check" in startile.error("gemm", "a.npy", "a.npy", "-o", "c.npy", "--check", code=3)
+    assert startile.report("gemm", "a.npy", "a.npy", "--check", code=3)["status"] == "check_failed"
+
+
+@pytest.mark.parametrize("ranks", [1, 4])
+def test_the_output_may_be_an_input(startile, ranks):
+    c = save("c.npy", (2, 2))
+    startile.run("gemm", "c.npy", "c.npy", "-o", "c.npy", "--tile", 64, ranks=ranks)
+    assert_product(c @ c)
+
+
+def test_each_generated_operand_differs(startile):
+    startile.run("convert", "random:5", "a.npy")
+    startile.run("gemm", "random:5", "random:5", "-o", "c.npy")
+    a = np.load("a.npy")
+    b = np.linalg.solve(a, np.load("c.npy"))
+    assert 0 <= b.min() and b.max() < 1 and abs(a - b).min() > 1e-6
+
+
+@pytest.mark.parametrize("command", [["gemm", "random:150x130", "random:130x9"], ["cg", "spd:150", "random:150x2"]])
+def test_files_have_the_same_bits_on_any_ranks(startile, command):
+    outputs = set()
+    for ranks, workers, scheduler in [(1, 1, "eager"), (1, 3, "dmda"), (2, 2, "random"), (3, 1, "lws"), (4, 1, "ws")]:
+        env = {"STARPU_NCPU": str(workers), "STARPU_NCUDA": "0", "STARPU_SCHED": scheduler}
+        report = startile.report(*command, "--tile", 40, "-o", "c.npy", ranks=ranks, env=env)
+        assert (report["cpu_workers"], report["scheduler"]) == (ranks * workers, scheduler)
+        outputs.add(np.load("c.npy").tobytes())
+    assert len(outputs) == 1

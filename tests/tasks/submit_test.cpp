@@ -1,0 +1,58 @@
+#include "tasks/submit.hpp"
+
+#include "config/message.hpp"
+#include "tasks/vectors.hpp"
+#include "tests/oracle.hpp"
+
+namespace startile::test {
+namespace {
+
+using detail::In;
+using detail::InOut;
+
+TEST(Submit, AChangedTileTravelsAgain) {
+  const Layout one_each{1, {runtime().ranks(), 1}};
+  const Matrix<double> counters(runtime(), 4, 1, one_each);
+  auto& tiles = counters.tiles();
+  for (int round = 0; round < 3; ++round) {
+    detail::submit_on_host<InOut<double>>(
+        "count", [](InOut<double> x) { *x += 1; }, tiles(0));
+    for (Index i = 1; i < 4; ++i) {
+      detail::submit_on_host<In<double>, InOut<double>>(
+          "add", [](In<double> x, InOut<double> y) { *y += *x; }, tiles(0), tiles(i));
+    }
+  }
+  EXPECT_EQ(counters.gather(), (std::vector<double>{3, 6, 6, 6}));
+}
+
+TEST(Submit, AKernelsErrorReachesEveryRankOnce) {
+  const Matrix<double> x(runtime(), 4, 1, {1});
+  detail::submit_on_host<InOut<double>>(
+      "fail", [](InOut<double> /*x*/) { detail::fail("no luck"); }, x.tiles()(3));
+  EXPECT_THAT([] { runtime().wait(); }, throws<SystemError>("no luck"));
+  EXPECT_NO_THROW(runtime().wait());
+}
+
+TEST(Submit, NeedlessTasksDoNothing) {
+  const Matrix<double> x(runtime(), 1, 1);
+  const auto count = [&] {
+    detail::submit_on_host<InOut<double>>(
+        "count", [](InOut<double> y) { *y += 1; }, x.tiles()(0));
+  };
+  {
+    const detail::SkipWhen skip(std::make_shared<std::atomic<bool>>(true));
+    count();
+  }
+  count();
+  EXPECT_EQ(x.at(0, 0), 1);
+}
+
+TEST(Norm, SumsManyTilesAtAnyScale) {
+  for (const double scale : {1.0, 1e-200, 1e307}) {
+    const long double norm = detail::norm(Plain(400, 1, scale).as<double>({3}));
+    EXPECT_NEAR(static_cast<double>(norm / scale), 20, 1e-13);
+  }
+}
+
+}  // namespace
+}  // namespace startile::test
