@@ -4,6 +4,7 @@ project(startile VERSION 0.1.0 DESCRIPTION "Matrix products and linear solvers o
 set(STARTILE_CUDA AUTO CACHE STRING "Build the CUDA codelets: AUTO (if nvcc and a StarPU with CUDA are found), ON or OFF")
 option(STARTILE_TESTS "Build the tests" OFF)
 option(STARTILE_PERF "Build the peers of the benchmarks" OFF)
+option(STARTILE_FUZZ "Build the fuzzers, which needs Clang" OFF)
 option(STARTILE_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -33,8 +34,8 @@ target_include_directories(startile PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 target_link_libraries(startile
   PUBLIC MPI::MPI_CXX
   PRIVATE $<BUILD_INTERFACE:startile_internal> PkgConfig::STARPU PkgConfig::HWLOC PkgConfig::OPENBLAS hwy::hwy
-          Threads::Threads ${CMAKE_DL_LIBS})
-target_include_directories(startile SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+          PkgConfig::LIBZIP ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(startile SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR} ${FAST_FLOAT_INCLUDE_DIR})
 # The kernels keep vectors in arrays and pair up their lanes, which rules out Highway's scalable and one-lane targets.
 # Portable 128-bit vectors stand in for SSE.
 target_compile_definitions(startile PRIVATE HWY_BROKEN_EMU128=0
@@ -58,4 +59,7 @@ if(STARTILE_TESTS)
 endif()
 if(STARTILE_PERF)
   add_subdirectory(perf)
+endif()
+if(STARTILE_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -87,6 +87,38 @@ std::vector<std::string> Communicator::gather(const std::string& text) const {
   return texts;
 }
 
+std::vector<Index> Communicator::running_sums(Index value) const {
+  std::vector<Index> sums(size_ + 1);
+  MPI_Allgather(&value, 1, MPI_INT64_T, &sums[1], 1, MPI_INT64_T, comm_);
+  std::partial_sum(sums.begin(), sums.end(), sums.begin());
+  return sums;
+}
+
+void Communicator::exchange_bytes(const std::vector<std::span<const std::byte>>& parcels,
+                                  const std::function<void*(int, Index)>& make_room) const {
+  std::vector<Index> sent(size_);
+  std::vector<Index> received(size_);
+  for (int rank = 0; rank < size_; ++rank) sent[rank] = std::ssize(parcels[rank]);
+  MPI_Alltoall(sent.data(), 1, MPI_INT64_T, received.data(), 1, MPI_INT64_T, comm_);
+  std::vector<char*> places(size_);
+  together([&] {
+    for (int rank = 0; rank < size_; ++rank) {
+      if (received[rank] > 0) places[rank] = static_cast<char*>(make_room(rank, received[rank]));
+    }
+  });
+  std::vector<MPI_Request> requests;
+  const auto post = [&](auto transfer, auto* bytes, Index count, int rank) {
+    constexpr Index most_at_once = Index{1} << 30U;
+    for (Index done = 0; done < count; done += most_at_once) {
+      transfer(bytes + done, static_cast<int>(std::min(most_at_once, count - done)), MPI_BYTE, rank, 0, comm_,
+               &requests.emplace_back());
+    }
+  };
+  for (int rank = 0; rank < size_; ++rank) post(MPI_Irecv, places[rank], received[rank], rank);
+  for (int rank = 0; rank < size_; ++rank) post(MPI_Isend, parcels[rank].data(), sent[rank], rank);
+  MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+}
+
 void Communicator::agree(const std::exception_ptr& error) const {
   const int first = min(error ? rank_ : size_);
   if (first == size_) return;

@@ -3,11 +3,13 @@
 #include <mpi.h>
 
 #include <exception>
+#include <functional>
 #include <span>
 #include <string>
 #include <type_traits>
 #include <vector>
 
+#include "config/huge_pages.hpp"
 #include "startile/config/scalar.hpp"
 
 namespace startile::detail {
@@ -53,6 +55,23 @@ class Communicator {
   /// Every rank's text, in rank order.
   [[nodiscard]] std::vector<std::string> gather(const std::string& text) const;
 
+  /// For each rank the sum of `value` over the ranks before it, and last the sum over all.
+  [[nodiscard]] std::vector<Index> running_sums(Index value) const;
+
+  /// Sends parcels[r] to rank r, and returns what each rank sent here.
+  template <class T>
+  [[nodiscard]] std::vector<Buffer<T>> exchange(std::vector<Buffer<T>> parcels) const {
+    std::vector<Buffer<T>> received(size_);
+    std::swap(received[rank_], parcels[rank_]);
+    std::vector<std::span<const std::byte>> bytes(size_);
+    for (int rank = 0; rank < size_; ++rank) bytes[rank] = std::as_bytes(std::span(parcels[rank]));
+    exchange_bytes(bytes, [&](int from, Index count) {
+      received[from].resize(count / sizeof(T));
+      return received[from].data();
+    });
+    return received;
+  }
+
   /// If any rank has an error, throws that of the lowest such rank on all, as InputError or SystemError.
   void agree(const std::exception_ptr& error) const;
 
@@ -91,6 +110,9 @@ class Communicator {
     return value;
   }
   void reduce(void* values, std::size_t count, MPI_Datatype type, std::size_t size, MPI_Op op) const;
+
+  void exchange_bytes(const std::vector<std::span<const std::byte>>& parcels,
+                      const std::function<void*(int from, Index count)>& make_room) const;
 
   MPI_Comm comm_;
   int rank_ = 0;

@@ -21,6 +21,7 @@ Context::Context(const Settings& settings)
       node_(world_.on_this_node()),
       starpu_(settings, world_, node_),
       memory_(world_, node_, starpu_.cpu_workers()),
+      crew_(world_, world_.max(starpu_.cpu_workers())),
       cpu_workers_(world_.sum(starpu_.cpu_workers())),
       cuda_workers_(world_.sum(starpu_.cuda_workers())) {}
 

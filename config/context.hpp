@@ -6,6 +6,7 @@
 
 #include "config/blas.hpp"
 #include "config/communicator.hpp"
+#include "config/crew.hpp"
 #include "config/memory_budget.hpp"
 #include "config/starpu_session.hpp"
 #include "config/window.hpp"
@@ -27,6 +28,7 @@ class Context {
   [[nodiscard]] int ranks() const { return world_.size(); }
   [[nodiscard]] const StarpuSession& starpu() const { return starpu_; }
   [[nodiscard]] MemoryBudget& memory() { return memory_; }
+  [[nodiscard]] const Crew& crew() const { return crew_; }
   /// Workers summed over all ranks.
   [[nodiscard]] int cpu_workers() const { return cpu_workers_; }
   [[nodiscard]] int cuda_workers() const { return cuda_workers_; }
@@ -60,6 +62,7 @@ class Context {
   SerialBlas blas_;
   StarpuSession starpu_;
   MemoryBudget memory_;
+  Crew crew_;
   int cpu_workers_;
   int cuda_workers_;
   std::unordered_map<int, Index> sent_;

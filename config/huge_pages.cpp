@@ -21,29 +21,40 @@ std::size_t whole_pages(std::size_t bytes) {
   return ceil_div(bytes, page) * page;
 }
 
-// Large tiles bypass malloc, so that freeing one returns its memory to the system.
 int allocate(unsigned /*node*/, void** pointer, std::size_t bytes, int /*flags*/) {
-  *pointer = nullptr;
-  if (bytes < huge_page) return posix_memalign(pointer, cache_line, bytes) == 0 ? 0 : -ENOMEM;
-  const std::size_t length = whole_pages(bytes);
-  void* mapping = mmap(nullptr, length + huge_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) return -ENOMEM;
-  const std::size_t head = -reinterpret_cast<std::uintptr_t>(mapping) % huge_page;
-  char* start = static_cast<char*>(mapping) + head;
-  if (head != 0) munmap(mapping, head);
-  munmap(start + length, huge_page - head);
-  madvise(start, length, MADV_HUGEPAGE);
-  *pointer = start;
-  return 0;
+  *pointer = allocate_pages(bytes);
+  return *pointer != nullptr ? 0 : -ENOMEM;
 }
 
 int release(unsigned /*node*/, void* pointer, std::size_t bytes, int /*flags*/) {
-  if (bytes >= huge_page) return munmap(pointer, whole_pages(bytes));
-  std::free(pointer);
+  release_pages(pointer, bytes);
   return 0;
 }
 
 }  // namespace
+
+// Large arrays bypass malloc, so that freeing one returns its memory to the system.
+void* allocate_pages(std::size_t bytes) {
+  void* pointer = nullptr;
+  if (bytes < huge_page) return posix_memalign(&pointer, cache_line, bytes) == 0 ? pointer : nullptr;
+  const std::size_t length = whole_pages(bytes);
+  pointer = mmap(nullptr, length + huge_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pointer == MAP_FAILED) return nullptr;
+  const std::size_t head = -reinterpret_cast<std::uintptr_t>(pointer) % huge_page;
+  char* start = static_cast<char*>(pointer) + head;
+  if (head != 0) munmap(pointer, head);
+  munmap(start + length, huge_page - head);
+  madvise(start, length, MADV_HUGEPAGE);
+  return start;
+}
+
+void release_pages(void* pointer, std::size_t bytes) {
+  if (bytes < huge_page) {
+    std::free(pointer);
+  } else {
+    munmap(pointer, whole_pages(bytes));
+  }
+}
 
 HugePages::HugePages() { starpu_malloc_set_hooks(allocate, release); }
 

@@ -55,6 +55,8 @@ void MemoryBudget::require(double bytes, std::string_view purpose) const {
   });
 }
 
+double MemoryBudget::total() const { return world_.sum(std::min(node_free_ / node_.size(), process_free_)); }
+
 double peak_resident_bytes() { return read_field("/proc/self/status", "VmHWM:").value_or(0) * kib; }
 
 }  // namespace startile::detail

@@ -15,6 +15,9 @@ class MemoryBudget {
   /// Collective. Throws SystemError unless every rank can have `bytes` beyond what is reserved.
   void require(double bytes, std::string_view purpose) const;
 
+  /// Collective. What all ranks together had free at the start.
+  [[nodiscard]] double total() const;
+
   /// Records memory as taken, or with a negative size as given back.
   void reserve(double bytes) { reserved_ += bytes; }
 

@@ -1,8 +1,13 @@
 #include "config/message.hpp"
 
 #include <array>
+#include <cstdio>
 
 namespace startile::detail {
+
+void tell(const std::string& message) {
+  static_cast<void>(std::fputs(("startile: " + message + "\n").c_str(), stderr));
+}
 
 std::string format_bytes(double bytes) {
   constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
@@ -13,7 +18,14 @@ std::string format_bytes(double bytes) {
 }
 
 std::string counted(Index count, std::string_view noun) {
+  if (count != 1 && noun.ends_with("ry")) return fmt::format("{} {}ies", count, noun.substr(0, noun.size() - 1));
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
 }
 
 std::string format_list(const std::vector<std::string>& items) {

@@ -24,11 +24,17 @@ template <class... Args>
   throw SystemError(fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// Writes "startile: message" to standard error.
+void tell(const std::string& message);
+
 /// "1.5 GiB".
 std::string format_bytes(double bytes);
 
 /// "1 rank", "2 ranks".
 std::string counted(Index count, std::string_view noun);
+
+/// With ASCII letters in lower case.
+std::string lower_case(std::string_view text);
 
 /// "a, b, c".
 std::string format_list(const std::vector<std::string>& items);

@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "config/message.hpp"
+#include "data/entry.hpp"
 
 namespace startile::detail {
 namespace {
@@ -47,7 +48,6 @@ bool Axis::operator==(const Axis& other) const {
 }
 
 Layout checked_layout(Index rows, Index cols, Layout layout, std::size_t element_size, int ranks) {
-  constexpr Index longest_side = Index{1} << 48U;
   if (rows < 0 || cols < 0 || rows > longest_side || cols > longest_side) {
     refuse("a matrix cannot be {}x{}", rows, cols);
   }

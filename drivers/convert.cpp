@@ -1,28 +1,37 @@
-#include "data/tiling.hpp"
+#include "data/io/writers.hpp"
 #include "drivers/job.hpp"
 
 namespace startile::detail {
 namespace {
 
 template <Scalar T>
-int convert(Job& job, const Operand& input) {
+int convert(Job& job, const Operand& input, const std::string& output) {
   const MatrixInfo& info = input.info();
   Layout layout = job.wished_layout();
   if (layout.tile == 0) layout.tile = Layout().tile;
   layout = checked_layout(info.rows, info.cols, layout, sizeof(T), job.runtime().ranks());
-  Matrix<T> matrix = input.allocate<T>(layout);
   job.report().line("convert", fmt::format("{}, {}", input.describe(), name_of(scalar_type<T>)));
   job.report().field("rows", info.rows);
   job.report().field("columns", info.cols);
-  job.phase("load", [&] { input.load_into(matrix); });
-  job.save(matrix, info.flat);
+  if (input.is_sparse() && !info.flat && can_be_sparse(format_of(output))) {
+    SparseRows<T> matrix;
+    job.phase("load", [&] { matrix = input.load_rows<T>(); });
+    job.report().field("nonzeros", matrix.context->world().sum(matrix.own.entries()));
+    job.phase("save", [&] { write_sparse(matrix, output); });
+  } else {
+    job.require_memory(local_bytes(info.rows, info.cols, layout, sizeof(T), job.runtime().rank()));
+    Matrix<T> matrix = input.allocate<T>(layout);
+    job.phase("load", [&] { input.load_into(matrix); });
+    job.save(matrix, info.flat);
+  }
   return job.finish(layout, "ok");
 }
 
 int run(const Options& options) {
   Job job(options, options.operands()[1]);
   const Operand input = job.open(options.operands()[0], 0);
-  return visit_scalar(job.choose_type({&input}), [&](auto zero) { return convert<decltype(zero)>(job, input); });
+  return visit_scalar(job.choose_type({&input}),
+                      [&](auto zero) { return convert<decltype(zero)>(job, input, options.operands()[1]); });
 }
 
 }  // namespace

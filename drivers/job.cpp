@@ -23,6 +23,15 @@ Layout layout_from(const Options& options) {
   return {options.integer("tile", 1).value_or(0), {rows, cols}};
 }
 
+TableHints table_hints_from(const Options& options) {
+  const auto answer = [&](const std::string& name) {
+    return options.text(name) ? std::optional(options.flag(name)) : std::nullopt;
+  };
+  return {options.choice<char>("delimiter",
+                               {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"bar", '|'}, {"space", ' '}}),
+          answer("header"), answer("index-column"), options.flag("decimal-comma")};
+}
+
 Runtime start_runtime(const Options& options, EnvironmentDefaults& variables) {
   for (const auto& [name, value] : options.scheduler_variables()) variables.set(name, value);
   Runtime runtime;
@@ -64,7 +73,11 @@ std::vector<OptionSpec> with_matrix_options(std::vector<OptionSpec> own) {
       joined(std::move(own), {{"type", "f32|f64|c64|c128", "default: the widest among the input files, else f64"},
                               {"tile", "N", "tile edge (default: chosen from the shapes and workers)"},
                               {"grid", "PxQ", "process grid"},
-                              {"seed", "N", "seed of the generators (default 0)"}}));
+                              {"seed", "N", "seed of the generators (default 0)"},
+                              {"header", "yes|no", "in a table: whether a first row of numbers is a heading"},
+                              {"index-column", "yes|no", "in a table: whether the first column labels the rows"},
+                              {"delimiter", "NAME", "in a table: comma, semicolon, tab, bar or space"},
+                              {"decimal-comma", "", "in a table: 1,5 is one number"}}));
 }
 
 std::vector<OptionSpec> with_operation_options(std::vector<OptionSpec> own) {
@@ -86,6 +99,7 @@ Job::Job(const Options& options, std::optional<std::string> output)
           "type",
           {{"f32", ScalarType::f32}, {"f64", ScalarType::f64}, {"c64", ScalarType::c64}, {"c128", ScalarType::c128}})),
       layout_(layout_from(options)),
+      table_hints_(table_hints_from(options)),
       runtime_(start_runtime(options, scheduler_variables_)) {
   if (output_) check_output(runtime_, *output_);
   const std::optional<std::string> warning = blas_kernel_warning(blas_kernel(), cpu_vector_unit());
@@ -95,10 +109,11 @@ Job::Job(const Options& options, std::optional<std::string> output)
   report_.field("command", command_);
 }
 
-Operand Job::open(const std::string& name, std::uint32_t stream) const {
-  Operand operand(runtime_, name, seed_, stream);
-  if (runtime_.rank() == 0) std::for_each(operand.info().notes.begin(), operand.info().notes.end(), tell);
-  return operand;
+Operand Job::open(const std::string& name, std::uint32_t stream) {
+  std::optional<Operand> operand;
+  phase("load", [&] { operand.emplace(runtime_, name, seed_, stream, table_hints_); });
+  if (operand->is_sparse()) sparse_operands_.push_back(operand->describe());
+  return *operand;
 }
 
 ScalarType Job::choose_type(std::initializer_list<const Operand*> operands, bool needs_complex) {
@@ -117,7 +132,10 @@ ScalarType Job::choose_type(std::initializer_list<const Operand*> operands, bool
   return *type_;
 }
 
-void Job::require_memory(double bytes) const { runtime_.context()->memory().require(bytes, "this job"); }
+void Job::require_memory(double bytes) const {
+  const std::string in_dense_form = fmt::format("this job, with {} in dense form,", format_list(sparse_operands_));
+  runtime_.context()->memory().require(bytes, sparse_operands_.empty() ? "this job" : in_dense_form);
+}
 
 double Job::timed(const std::function<void()>& step, const std::function<std::string()>& progress) {
   const ProgressLine line(!quiet_ && runtime_.rank() == 0, progress);

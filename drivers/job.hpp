@@ -33,10 +33,10 @@ class Job {
   [[nodiscard]] Layout wished_layout() const { return layout_; }
 
   /// Opens an operand. Each `stream` gives a generator other values.
-  [[nodiscard]] Operand open(const std::string& name, std::uint32_t stream) const;
+  [[nodiscard]] Operand open(const std::string& name, std::uint32_t stream);
   /// --type, or the widest among the files, made complex if `needs_complex`. Null operands are passed over.
   ScalarType choose_type(std::initializer_list<const Operand*> operands, bool needs_complex = false);
-  /// Refuses the job unless each rank has this much memory.
+  /// Refuses the job unless each rank has this much memory for its dense matrices.
   void require_memory(double bytes) const;
 
   /// Times `step` until its tasks end, as the field NAME_seconds.
@@ -70,6 +70,8 @@ class Job {
   std::uint64_t seed_;
   std::optional<ScalarType> type_;
   Layout layout_;
+  TableHints table_hints_;
+  std::vector<std::string> sparse_operands_;
   EnvironmentDefaults scheduler_variables_;
   Runtime runtime_;
   Report report_;

@@ -16,7 +16,8 @@ std::string overview(const std::vector<Command>& commands) {
     text += fmt::format("  {:9}{}\n", command.name, command.summary.substr(0, command.summary.find('\n')));
   }
   return text +
-         "\nAn operand is a .npy file, or a generator: random:N, random:MxN, spd:N.\n"
+         "\nAn operand is a file (.npy, .npz, .mtx, .mtx.gz, .csv, .tsv, .txt)\n"
+         "or a generator (random:N, random:MxN, spd:N).\n"
          "'startile COMMAND --help' lists a command's options.\n\n"
          "Example:\n  startile gemm random:4096 random:4096 --check\n";
 }

@@ -6,10 +6,11 @@
 
 namespace startile::detail {
 
-Operand::Operand(const Runtime& runtime, std::string name, std::uint64_t seed, std::uint32_t stream)
+Operand::Operand(const Runtime& runtime, std::string name, std::uint64_t seed, std::uint32_t stream,
+                 const TableHints& hints)
     : runtime_(runtime), name_(std::move(name)), seed_(seed), stream_(stream) {
   if (name_.find(':') == std::string::npos || name_.find_first_of("./") != std::string::npos) {
-    file_.emplace(runtime, name_);
+    file_.emplace(runtime, name_, hints);
     return;
   }
   generator_ = name_.substr(0, name_.find(':'));

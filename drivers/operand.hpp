@@ -12,10 +12,11 @@ namespace startile::detail {
 class Operand {
  public:
   /// Operands of one seed and different streams get different values.
-  Operand(const Runtime& runtime, std::string name, std::uint64_t seed, std::uint32_t stream);
+  Operand(const Runtime& runtime, std::string name, std::uint64_t seed, std::uint32_t stream, const TableHints& hints);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const MatrixInfo& info() const { return file_ ? file_->info() : generated_; }
+  [[nodiscard]] bool is_sparse() const { return info().entries.has_value(); }
   /// "a.npy (3x4)".
   [[nodiscard]] std::string describe() const;
   /// Takes a matrix of one row as a column, or the reverse.
@@ -23,6 +24,12 @@ class Operand {
 
   template <Scalar T>
   void load_into(Matrix<T>& matrix) const;
+
+  /// For a sparse operand.
+  template <Scalar T>
+  [[nodiscard]] SparseRows<T> load_rows() const {
+    return file_->load_rows<T>();
+  }
 
   /// Zeros of this operand's shape.
   template <Scalar T>

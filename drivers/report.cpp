@@ -34,8 +34,4 @@ void print(const std::string& text) {
   }
 }
 
-void tell(const std::string& message) {
-  static_cast<void>(std::fputs(("startile: " + message + "\n").c_str(), stderr));
-}
-
 }  // namespace startile::detail

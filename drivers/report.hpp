@@ -31,7 +31,4 @@ class Report {
 /// Writes to standard output. Throws SystemError if that fails.
 void print(const std::string& text);
 
-/// Writes "startile: message" to standard error.
-void tell(const std::string& message);
-
 }  // namespace startile::detail

@@ -5,6 +5,7 @@ import json
 import os
 import statistics
 import subprocess
+import venv
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,33 @@ def startile(*arguments: object, ranks: int = 1) -> dict[str, Any]:
 
 def peer_seconds(name: str, *arguments: object, ranks: int = 1) -> float:
     return float(run([BUILD / "perf" / f"{name}_peer", *arguments], ranks)["seconds"])
+
+
+def scratch() -> Path:
+    """Where inputs and outputs go. They take about 3 GB."""
+    folder = BUILD / "perf" / "data"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def python_peer(*arguments: object) -> dict[str, Any]:
+    """Runs peers/scientific.py with a current NumPy and SciPy, which it installs at first use."""
+    home = BUILD / "perf" / "python"
+    if not (home / "complete").exists():
+        venv.create(home, clear=True, with_pip=True)
+        subprocess.run([home / "bin" / "pip", "install", "--quiet", "scipy>=1.12"], check=True, timeout=TIME_LIMIT)
+        (home / "complete").touch()
+    return run([home / "bin" / "python", ROOT / "perf" / "peers" / "scientific.py", *arguments])
+
+
+def data_file(kind: str, size: int, extension: str) -> Path:
+    """A matrix that NumPy or SciPy wrote, made at first use."""
+    path = scratch() / f"{kind}-{size}{extension}"
+    if not path.exists():
+        unfinished = path.with_name("new-" + path.name)
+        python_peer("make", kind, size, unfinished)
+        unfinished.rename(path)
+    return path
 
 
 @dataclass

@@ -3,28 +3,46 @@
 #include <memory>
 #include <string>
 
-#include "data/io/matrix_info.hpp"
+#include "data/io/entry_reader.hpp"
+#include "data/io/table_layout.hpp"
+#include "data/sparse_rows.hpp"
 #include "startile/tasks/files.hpp"
 
 namespace startile::detail {
 
 class NpyReader;
 
-/// A file whose shape and type are known, and whose values can be loaded. All calls are collective.
+/// A file whose shape and type are known, and whose values can be loaded. What it skips, it says on standard error.
+/// All calls are collective.
 class MatrixFile {
  public:
-  MatrixFile(const Runtime& runtime, const std::string& path);
+  MatrixFile(const Runtime& runtime, std::string path, const TableHints& hints = {});
 
-  [[nodiscard]] const MatrixInfo& info() const;
+  [[nodiscard]] const MatrixInfo& info() const { return info_; }
   /// Takes a matrix of one row as a column, or the reverse.
   void turn_vector();
 
-  /// `matrix` has the shape in info(). Each rank reads its own tiles.
+  /// `matrix` has the shape in info().
   template <Scalar T>
   void load_into(Matrix<T>& matrix) const;
 
+  /// For a sparse file. Each rank gets as many rows as the next.
+  template <Scalar T>
+  [[nodiscard]] SparseRows<T> load_rows() const;
+
  private:
-  std::shared_ptr<NpyReader> npy_;
+  /// Reads the file, and hands each entry as a T to the rank that `owner` names.
+  template <Scalar T, class Owner, class Take>
+  void deliver(const Owner& owner, const Take& take) const;
+  void tell_once(const Notes& notes) const;
+
+  std::shared_ptr<Context> context_;
+  std::string path_;
+  std::shared_ptr<NpyReader> npy_;  // one of these two
+  std::shared_ptr<const EntryReader> entries_;
+  MatrixInfo info_;
+  bool turned_ = false;
+  mutable Notes told_;
 };
 
 /// Collective. Throws what save would throw for this path, as far as that can be known beforehand.

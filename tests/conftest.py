@@ -6,6 +6,7 @@ import resource
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -45,6 +46,11 @@ class Startile:
 
     def report(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def read(self, name, *options, ranks=1):
+        """A file's matrix, and what the command said of it."""
+        done = self.run("convert", name, "read.npy", "--tile", 2, *options, ranks=ranks)
+        return np.load("read.npy"), done.stderr
 
     def error(self, *arguments, code=2, **options):
         """The one message of a run that must fail and leave the folder as it was."""

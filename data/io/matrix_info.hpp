@@ -8,6 +8,9 @@
 
 namespace startile::detail {
 
+/// What the user should know of how a file was understood.
+using Notes = std::vector<std::string>;
+
 /// What is known of a matrix before its values are read.
 struct MatrixInfo {
   Index rows = 0;
@@ -16,8 +19,9 @@ struct MatrixInfo {
   std::optional<ScalarType> type{};
   /// It has one dimension only, and counts as a column.
   bool flat = false;
-  /// What the user should know of how the file was understood.
-  std::vector<std::string> notes{};
+  /// For a sparse matrix: at most this many entries are stored.
+  std::optional<Index> entries{};
+  Notes notes{};
 };
 
 }  // namespace startile::detail

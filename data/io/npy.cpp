@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "config/message.hpp"
+#include "data/entry.hpp"
 #include "data/transpose.hpp"
 
 namespace startile::detail {
@@ -35,6 +36,7 @@ MatrixInfo describe_npy(const NpyHeader& header, Index available, std::string_vi
   MatrixInfo info{shape.empty() ? 1 : shape[0], shape.size() < 2 ? 1 : shape[1], scalar_type_for(header.type, name),
                   shape.size() < 2};
   if (shape.size() > 2) refuse("{}: has {} dimensions, and a matrix has one or two", name, shape.size());
+  if (std::max(info.rows, info.cols) > longest_side) refuse("{}: a matrix cannot be {}x{}", name, info.rows, info.cols);
   const Index needed = header.size + header.count() * header.type.size;
   if (available < needed) {
     refuse("{}: truncated: {}x{} values need {} bytes, and there are {}", name, info.rows, info.cols, needed,
@@ -78,35 +80,32 @@ void NpyReader::read(Index top, Index left, Block<T> tile) const {
   }
 }
 
-template <Scalar T>
-NpyWriter<T>::NpyWriter(OutputFile& file, const Communicator& ranks, Index rows, Index cols, bool flat)
-    : file_(file), cols_(cols) {
-  const std::string header =
-      format_npy_header(npy_type_of<T>, flat ? std::vector{rows * cols} : std::vector{rows, cols});
-  start_ = static_cast<Index>(header.size());
-  file.reserve(start_ + rows * cols * static_cast<Index>(sizeof(T)));
+Index start_npy(OutputFile& file, const Communicator& ranks, const NpyType& type, const std::vector<Index>& shape) {
+  const std::string header = format_npy_header(type, shape);
+  file.reserve(std::ssize(header) + NpyHeader{type, false, shape}.count() * type.size);
   ranks.together([&] {
     if (ranks.rank() == 0) file.write(0, header);
   });
+  return std::ssize(header);
 }
 
 template <Scalar T>
-void NpyWriter<T>::write(Index top, Index left, Block<const T> tile) const {
-  const Lines lines{top * cols_ + left, cols_, tile.cols, tile.rows};
+void write_npy_tile(const OutputFile& file, Index start, Index cols, Index top, Index left, Block<const T> tile) {
+  const Lines lines{top * cols + left, cols, tile.cols, tile.rows};
   std::vector<T> values(Index{lines.batch()} * lines.length);
   for (int first = 0; first < lines.count; first += lines.batch()) {
     const int count = std::min(lines.batch(), lines.count - first);
     copy_transposed<T>({&tile(first, 0), count, tile.cols, tile.ld}, {values.data(), tile.cols, count, tile.cols});
     lines.for_each_run(first, count, [&](Index in_file, Index in_buffer, Index run) {
-      file_.write(start_ + in_file * static_cast<Index>(sizeof(T)),
-                  std::span(reinterpret_cast<const char*>(&values[in_buffer]), run * sizeof(T)));
+      file.write(start + in_file * static_cast<Index>(sizeof(T)),
+                 std::span(reinterpret_cast<const char*>(&values[in_buffer]), run * sizeof(T)));
     });
   }
 }
 
 #define INSTANTIATE(T)                                         \
   template void NpyReader::read(Index, Index, Block<T>) const; \
-  template class NpyWriter<T>;
+  template void write_npy_tile(const OutputFile&, Index, Index, Index, Index, Block<const T>);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

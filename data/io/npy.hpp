@@ -30,19 +30,11 @@ class NpyReader {
   MatrixInfo info_;
 };
 
-/// Writes in C order, as NumPy does.
+/// Collective. Starts a .npy file, and returns where its values go.
+Index start_npy(OutputFile& file, const Communicator& ranks, const NpyType& type, const std::vector<Index>& shape);
+
+/// Writes one tile of an array with `cols` columns whose values begin at `start`, in C order as NumPy does.
 template <Scalar T>
-class NpyWriter {
- public:
-  /// Collective. A `flat` matrix is a vector, and gets one dimension.
-  NpyWriter(OutputFile& file, const Communicator& ranks, Index rows, Index cols, bool flat);
-
-  void write(Index top, Index left, Block<const T> tile) const;
-
- private:
-  const OutputFile& file_;
-  Index cols_;
-  Index start_;
-};
+void write_npy_tile(const OutputFile& file, Index start, Index cols, Index top, Index left, Block<const T> tile);
 
 }  // namespace startile::detail

@@ -126,10 +126,14 @@ void OutputFile::write(Index offset, std::span<const char> bytes) const {
   }
 }
 
-void OutputFile::commit() {
+void OutputFile::flush() {
   ranks_.together([&] {
     if (fdatasync(descriptor_) != 0 && errno != EINVAL) complain(errno);
   });
+}
+
+void OutputFile::commit() {
+  flush();
   ranks_.together([&] {
     if (ranks_.rank() == 0 && rename(partial_.c_str(), target_.c_str()) != 0) complain(errno);
   });

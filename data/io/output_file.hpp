@@ -24,8 +24,13 @@ class OutputFile {
   void reserve(Index bytes);
   /// May be called from any thread.
   void write(Index offset, std::span<const char> bytes) const;
-  /// Collective. Flushes the file to the disk and puts it in the target's place.
+  /// Collective. Sends what was written to the disk.
+  void flush();
+  /// Collective. Flushes the file and puts it in the target's place.
   void commit();
+
+  /// Where the file is until then.
+  [[nodiscard]] const std::string& partial_path() const { return partial_; }
 
  private:
   void create();

@@ -7,7 +7,8 @@
 
 namespace startile {
 
-/// Collective. A one-dimensional array becomes a column. Throws InputError for a missing or malformed file.
+/// Collective. A one-dimensional array becomes a column, and a sparse matrix dense. What it skips in a text file, it
+/// says on standard error. Throws InputError for a missing, malformed or ambiguous file.
 template <Scalar T>
 Matrix<T> load(const Runtime& runtime, const std::string& path, const Layout& layout = {});
 

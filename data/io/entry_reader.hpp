@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "config/crew.hpp"
+#include "data/entry.hpp"
+#include "data/io/matrix_info.hpp"
+
+namespace startile::detail {
+
+/// Files give their values in the widest type.
+using FileEntry = Entry<std::complex<double>>;
+using Batch = Buffer<FileEntry>;
+
+/// Collective. Takes one round of a file. In the order of the ranks, the batches follow the file's order.
+using EntrySink = std::function<void(std::span<Batch>)>;
+
+/// A file whose entries come in its own order, and are dealt to their owners a bounded round at a time.
+class EntryReader {
+ public:
+  EntryReader() = default;
+  EntryReader(const EntryReader&) = delete;
+  EntryReader& operator=(const EntryReader&) = delete;
+  virtual ~EntryReader() = default;
+
+  [[nodiscard]] virtual const MatrixInfo& info() const = 0;
+  /// Collective. Every entry lies inside the shape of info(). Throws InputError for a malformed file.
+  virtual Notes read(const EntrySink& sink) const = 0;  // NOLINT(modernize-use-nodiscard)
+};
+
+}  // namespace startile::detail

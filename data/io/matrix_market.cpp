@@ -1,0 +1,292 @@
+#include "data/io/matrix_market.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+
+#include "data/io/number.hpp"
+#include "data/io/text_scan.hpp"
+
+namespace startile::detail {
+namespace {
+
+enum class Symmetry { general, symmetric, skew, hermitian };
+
+struct Header {
+  bool vector = false;
+  bool coordinate = false;
+  /// Numbers in a value: none for a pattern, two for a complex one.
+  int parts = 1;
+  Symmetry symmetry = Symmetry::general;
+  Index rows = 0;
+  Index cols = 1;
+  Index entries = 0;
+  TextPlace body;
+
+  [[nodiscard]] int indices() const { return !coordinate ? 0 : vector ? 1 : 2; }
+  /// In an array, the first row that a column stores, and the count of values before that column.
+  [[nodiscard]] Index first_row(Index col) const {
+    return symmetry == Symmetry::general ? 0 : symmetry == Symmetry::skew ? col + 1 : col;
+  }
+  [[nodiscard]] Index values_before(Index col) const {
+    return symmetry == Symmetry::general ? col * rows : col * (rows - first_row(0)) - col * (col - 1) / 2;
+  }
+};
+
+std::string_view take_word(std::string_view& line) {
+  skip_blanks(line);
+  const std::string_view word = line.substr(0, std::find_if(line.begin(), line.end(), is_blank) - line.begin());
+  line.remove_prefix(word.size());
+  return word;
+}
+
+template <class Value>
+Value take_keyword(std::string_view& line, std::string_view what,
+                   std::initializer_list<std::pair<const char*, Value>> choices) {
+  const std::string_view word = take_word(line);
+  std::vector<std::string> names;
+  for (const auto& [name, value] : choices) {
+    if (lower_case(word) == name) return value;
+    names.emplace_back(name);
+  }
+  refuse_line("the banner's {} is {}; it must be one of {}", what, word.empty() ? "missing" : quote(word),
+              format_list(names));
+}
+
+void parse_banner(std::string_view line, Header& header) {
+  const std::string_view whole = line;
+  const std::string mark = lower_case(take_word(line));
+  if (mark != "%%matrixmarket" && mark != "%matrixmarket") {
+    refuse_line("expected a banner such as '%%MatrixMarket matrix coordinate real general', not {}", quote(whole));
+  }
+  header.vector = take_keyword<bool>(line, "object", {{"matrix", false}, {"vector", true}});
+  header.coordinate = take_keyword<bool>(line, "format", {{"coordinate", true}, {"array", false}});
+  header.parts = take_keyword<int>(
+      line, "field",
+      {{"real", 1}, {"double", 1}, {"integer", 1}, {"unsigned-integer", 1}, {"complex", 2}, {"pattern", 0}});
+  header.symmetry = take_keyword<Symmetry>(line, "symmetry",
+                                           {{"general", Symmetry::general},
+                                            {"symmetric", Symmetry::symmetric},
+                                            {"skew-symmetric", Symmetry::skew},
+                                            {"hermitian", Symmetry::hermitian}});
+  if (header.vector && header.symmetry != Symmetry::general) refuse_line("a vector's symmetry must be general");
+  if (!header.coordinate && header.parts == 0) refuse_line("an array cannot be a pattern");
+}
+
+void parse_sizes(std::string_view line, Header& header) {
+  const auto malformed = [&header, whole = line] {
+    refuse_line("expected the size line, '{}{}' in whole numbers from 0, not {}",
+                header.vector ? "length" : "rows columns", header.coordinate ? " entries" : "", quote(whole));
+  };
+  const auto take_size = [&] {
+    const std::string_view word = take_word(line);
+    Index size = -1;
+    if (std::from_chars(word.begin() + (word.starts_with('+') ? 1 : 0), word.end(), size).ptr != word.end() ||
+        size < 0) {
+      malformed();
+    }
+    return size;
+  };
+  header.rows = take_size();
+  if (!header.vector) header.cols = take_size();
+  if (header.coordinate) header.entries = take_size();
+  if (!take_word(line).empty()) malformed();
+  const double values = header.coordinate ? 0 : static_cast<double>(header.rows) * static_cast<double>(header.cols);
+  if (std::max(header.rows, header.cols) > longest_side || values > 0x1p60) {
+    refuse_line("{}x{} is beyond the size of any matrix", header.rows, header.cols);
+  }
+  if (header.symmetry != Symmetry::general && header.rows != header.cols) {
+    refuse_line("a {}x{} matrix is not square, so its symmetry must be general", header.rows, header.cols);
+  }
+  if (!header.coordinate) header.entries = header.values_before(header.cols);
+}
+
+Header read_header(const TextFile& file) {
+  Header header;
+  bool has_banner = false;
+  bool has_sizes = false;
+  header.body = scan_head(file, [&](std::string_view line, TextPlace place) {
+    if (place.offset > longest_head)
+      refuse_line("the header is longer than the limit of {}", format_bytes(longest_head));
+    skip_blanks(line);
+    if (line.empty() || (has_banner && line.starts_with('%'))) return true;
+    has_sizes = std::exchange(has_banner, true);
+    has_sizes ? parse_sizes(line, header) : parse_banner(line, header);
+    return !has_sizes;
+  });
+  if (!has_banner) refuse("{}: the file is empty", file.path);
+  if (!has_sizes) refuse("{}:{}: the file ends before its size line", file.path, header.body.line - 1);
+  return header;
+}
+
+/// Turns lines into entries, on any number of threads.
+class BodyParser {
+ public:
+  explicit BodyParser(const Header& header) : header_(header) {}
+
+  /// Returns the count of lines that had an entry. Those of an array still lack their positions and mirrors.
+  Index parse(Lines& lines, Batch& batch) {
+    batch.clear();
+    Index count = 0;
+    for (std::string_view line; lines.next(line);) {
+      skip_blanks(line);
+      if (line.empty() || line.front() == '%') continue;
+      FileEntry entry{0, 0, 1};
+      if (header_.indices() > 0) entry.row = take_index(line, header_.rows, "row");
+      if (header_.indices() > 1) entry.col = take_index(line, header_.cols, "column");
+      if (header_.parts > 0) entry.value.real(take_real(line));
+      if (header_.parts > 1) entry.value.imag(take_real(line));
+      skip_blanks(line);
+      if (!line.empty() && line.front() != '%') refuse_line("{} is too much: {}", quote(line), expectation());
+      header_.coordinate ? add(entry, batch) : batch.push_back(entry);
+      ++count;
+    }
+    return count;
+  }
+
+  /// Gives positions to an array's values, of which `before` came earlier.
+  void place(Batch& batch, Index before) {
+    Index col = 0;
+    for (Index beyond = header_.cols; beyond - col > 1;) {
+      const Index middle = std::midpoint(col, beyond);
+      (header_.values_before(middle) <= before ? col : beyond) = middle;
+    }
+    Index row = header_.first_row(col) + before - header_.values_before(col);
+    const std::size_t count = batch.size();
+    for (std::size_t k = 0; k < count; ++k) {
+      batch[k].row = row;
+      batch[k].col = col;
+      add_mirror(batch[k], batch);
+      if (++row == header_.rows) row = header_.first_row(++col);
+    }
+  }
+
+  [[nodiscard]] Notes notes(const Communicator& ranks, const std::string& path) const {
+    Notes notes = numbers_.notes(ranks, path);
+    const bool below = ranks.any(below_);
+    if (ranks.any(above_) && below) {
+      notes.push_back(path +
+                      ": the banner says that one triangle is stored, yet both have entries; each was mirrored "
+                      "and added to the other side");
+    }
+    return notes;
+  }
+
+ private:
+  [[nodiscard]] std::string expectation() const {
+    return fmt::format("the banner calls for {} on each line", counted(header_.indices() + header_.parts, "number"));
+  }
+
+  Index take_index(std::string_view& line, Index size, const char* what) const {
+    skip_blanks(line);
+    std::uint64_t index = 0;
+    std::size_t length = 0;
+    for (; length < std::min<std::size_t>(line.size(), 18) && static_cast<unsigned>(line[length] - '0') < 10;
+         ++length) {
+      index = 10 * index + (line[length] - '0');
+    }
+    if (index - 1 >= static_cast<std::uint64_t>(size) || (length < line.size() && !is_blank(line[length]))) {
+      return take_unusual_index(line, size, what);
+    }
+    line.remove_prefix(length);
+    return static_cast<Index>(index) - 1;
+  }
+
+  /// MATLAB's `save -ascii` writes indices as 1.0000000e+00.
+  Index take_unusual_index(std::string_view& line, Index size, const char* what) const {
+    const std::string_view word = take_word(line);
+    if (word.empty()) refuse_line("the {} index is missing: {}", what, expectation());
+    const double index = NumberParser().real(word).value_or(NAN);
+    if (index != std::floor(index)) refuse_line("{} is not a {} index", quote(word), what);
+    if (index < 1 || index > static_cast<double>(size)) {
+      refuse_line("{} index {} is out of range: indices count from 1, and the matrix has {}", what, word.substr(0, 40),
+                  counted(size, what));
+    }
+    return static_cast<Index>(index) - 1;
+  }
+
+  double take_real(std::string_view& line) {
+    skip_blanks(line);
+    double value = 0;
+    if (std::string_view rest = line; take_plain_real(rest, value) && (rest.empty() || is_blank(rest.front()))) {
+      line = rest;
+      return value;
+    }
+    const std::string_view word = take_word(line);
+    if (word.empty()) refuse_line("a value is missing: {}", expectation());
+    const std::optional<double> unusual = numbers_.real(word);
+    if (!unusual) refuse_line("{} is not a number", quote(word));
+    return *unusual;
+  }
+
+  void add(const FileEntry& entry, Batch& batch) {
+    batch.push_back(entry);
+    add_mirror(entry, batch);
+  }
+
+  void add_mirror(FileEntry entry, Batch& batch) {
+    if (header_.symmetry == Symmetry::general || entry.row == entry.col) return;
+    if (std::atomic<bool>& side = entry.row > entry.col ? below_ : above_; !side) side = true;
+    if (header_.symmetry == Symmetry::skew) entry.value.real(-entry.value.real());
+    if (header_.symmetry != Symmetry::symmetric && header_.parts == 2) entry.value.imag(-entry.value.imag());
+    batch.push_back({entry.col, entry.row, entry.value});
+  }
+
+  const Header header_;
+  NumberParser numbers_;
+  std::atomic<bool> below_ = false;
+  std::atomic<bool> above_ = false;
+};
+
+class MatrixMarketReader final : public EntryReader {
+ public:
+  MatrixMarketReader(const Crew& crew, TextFile file) : crew_(crew), file_(std::move(file)) {
+    file_.longest_line = Index{1} << 20U;
+    double size = 0;
+    crew.ranks().together([&] {
+      header_ = read_header(file_);
+      size = TextInput(file_).largest_size();
+    });
+    const auto entries = static_cast<double>(header_.entries);
+    file_.most_bytes = static_cast<Index>(std::min(0x1p62, 4.0 * longest_head + 1024 * entries));
+    file_.limit_reason = fmt::format("far beyond what {} can need", counted(header_.entries, "entry"));
+    // A file too short for its entries is refused before anything is allocated, by counting those that it has.
+    if (crew.ranks().any(2 * entries * (header_.indices() + header_.parts) > size)) read([](std::span<Batch>) {});
+
+    info_ = {header_.rows, header_.cols, header_.parts == 2 ? ScalarType::c128 : ScalarType::f64, header_.vector};
+    if (header_.coordinate) info_.entries = header_.entries * (header_.symmetry == Symmetry::general ? 1 : 2);
+  }
+
+  [[nodiscard]] const MatrixInfo& info() const override { return info_; }
+
+  Notes read(const EntrySink& sink) const override {  // NOLINT(modernize-use-nodiscard)
+    TextScan scan(crew_, file_, header_.body);
+    BodyParser parser(header_);
+    std::vector<Batch> batches(scan.pieces());
+    while (scan.next([&](int k, Lines& lines) { return parser.parse(lines, batches[k]); })) {
+      if (scan.records() > header_.entries || (scan.at_end() && scan.records() < header_.entries)) {
+        refuse("{}:{}: {} {}, but line {} declares {}", file_.path, scan.last_line(),
+               scan.at_end() ? "the file ends after" : "up to here there are", counted(scan.records(), "entry"),
+               header_.body.line - 1, header_.entries);
+      }
+      crew_.together("place", header_.coordinate ? 0 : scan.pieces(),
+                     [&](Index k) { parser.place(batches[k], scan.records_before(k)); });
+      sink(batches);
+    }
+    return parser.notes(crew_.ranks(), file_.path);
+  }
+
+ private:
+  const Crew& crew_;
+  TextFile file_;
+  Header header_;
+  MatrixInfo info_;
+};
+
+}  // namespace
+
+std::unique_ptr<EntryReader> open_matrix_market(const Crew& crew, TextFile file) {
+  return std::make_unique<MatrixMarketReader>(crew, std::move(file));
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "data/io/entry_reader.hpp"
+#include "data/io/text_input.hpp"
+
+namespace startile::detail {
+
+/// Collective. Reads the header of a Matrix Market file, and sets the file's limits itself.
+std::unique_ptr<EntryReader> open_matrix_market(const Crew& crew, TextFile file);
+
+}  // namespace startile::detail

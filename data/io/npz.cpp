@@ -1,0 +1,249 @@
+#include "data/io/npz.hpp"
+
+#include <algorithm>
+#include <list>
+
+#include "config/message.hpp"
+#include "data/io/npy.hpp"
+#include "data/io/npz_archive.hpp"
+
+namespace startile::detail {
+namespace {
+
+using Value = std::complex<double>;
+
+/// What an archive holds, and how to go through its entries.
+class Contents {
+ public:
+  Contents(const std::string& path, double most_bytes) : path_(path), archive_(path), room_(most_bytes) {
+    const std::vector<std::string>& names = archive_.names();
+    if (archive_.has("format") && archive_.has("shape") && archive_.has("data")) {
+      describe_sparse();
+    } else if (names.size() == 1) {
+      data_ = &open(names[0]);
+      info_ = describe_npy(data_->header(), data_->bytes(), data_->name());
+    } else {
+      std::vector<std::string> quoted;
+      for (const std::string& name : std::span(names).first(std::min<std::size_t>(names.size(), 20)))
+        quoted.push_back(quote(name));
+      if (names.empty()) refuse("{}: holds no array", path);
+      refuse("{}: holds {} arrays ({}{}); save the one you mean in a file of its own", path, names.size(),
+             format_list(quoted), quoted.size() < names.size() ? ", ..." : "");
+    }
+  }
+
+  [[nodiscard]] const MatrixInfo& info() const { return info_; }
+
+  /// Calls take(row, col, value) for each entry. It can be called once.
+  template <class Take>
+  void for_each(const Take& take) {
+    if (format_.empty()) dense(take);
+    if (format_ == "coo") coordinates(take);
+    if (format_ == "dia") diagonals(take);
+    if (format_ == "csr" || format_ == "csc" || format_ == "bsr") compressed(take);
+    for (NpzArray& array : arrays_) array.finish();
+  }
+
+ private:
+  NpzArray& open(const std::string& name) {
+    NpzArray& array = arrays_.emplace_back(archive_.open(name));
+    const auto bytes = static_cast<double>(array.bytes());
+    if (bytes > room_) refuse("{}: expands to {}, beyond the free memory", array.name(), format_bytes(bytes));
+    return array;
+  }
+
+  NpzArray& open(const std::string& name, const std::vector<Index>& shape) {
+    NpzArray& array = open(name);
+    if (array.header().shape != shape) {
+      refuse("{}: has {}, where the matrix calls for {}", array.name(), counted(array.header().count(), "value"),
+             shape.back());
+    }
+    return array;
+  }
+
+  void describe_sparse() {
+    format_ = open("format").text();
+    NpzArray& shape = open("shape");
+    const Index dimensions = shape.header().count();
+    if (dimensions < 1 || dimensions > 2)
+      refuse("{}: has {} dimensions, and a matrix has one or two", path_, dimensions);
+    info_.flat = dimensions == 1;
+    info_.rows = shape.next<Index>();
+    info_.cols = info_.flat ? 1 : shape.next<Index>();
+    if (std::min(info_.rows, info_.cols) < 0 || std::max(info_.rows, info_.cols) > longest_side) {
+      refuse("{}: a matrix cannot be {}x{}", path_, info_.rows, info_.cols);
+    }
+    const auto formats = {"csr", "csc", "coo", "dia", "bsr"};
+    if (std::find(formats.begin(), formats.end(), format_) == formats.end()) {
+      refuse("{}: the sparse format {} is unknown; there are csr, csc, coo, dia and bsr", path_, quote(format_));
+    }
+    data_ = &open("data");
+    const std::size_t wanted = format_ == "bsr" ? 3 : format_ == "dia" ? 2 : 1;
+    if (data_->header().shape.size() != wanted) refuse("{}: must have {}", data_->name(), counted(wanted, "dimension"));
+    info_.type = scalar_type_for(data_->header().type, data_->name());
+    info_.entries = data_->header().count();
+  }
+
+  static Index next_index(NpzArray& array, Index size) {
+    const auto index = array.next<Index>();
+    if (index < 0 || index >= size) refuse("{}: the index {} is not in [0, {})", array.name(), index, size);
+    return index;
+  }
+
+  /// Calls visit(i, j) in the order in which an array of these sizes is stored.
+  template <class Visit>
+  void in_stored_order(Index rows, Index cols, const Visit& visit) const {
+    const bool fortran = data_->header().fortran_order;
+    for (Index slow = 0; rows > 0 && cols > 0 && slow < (fortran ? cols : rows); ++slow) {
+      for (Index fast = 0; fast < (fortran ? rows : cols); ++fast) visit(fortran ? fast : slow, fortran ? slow : fast);
+    }
+  }
+
+  template <class Take>
+  void dense(const Take& take) {
+    in_stored_order(info_.rows, info_.cols, [&](Index row, Index col) { take(row, col, data_->next<Value>()); });
+  }
+
+  template <class Take>
+  void coordinates(const Take& take) {
+    const Index count = *info_.entries;
+    const bool stacked = archive_.has("coords");
+    const std::vector<Index> shape = stacked ? std::vector<Index>{info_.flat ? 1 : 2, count} : std::vector{count};
+    NpzArray& last = open(stacked ? "coords" : "col", shape);
+    const bool interleaved = stacked && last.header().fortran_order;
+    NpzArray& first = interleaved ? last : open(stacked ? "coords" : "row", shape);
+    for (Index k = 0; stacked && !interleaved && !info_.flat && k < count; ++k) last.next<Index>();
+    for (Index k = 0; k < count; ++k) {
+      const Index row = info_.flat ? next_index(last, info_.rows) : next_index(first, info_.rows);
+      const Index col = info_.flat ? 0 : next_index(last, info_.cols);
+      take(row, col, data_->next<Value>());
+    }
+  }
+
+  /// data(k, j) is the entry in column j of the diagonal offsets(k). Zeros there are padding.
+  template <class Take>
+  void diagonals(const Take& take) {
+    const std::vector<Index>& shape = data_->header().shape;
+    NpzArray& stored = open("offsets", {shape[0]});
+    std::vector<Index> offsets;
+    in_stored_order(shape[0], shape[1], [&](Index k, Index col) {
+      if (k == std::ssize(offsets))
+        offsets.push_back(std::clamp(stored.next<Index>(), -2 * longest_side, 2 * longest_side));
+      const Index row = col - offsets[k];
+      const auto value = data_->next<Value>();
+      if (row >= 0 && row < info_.rows && col < info_.cols && value != 0.0) take(row, col, value);
+    });
+  }
+
+  /// CSR is BSR with blocks of one entry, and CSC is its transpose.
+  template <class Take>
+  void compressed(const Take& take) {
+    const std::vector<Index>& shape = data_->header().shape;
+    const Index height = format_ == "bsr" ? shape[1] : 1;
+    const Index width = format_ == "bsr" ? shape[2] : 1;
+    const bool turned = format_ == "csc" || info_.flat;
+    const Index rows = turned ? info_.cols : info_.rows;
+    const Index cols = turned ? info_.rows : info_.cols;
+    if (height < 1 || width < 1 || rows % height != 0 || cols % width != 0) {
+      refuse("{}: blocks of {}x{} do not divide {}x{}", path_, height, width, rows, cols);
+    }
+    const auto emit = [&](Index i, Index j) { take(turned ? j : i, turned ? i : j, data_->next<Value>()); };
+    // In Fortran order the block's number varies fastest, so each place in a block needs a pass of its own.
+    const bool by_place = data_->header().fortran_order && shape[0] > 0;
+    for (Index place = 0; place < (by_place ? height * width : 1); ++place) {
+      for_each_block(rows / height, cols / width, [&](Index i, Index j) {
+        if (by_place) return emit(i * height + place % height, j * width + place / height);
+        in_stored_order(height, width, [&](Index r, Index c) { emit(i * height + r, j * width + c); });
+      });
+    }
+  }
+
+  template <class Visit>
+  void for_each_block(Index rows, Index cols, const Visit& visit) {
+    const Index count = data_->header().shape[0];
+    NpzArray& starts = open("indptr", {rows + 1});
+    NpzArray& indices = open("indices", {count});
+    Index done = next_index(starts, 1);
+    for (Index row = 0; row < rows; ++row) {
+      const Index end = next_index(starts, count + 1);
+      if (end < done) refuse("{}: falls from {} to {}", starts.name(), done, end);
+      for (; done < end; ++done) visit(row, next_index(indices, cols));
+    }
+    if (done != count) refuse("{}: ends at {}, but there are {}", starts.name(), done, counted(count, "value"));
+    for (int k = 0; k < 2; ++k) {
+      arrays_.back().finish();
+      arrays_.pop_back();
+    }
+  }
+
+  const std::string& path_;
+  NpzArchive archive_;
+  double room_;
+  std::list<NpzArray> arrays_;
+  NpzArray* data_ = nullptr;
+  std::string format_;  // empty for a dense array
+  MatrixInfo info_;
+};
+
+class NpzReader final : public EntryReader {
+ public:
+  NpzReader(const Crew& crew, std::string path, double most_bytes)
+      : ranks_(crew.ranks()), path_(std::move(path)), most_bytes_(most_bytes) {
+    ranks_.together([&] { info_ = Contents(path_, most_bytes_).info(); });
+  }
+
+  [[nodiscard]] const MatrixInfo& info() const override { return info_; }
+
+  // Before each round the ranks agree on whether there is one, and after the last on how the reading went.
+  Notes read(const EntrySink& sink) const override {  // NOLINT(modernize-use-nodiscard)
+    std::vector<Batch> batches(ranks_.rank() == 0 ? 32 : 0);
+    std::exception_ptr error;
+    if (ranks_.rank() == 0) {
+      bool in_sink = false;
+      try {
+        stream(batches, [&] {
+          in_sink = ranks_.any(true);
+          sink(batches);
+          in_sink = false;
+        });
+      } catch (...) {
+        if (in_sink) throw;  // as the other ranks do
+        error = std::current_exception();
+      }
+    }
+    while (ranks_.any(false)) sink(batches);
+    ranks_.agree(error);
+    return {};
+  }
+
+ private:
+  void stream(std::vector<Batch>& batches, const std::function<void()>& hand_over) const {
+    constexpr std::size_t batch_size = std::size_t{1} << 14U;
+    Contents contents(path_, most_bytes_);
+    if (contents.info().rows != info_.rows || contents.info().cols != info_.cols) {
+      refuse("{}: the file changed while it was being read", path_);
+    }
+    auto batch = batches.begin();
+    contents.for_each([&](Index row, Index col, Value value) {
+      batch->push_back({row, col, value});
+      if (batch->size() < batch_size || ++batch != batches.end()) return;
+      hand_over();
+      for (Batch& full : batches) full.clear();
+      batch = batches.begin();
+    });
+    hand_over();
+  }
+
+  const Communicator& ranks_;
+  std::string path_;
+  double most_bytes_;
+  MatrixInfo info_;
+};
+
+}  // namespace
+
+std::unique_ptr<EntryReader> open_npz(const Crew& crew, const std::string& path, double most_bytes) {
+  return std::make_unique<NpzReader>(crew, path, most_bytes);
+}
+
+}  // namespace startile::detail

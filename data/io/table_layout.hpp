@@ -1,0 +1,34 @@
+// Finds where the numbers of a text table are, from its first rows.
+#pragma once
+
+#include <optional>
+
+#include "data/io/matrix_info.hpp"
+#include "data/io/text_scan.hpp"
+
+namespace startile::detail {
+
+/// The user's word on what a file leaves open.
+struct TableHints {
+  /// ' ' stands for any run of blanks.
+  std::optional<char> delimiter{};
+  /// Whether a first row, or a first column, that could be data is a heading.
+  std::optional<bool> header{};
+  std::optional<bool> index_column{};
+  bool decimal_comma = false;
+};
+
+struct TableLayout {
+  char delimiter = ',';
+  /// The first row of data.
+  TextPlace start;
+  /// Cells in each row, the index among them.
+  Index width = 0;
+  bool index_column = false;
+  Notes notes;
+};
+
+/// Throws InputError if the file has no numbers, or if it can be read in two ways that are both likely.
+TableLayout find_table_layout(const TextFile& file, const TableHints& hints);
+
+}  // namespace startile::detail

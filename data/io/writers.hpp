@@ -1,0 +1,18 @@
+// Whole files from distributed matrices. All calls are collective.
+#pragma once
+
+#include "data/io/format.hpp"
+#include "data/sparse_rows.hpp"
+#include "data/tiles.hpp"
+
+namespace startile::detail {
+
+/// A Matrix Market array or a table, as the name says. No task on the tiles may be pending.
+template <Scalar T>
+void write_dense_text(Tiles<T>& tiles, const std::string& path);
+
+/// Matrix Market coordinates, or SciPy's CSR in a .npz file, as the name says.
+template <Scalar T>
+void write_sparse(const SparseRows<T>& matrix, const std::string& path);
+
+}  // namespace startile::detail

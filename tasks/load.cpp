@@ -1,0 +1,131 @@
+#include <algorithm>
+
+#include "config/message.hpp"
+#include "data/io/format.hpp"
+#include "data/io/matrix_market.hpp"
+#include "data/io/npy.hpp"
+#include "data/io/npz.hpp"
+#include "data/io/table.hpp"
+#include "data/sparse_assembly.hpp"
+#include "tasks/files.hpp"
+#include "tasks/scatter.hpp"
+#include "tasks/submit.hpp"
+
+namespace startile {
+namespace detail {
+namespace {
+
+template <Scalar T>
+Entry<T> narrowed(const FileEntry& entry, const std::string& path) {
+  const T value = scalar_cast<T>(entry.value);
+  if (sizeof(Real<T>) < sizeof(double) && !is_finite(value) && is_finite(entry.value)) {
+    refuse("{}: the value {} in row {}, column {} is beyond the range of single precision", path,
+           format_scalar(scalar_cast<std::conditional_t<is_complex<T>, std::complex<double>, double>>(entry.value)),
+           entry.row + 1, entry.col + 1);
+  }
+  return {entry.row, entry.col, value};
+}
+
+}  // namespace
+
+MatrixFile::MatrixFile(const Runtime& runtime, std::string path, const TableHints& hints)
+    : context_(runtime.context()), path_(std::move(path)) {
+  const Communicator& world = context_->world();
+  const Format format = format_of(path_);
+  Index size = 0;
+  world.together([&] { size = InputFile(path_).size(); });
+  if (world.min(size) != world.max(size)) refuse("{}: the ranks see different files under this name", path_);
+
+  const double memory = context_->memory().total();
+  if (format == Format::npy) {
+    world.together([&] { npy_ = std::make_shared<NpyReader>(path_); });
+  } else if (format == Format::npz) {
+    entries_ = open_npz(context_->crew(), path_, memory);
+  } else if (format == Format::matrix_market) {
+    entries_ = open_matrix_market(context_->crew(), {path_});
+  } else {
+    entries_ = open_table(context_->crew(), {path_}, hints, memory);
+  }
+  info_ = npy_ ? npy_->info() : entries_->info();
+  const std::string shape = fmt::format("{}x{} {}", info_.rows, info_.cols, name_of(*info_.type));
+  if (world.any(world.broadcast(shape) != shape)) refuse("{}: the ranks see different files under this name", path_);
+  tell_once(info_.notes);
+}
+
+void MatrixFile::tell_once(const Notes& notes) const {
+  for (const std::string& note : notes) {
+    if (context_->rank() != 0 || std::find(told_.begin(), told_.end(), note) != told_.end()) continue;
+    tell(told_.emplace_back(note));
+  }
+}
+
+void MatrixFile::turn_vector() {
+  std::swap(info_.rows, info_.cols);
+  turned_ = !turned_;
+  if (npy_) npy_->turn_vector();
+}
+
+template <Scalar T, class Owner, class Take>
+void MatrixFile::deliver(const Owner& owner, const Take& take) const {
+  if (!is_complex<T> && has_imaginary_part(*info_.type)) {
+    refuse("{}: holds complex numbers, which a real type cannot take", path_);
+  }
+  std::vector<Buffer<Entry<T>>> typed;
+  tell_once(entries_->read([&](std::span<Batch> batches) {
+    typed.resize(batches.size());
+    context_->crew().together("narrow", std::ssize(batches), [&](Index k) {
+      typed[k].resize(batches[k].size());
+      std::transform(batches[k].begin(), batches[k].end(), typed[k].begin(), [&](const FileEntry& found) {
+        const Entry<T> entry = narrowed<T>(found, path_);
+        return turned_ ? Entry<T>{entry.col, entry.row, entry.value} : entry;
+      });
+    });
+    send_to_owners(context_->world(), typed, owner);
+    context_->world().together([&] { take(std::span<const Buffer<Entry<T>>>(typed)); });
+  }));
+}
+
+template <Scalar T>
+void MatrixFile::load_into(Matrix<T>& matrix) const {
+  Tiles<T>& tiles = matrix.tiles();
+  if (npy_) {
+    visit_tiles<Out>("read", tiles, [&](Out<T> tile, Index top, Index left) { npy_->read<T>(top, left, tile); });
+    return;
+  }
+  TileScatter<T> scatter(tiles);
+  deliver<T>([&](const Entry<T>& entry) { return scatter.owner(entry); }, [&](auto batches) { scatter.add(batches); });
+  context_->wait();
+}
+
+template <Scalar T>
+SparseRows<T> MatrixFile::load_rows() const {
+  const Index ranks = context_->ranks();
+  const Index share = std::max<Index>(1, ceil_div(info_.rows, ranks));
+  const auto first_row = [&](Index rank) { return std::min(rank * share, info_.rows); };
+  const double entries = static_cast<double>(*info_.entries) / static_cast<double>(ranks);
+  context_->memory().require(SparseAssembly<T>::peak_bytes(static_cast<double>(share), entries),
+                             fmt::format("{} ({}x{}, sparse)", path_, info_.rows, info_.cols));
+  SparseAssembly<T> assembly(context_->crew(), first_row(context_->rank()), first_row(context_->rank() + 1));
+  deliver<T>([&](const Entry<T>& entry) { return entry.row / share; }, [&](auto batches) { assembly.add(batches); });
+  SparseRows<T> matrix{context_, info_.rows, info_.cols};
+  context_->world().together([&] { matrix.own = assembly.finish(); });
+  return matrix;
+}
+
+}  // namespace detail
+
+template <Scalar T>
+Matrix<T> load(const Runtime& runtime, const std::string& path, const Layout& layout) {
+  const detail::MatrixFile file(runtime, path);
+  Matrix<T> matrix(runtime, file.info().rows, file.info().cols, layout);
+  file.load_into(matrix);
+  return matrix;
+}
+
+#define INSTANTIATE(T)                                                  \
+  template void detail::MatrixFile::load_into(Matrix<T>&) const;        \
+  template detail::SparseRows<T> detail::MatrixFile::load_rows() const; \
+  template Matrix<T> load(const Runtime&, const std::string&, const Layout&);
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile

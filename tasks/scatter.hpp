@@ -1,0 +1,46 @@
+// Loose entries on their way to the ranks and tiles that own them.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "data/entry.hpp"
+#include "data/tiles.hpp"
+
+namespace startile::detail {
+
+/// Collective. Replaces the batches by the entries for which owner(entry) is this rank, in the order of their senders.
+template <class T, class Owner>
+void send_to_owners(const Communicator& ranks, std::vector<Buffer<Entry<T>>>& batches, const Owner& owner) {
+  if (ranks.size() == 1) return;
+  std::vector<Buffer<Entry<T>>> parcels(ranks.size());
+  ranks.together([&] {
+    std::size_t count = 0;
+    for (const auto& batch : batches) count += batch.size();
+    for (auto& parcel : parcels) parcel.reserve(std::min(count, 2 * count / parcels.size()));
+    for (const auto& batch : batches) {
+      for (const Entry<T>& entry : batch) parcels[owner(entry)].push_back(entry);
+    }
+  });
+  batches = ranks.exchange(std::move(parcels));
+}
+
+/// Fills a dense matrix from entries. Duplicates are summed in the order they came.
+template <Scalar T>
+class TileScatter {
+ public:
+  /// Collective. Zeroes the matrix.
+  explicit TileScatter(Tiles<T>& tiles);
+
+  [[nodiscard]] int owner(const Entry<T>& entry) const {
+    return tiles_.owner(tiles_.rows().find(entry.row), tiles_.cols().find(entry.col));
+  }
+
+  /// Submits the addition of entries that this rank owns.
+  void add(std::span<const Buffer<Entry<T>>> batches);
+
+ private:
+  Tiles<T>& tiles_;
+};
+
+}  // namespace startile::detail

@@ -1,0 +1,72 @@
+// A libFuzzer target for the reader of one format, which FUZZED_FORMAT names. Any input may be refused, but none may
+// crash, hang, or give an entry outside the shape that the reader announced.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "config/mpi_session.hpp"
+#include "data/io/format.hpp"
+#include "data/io/matrix_market.hpp"
+#include "data/io/npy.hpp"
+#include "data/io/npz.hpp"
+#include "data/io/table.hpp"
+
+#ifndef FUZZED_FORMAT
+#define FUZZED_FORMAT ".mtx"
+#endif
+
+namespace startile::detail {
+namespace {
+
+void read_entries(const EntryReader& reader) {
+  const MatrixInfo& info = reader.info();
+  Index count = 0;
+  reader.read([&](std::span<Batch> batches) {
+    for (const Batch& batch : batches) {
+      count += std::ssize(batch);
+      for (const FileEntry& entry : batch) {
+        if (entry.row < 0 || entry.row >= info.rows || entry.col < 0 || entry.col >= info.cols) std::abort();
+      }
+    }
+  });
+  if (count > (info.entries ? *info.entries : info.rows * info.cols)) std::abort();
+}
+
+void read_npy(const std::string& path) {
+  const NpyReader reader(path);
+  const auto rows = static_cast<int>(std::min<Index>(reader.info().rows, 7));
+  const auto cols = static_cast<int>(std::min<Index>(reader.info().cols, 9));
+  std::vector<std::complex<float>> tile(rows * cols);
+  if (tile.empty()) return;
+  reader.read<std::complex<float>>(reader.info().rows - rows, reader.info().cols - cols,
+                                   {tile.data(), rows, cols, rows});
+}
+
+void read_file(const std::string& path, Index size) {
+  static const Communicator world;
+  const Crew crew(world, 1);
+  constexpr double memory = 1 << 20;
+  const TextFile text{.path = path, .piece_bytes = size % 2 == 0 ? 37 : 4096};
+  const Format format = format_of(FUZZED_FORMAT);
+  if (format == Format::npy) read_npy(path);
+  if (format == Format::npz) read_entries(*open_npz(crew, path, memory));
+  if (format == Format::matrix_market) read_entries(*open_matrix_market(crew, text));
+  if (format != Format::csv) return;
+  const auto answer = [](Index choice) { return choice < 2 ? std::optional(choice == 1) : std::nullopt; };
+  read_entries(*open_table(crew, text, {{}, answer(size % 7), answer(size % 11), size % 5 == 0}, memory));
+}
+
+}  // namespace
+}  // namespace startile::detail
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const int file = (startile::detail::start_mpi(), memfd_create("input", 0));
+  if (ftruncate(file, 0) != 0 || pwrite(file, data, size, 0) != static_cast<ssize_t>(size)) std::abort();
+  try {
+    startile::detail::read_file("/proc/self/fd/" + std::to_string(file), static_cast<startile::Index>(size));
+  } catch (const startile::Error&) {
+    return 0;
+  }
+  return 0;
+}
