@@ -1,5 +1,6 @@
 #pragma once
 
+#include "config/huge_pages.hpp"
 #include "startile/config/scalar.hpp"
 
 namespace startile::detail {
@@ -7,11 +8,13 @@ namespace startile::detail {
 /// The most rows or columns that a matrix may have.
 inline constexpr Index longest_side = Index{1} << 48U;
 
-template <class T>
+/// An entry on its way from a file, in the widest type.
 struct Entry {
   Index row;
   Index col;
-  T value;
+  std::complex<double> value;
 };
+
+using Batch = Buffer<Entry>;
 
 }  // namespace startile::detail

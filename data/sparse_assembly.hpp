@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <vector>
 
 #include "config/crew.hpp"
@@ -17,12 +18,12 @@ class SparseAssembly {
   /// For the rows from first_row to before end_row.
   SparseAssembly(const Crew& crew, Index first_row, Index end_row);
 
-  void add(std::span<const Buffer<Entry<T>>> batches);
+  void add(std::span<const Batch> batches);
   [[nodiscard]] Csr<T> finish();
 
   /// The most memory that a rank takes on the way.
   static double peak_bytes(double rows, double entries) {
-    return rows * sizeof(Index) + entries * (2 * sizeof(Index) + 2 * sizeof(T));
+    return rows * sizeof(Index) + entries * 2 * (sizeof(Index) + sizeof(T));
   }
 
  private:
@@ -31,13 +32,14 @@ class SparseAssembly {
     std::uint64_t col : 48;
     T value;
   };
-  /// One batch, by strips.
-  struct Dealt {
-    Item* items = nullptr;
-    std::vector<Index> starts{};
-  };
+  /// The items of some consecutive strips. Each shelf is freed once it is compressed, and the next one's rows take
+  /// over its memory.
+  using Shelf = std::vector<Buffer<Item>>;
 
-  void deal(const Buffer<Entry<T>>& batch, Dealt& dealt) const;
+  /// Room for `count` more items.
+  Item* claim(Shelf& shelf, Index count);
+  /// Returns where each strip's items went.
+  std::vector<std::span<Item>> deal(const Batch& batch);
   /// Returns how many entries are left of the strip, whose place begins at `start`.
   Index compress(Index strip, Index start, Csr<T>& csr) const;
 
@@ -46,8 +48,10 @@ class SparseAssembly {
   Index rows_;
   unsigned shift_;  // a strip has 2^shift_ rows
   Index strips_;
-  std::vector<Buffer<Item>> stores_;
-  std::vector<Dealt> dealt_;
+  Index strips_per_shelf_;
+  std::mutex shelves_mutex_;
+  std::vector<Shelf> shelves_;
+  std::vector<std::vector<std::span<Item>>> dealt_;  // by batch, then strip
 };
 
 }  // namespace startile::detail

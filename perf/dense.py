@@ -9,7 +9,9 @@ MIB = 2**20
 
 
 def gemm_seconds(n: int, scalar: str, ranks: int) -> float:
-    return float(startile("gemm", f"random:{n}", f"random:{n}", "--type", scalar, "--repeat", 3, ranks=ranks)["seconds"])
+    return float(
+        startile("gemm", f"random:{n}", f"random:{n}", "--type", scalar, "--repeat", 3, ranks=ranks)["seconds"]
+    )
 
 
 def gemm_one_rank(scalar: str, routine: str) -> Comparison:
@@ -22,7 +24,7 @@ def gemm_two_ranks() -> Comparison:
     def pdgemm(setting: tuple[int, int], repeats: int = 2) -> float:
         return peer_seconds("scalapack", 4096, *setting, repeats, ranks=2)
 
-    block, rows = min(((block, rows) for block in (32, 64, 128, 256, 512, 1024, 2048) for rows in (1, 2)), key=pdgemm)
+    block, rows = min(((block, rows) for block in (16, 32, 64, 128, 256, 512, 1024) for rows in (1, 2)), key=pdgemm)
     peer = f"ScaLAPACK pdgemm, best of 14 settings: block {block}, grid {rows}x{2 // rows}"
     ours = partial(gemm_seconds, 4096, "f64", 2)
     return Comparison("gemm 4096, f64, 2 ranks", peer, ours, partial(pdgemm, (block, rows), 3), 1.35)

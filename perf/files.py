@@ -8,18 +8,16 @@ from functools import partial
 from harness import Comparison, data_file, main, python_peer, scratch, startile
 
 
+def converted(entries: int, field: str, order: str = "random") -> float:
+    return float(startile("convert", data_file(order, entries, ".mtx"), scratch() / "out.npz")[field])
 
 
-def converted(entries: int, field: str) -> float:
-    return float(startile("convert", data_file("random", entries, ".mtx"), scratch() / "out.npz")[field])
-
-
-def load() -> Comparison:
+def load(order: str, description: str) -> Comparison:
     entries = 10_000_000
-    path = data_file("random", entries, ".mtx")
+    path = data_file(order, entries, ".mtx")
     peer = f"SciPy {python_peer('version')['scipy']} mmread"
-    ours = partial(converted, entries, "load_seconds")
-    work = ".mtx of 10 million entries in random order, into sorted rows"
+    ours = partial(converted, entries, "load_seconds", order)
+    work = f".mtx of 10 million entries {description}, into sorted rows"
     return Comparison(work, peer, ours, lambda: float(python_peer("mmread", path)["seconds"]), 1.0)
 
 
@@ -56,7 +54,8 @@ if __name__ == "__main__":
     main(
         __doc__,
         {
-            "load": load,
+            "load": partial(load, "by-columns", "column by column"),
+            "load-shuffled": partial(load, "random", "in random order"),
             "linear-time": partial(scaling, "time", "ns", nanoseconds_each),
             "linear-memory": partial(scaling, "peak memory above idle", "bytes", bytes_each),
             "npy-gemm": whole_process,

@@ -31,7 +31,7 @@ class MatrixFile {
   [[nodiscard]] SparseRows<T> load_rows() const;
 
  private:
-  /// Reads the file, and hands each entry as a T to the rank that `owner` names.
+  /// Reads the file, and hands each entry, which a T can hold, to the rank that `owner` names.
   template <Scalar T, class Owner, class Take>
   void deliver(const Owner& owner, const Take& take) const;
   void tell_once(const Notes& notes) const;

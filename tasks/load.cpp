@@ -15,15 +15,14 @@ namespace startile {
 namespace detail {
 namespace {
 
-template <Scalar T>
-Entry<T> narrowed(const FileEntry& entry, const std::string& path) {
-  const T value = scalar_cast<T>(entry.value);
-  if (sizeof(Real<T>) < sizeof(double) && !is_finite(value) && is_finite(entry.value)) {
-    refuse("{}: the value {} in row {}, column {} is beyond the range of single precision", path,
-           format_scalar(scalar_cast<std::conditional_t<is_complex<T>, std::complex<double>, double>>(entry.value)),
-           entry.row + 1, entry.col + 1);
+void check_single_precision(const Batch& batch, const std::string& path) {
+  for (const auto& [row, col, value] : batch) {
+    for (const double part : {value.real(), value.imag()}) {
+      if (!is_finite(part) || is_finite(static_cast<float>(part))) continue;
+      refuse("{}: the value {} in row {}, column {} is beyond the range of single precision", path, part, row + 1,
+             col + 1);
+    }
   }
-  return {entry.row, entry.col, value};
 }
 
 }  // namespace
@@ -70,18 +69,17 @@ void MatrixFile::deliver(const Owner& owner, const Take& take) const {
   if (!is_complex<T> && has_imaginary_part(*info_.type)) {
     refuse("{}: holds complex numbers, which a real type cannot take", path_);
   }
-  std::vector<Buffer<Entry<T>>> typed;
+  const Communicator& world = context_->world();
+  constexpr bool single = sizeof(Real<T>) < sizeof(double);
   tell_once(entries_->read([&](std::span<Batch> batches) {
-    typed.resize(batches.size());
-    context_->crew().together("narrow", std::ssize(batches), [&](Index k) {
-      typed[k].resize(batches[k].size());
-      std::transform(batches[k].begin(), batches[k].end(), typed[k].begin(), [&](const FileEntry& found) {
-        const Entry<T> entry = narrowed<T>(found, path_);
-        return turned_ ? Entry<T>{entry.col, entry.row, entry.value} : entry;
-      });
+    context_->crew().together("prepare", single || turned_ ? std::ssize(batches) : 0, [&](Index k) {
+      if (single) check_single_precision(batches[k], path_);
+      if (!turned_) return;
+      for (Entry& entry : batches[k]) std::swap(entry.row, entry.col);
     });
-    send_to_owners(context_->world(), typed, owner);
-    context_->world().together([&] { take(std::span<const Buffer<Entry<T>>>(typed)); });
+    std::vector<Batch> received;
+    if (world.size() > 1) batches = received = send_to_owners(world, batches, owner);
+    world.together([&] { take(batches); });
   }));
 }
 
@@ -93,7 +91,7 @@ void MatrixFile::load_into(Matrix<T>& matrix) const {
     return;
   }
   TileScatter<T> scatter(tiles);
-  deliver<T>([&](const Entry<T>& entry) { return scatter.owner(entry); }, [&](auto batches) { scatter.add(batches); });
+  deliver<T>([&](const Entry& entry) { return scatter.owner(entry); }, [&](auto batches) { scatter.add(batches); });
   context_->wait();
 }
 
@@ -106,7 +104,7 @@ SparseRows<T> MatrixFile::load_rows() const {
   context_->memory().require(SparseAssembly<T>::peak_bytes(static_cast<double>(share), entries),
                              fmt::format("{} ({}x{}, sparse)", path_, info_.rows, info_.cols));
   SparseAssembly<T> assembly(context_->crew(), first_row(context_->rank()), first_row(context_->rank() + 1));
-  deliver<T>([&](const Entry<T>& entry) { return entry.row / share; }, [&](auto batches) { assembly.add(batches); });
+  deliver<T>([&](const Entry& entry) { return entry.row / share; }, [&](auto batches) { assembly.add(batches); });
   SparseRows<T> matrix{context_, info_.rows, info_.cols};
   context_->world().together([&] { matrix.own = assembly.finish(); });
   return matrix;

@@ -15,7 +15,7 @@ TileScatter<T>::TileScatter(Tiles<T>& tiles) : tiles_(tiles) {
 }
 
 template <Scalar T>
-void TileScatter<T>::add(std::span<const Buffer<Entry<T>>> batches) {
+void TileScatter<T>::add(std::span<const Batch> batches) {
   struct Item {
     int row;
     int col;
@@ -36,7 +36,7 @@ void TileScatter<T>::add(std::span<const Buffer<Entry<T>>> batches) {
         std::tie(top, bottom) = std::pair{tiles_.rows().start(i), tiles_.rows().start(i + 1)};
         std::tie(left, right) = std::pair{tiles_.cols().start(j), tiles_.cols().start(j + 1)};
       }
-      items->push_back({static_cast<int>(row - top), static_cast<int>(col - left), value});
+      items->push_back({static_cast<int>(row - top), static_cast<int>(col - left), scalar_cast<T>(value)});
     }
   }
   tiles_.context().pending().throttle(0, 0);  // so that the entries of one round at most are waiting

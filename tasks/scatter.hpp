@@ -9,20 +9,19 @@
 
 namespace startile::detail {
 
-/// Collective. Replaces the batches by the entries for which owner(entry) is this rank, in the order of their senders.
-template <class T, class Owner>
-void send_to_owners(const Communicator& ranks, std::vector<Buffer<Entry<T>>>& batches, const Owner& owner) {
-  if (ranks.size() == 1) return;
-  std::vector<Buffer<Entry<T>>> parcels(ranks.size());
+/// Collective. Returns the entries for which owner(entry) is this rank, in the order of their senders.
+template <class Owner>
+std::vector<Batch> send_to_owners(const Communicator& ranks, std::span<const Batch> batches, const Owner& owner) {
+  std::vector<Batch> parcels(ranks.size());
   ranks.together([&] {
     std::size_t count = 0;
     for (const auto& batch : batches) count += batch.size();
     for (auto& parcel : parcels) parcel.reserve(std::min(count, 2 * count / parcels.size()));
     for (const auto& batch : batches) {
-      for (const Entry<T>& entry : batch) parcels[owner(entry)].push_back(entry);
+      for (const Entry& entry : batch) parcels[owner(entry)].push_back(entry);
     }
   });
-  batches = ranks.exchange(std::move(parcels));
+  return ranks.exchange(std::move(parcels));
 }
 
 /// Fills a dense matrix from entries. Duplicates are summed in the order they came.
@@ -32,12 +31,12 @@ class TileScatter {
   /// Collective. Zeroes the matrix.
   explicit TileScatter(Tiles<T>& tiles);
 
-  [[nodiscard]] int owner(const Entry<T>& entry) const {
+  [[nodiscard]] int owner(const Entry& entry) const {
     return tiles_.owner(tiles_.rows().find(entry.row), tiles_.cols().find(entry.col));
   }
 
   /// Submits the addition of entries that this rank owns.
-  void add(std::span<const Buffer<Entry<T>>> batches);
+  void add(std::span<const Batch> batches);
 
  private:
   Tiles<T>& tiles_;

@@ -9,9 +9,11 @@
 
 namespace startile::detail {
 
-/// Files give their values in the widest type.
-using FileEntry = Entry<std::complex<double>>;
-using Batch = Buffer<FileEntry>;
+/// Takes over a batch's memory. Batches side by side share a cache line, so each worker grows its own elsewhere.
+inline Batch emptied(Batch& batch) {
+  batch.clear();
+  return std::move(batch);
+}
 
 /// Collective. Takes one round of a file. In the order of the ranks, the batches follow the file's order.
 using EntrySink = std::function<void(std::span<Batch>)>;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "data/io/number.hpp"
+
 #include "data/io/text_scan.hpp"
 
 namespace startile::detail {
@@ -119,28 +120,49 @@ Header read_header(const TextFile& file) {
   return header;
 }
 
+/// The fast path, for a valid line of digits and finite numbers. Returns false for any other.
+[[gnu::flatten]] inline bool parse_plain(const Header& header, std::string_view line, Entry& entry) {
+  const auto ends_word = [&line] {
+    const bool ends = line.empty() || is_blank(line.front());
+    skip_blanks(line);
+    return ends;
+  };
+  const auto take_index = [&](Index size, Index& index) {
+    std::uint64_t number = 0;
+    line.remove_prefix(std::from_chars(line.begin(), line.end(), number).ptr - line.begin());
+    index = static_cast<Index>(number - 1);
+    return number - 1 < static_cast<std::uint64_t>(size) && ends_word();
+  };
+  entry = {0, 0, 1};
+  skip_blanks(line);
+  if (header.coordinate && !take_index(header.rows, entry.row)) return false;
+  if (header.indices() > 1 && !take_index(header.cols, entry.col)) return false;
+  for (int part = 0; part < header.parts; ++part) {
+    if (!take_plain_real(line, reinterpret_cast<double*>(&entry.value)[part]) || !ends_word()) return false;
+  }
+  return line.empty();
+}
+
 /// Turns lines into entries, on any number of threads.
 class BodyParser {
  public:
   explicit BodyParser(const Header& header) : header_(header) {}
 
   /// Returns the count of lines that had an entry. Those of an array still lack their positions and mirrors.
-  Index parse(Lines& lines, Batch& batch) {
-    batch.clear();
+  Index parse(Lines& lines, Batch& result) {
+    Batch batch = emptied(result);
     Index count = 0;
+    const Header header = header_;
     for (std::string_view line; lines.next(line);) {
-      skip_blanks(line);
-      if (line.empty() || line.front() == '%') continue;
-      FileEntry entry{0, 0, 1};
-      if (header_.indices() > 0) entry.row = take_index(line, header_.rows, "row");
-      if (header_.indices() > 1) entry.col = take_index(line, header_.cols, "column");
-      if (header_.parts > 0) entry.value.real(take_real(line));
-      if (header_.parts > 1) entry.value.imag(take_real(line));
-      skip_blanks(line);
-      if (!line.empty() && line.front() != '%') refuse_line("{} is too much: {}", quote(line), expectation());
-      header_.coordinate ? add(entry, batch) : batch.push_back(entry);
+      Entry& entry = batch.emplace_back();
+      if (!parse_plain(header, line, entry) && !parse_any(line, entry)) {
+        batch.pop_back();
+        continue;
+      }
+      if (header.coordinate && header.symmetry != Symmetry::general) add_mirror(entry, batch);
       ++count;
     }
+    result = std::move(batch);
     return count;
   }
 
@@ -177,23 +199,22 @@ class BodyParser {
     return fmt::format("the banner calls for {} on each line", counted(header_.indices() + header_.parts, "number"));
   }
 
-  Index take_index(std::string_view& line, Index size, const char* what) const {
+  /// Returns false for a line without an entry.
+  [[gnu::noinline]] bool parse_any(std::string_view line, Entry& entry) {
     skip_blanks(line);
-    std::uint64_t index = 0;
-    std::size_t length = 0;
-    for (; length < std::min<std::size_t>(line.size(), 18) && static_cast<unsigned>(line[length] - '0') < 10;
-         ++length) {
-      index = 10 * index + (line[length] - '0');
-    }
-    if (index - 1 >= static_cast<std::uint64_t>(size) || (length < line.size() && !is_blank(line[length]))) {
-      return take_unusual_index(line, size, what);
-    }
-    line.remove_prefix(length);
-    return static_cast<Index>(index) - 1;
+    if (line.empty() || line.front() == '%') return false;
+    entry = {0, 0, 1};
+    if (header_.indices() > 0) entry.row = take_index(line, header_.rows, "row");
+    if (header_.indices() > 1) entry.col = take_index(line, header_.cols, "column");
+    if (header_.parts > 0) entry.value.real(take_real(line));
+    if (header_.parts > 1) entry.value.imag(take_real(line));
+    skip_blanks(line);
+    if (!line.empty() && line.front() != '%') refuse_line("{} is too much: {}", quote(line), expectation());
+    return true;
   }
 
   /// MATLAB's `save -ascii` writes indices as 1.0000000e+00.
-  Index take_unusual_index(std::string_view& line, Index size, const char* what) const {
+  Index take_index(std::string_view& line, Index size, const char* what) const {
     const std::string_view word = take_word(line);
     if (word.empty()) refuse_line("the {} index is missing: {}", what, expectation());
     const double index = NumberParser().real(word).value_or(NAN);
@@ -206,25 +227,14 @@ class BodyParser {
   }
 
   double take_real(std::string_view& line) {
-    skip_blanks(line);
-    double value = 0;
-    if (std::string_view rest = line; take_plain_real(rest, value) && (rest.empty() || is_blank(rest.front()))) {
-      line = rest;
-      return value;
-    }
     const std::string_view word = take_word(line);
     if (word.empty()) refuse_line("a value is missing: {}", expectation());
-    const std::optional<double> unusual = numbers_.real(word);
-    if (!unusual) refuse_line("{} is not a number", quote(word));
-    return *unusual;
+    const std::optional<double> value = numbers_.real(word);
+    if (!value) refuse_line("{} is not a number", quote(word));
+    return *value;
   }
 
-  void add(const FileEntry& entry, Batch& batch) {
-    batch.push_back(entry);
-    add_mirror(entry, batch);
-  }
-
-  void add_mirror(FileEntry entry, Batch& batch) {
+  void add_mirror(Entry entry, Batch& batch) {
     if (header_.symmetry == Symmetry::general || entry.row == entry.col) return;
     if (std::atomic<bool>& side = entry.row > entry.col ? below_ : above_; !side) side = true;
     if (header_.symmetry == Symmetry::skew) entry.value.real(-entry.value.real());

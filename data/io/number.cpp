@@ -9,10 +9,11 @@
 namespace startile::detail {
 
 std::optional<double> NumberParser::real(std::string_view word) {
+  double value = 0;
+  if (std::string_view rest = word; take_plain_real(rest, value) && rest.empty()) return value;
   std::string text(word.substr(word.starts_with('+') && !word.starts_with("+-") ? 1 : 0));
   std::replace_if(
       text.begin(), text.end(), [](char c) { return c == 'D' || c == 'd'; }, 'e');
-  double value = 0;
   const auto [end, error] = fast_float::from_chars(text.data(), text.data() + text.size(), value);
   if (error == std::errc::invalid_argument || end != text.data() + text.size()) return std::nullopt;
   if (std::isinf(value) && text.find_first_of("iI") == std::string::npos) overflowed_ = true;

@@ -4,8 +4,10 @@
 #include <fast_float/fast_float.h>
 
 #include <atomic>
+
 #include <cmath>
 #include <complex>
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,7 +17,7 @@
 
 namespace startile::detail {
 
-/// Takes a finite number in its usual form off the front of `text`. This is the fast path of the parsers below.
+/// Takes a finite number in its usual form off the front of `text`.
 inline bool take_plain_real(std::string_view& text, double& value) {
   const auto [end, error] = fast_float::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || !std::isfinite(value)) return false;

@@ -77,17 +77,20 @@ class TableReader final : public EntryReader {
     TextScan scan(crew_, file_, layout_.start);
     std::vector<Batch> batches(scan.pieces());
     const auto parse_piece = [&](int k, Lines& lines) {
-      batches[k].clear();
-      return parse(lines, numbers, [&](Index row, Index col, std::string_view /*text*/, const CellValue& cell) {
-        batches[k].push_back({row, col, cell.value});
-      });
+      Batch batch = emptied(batches[k]);
+      const Index rows =
+          parse(lines, numbers, [&](Index row, Index col, std::string_view /*text*/, const CellValue& cell) {
+            batch.push_back({row, col, cell.value});
+          });
+      batches[k] = std::move(batch);
+      return rows;
     };
     while (scan.next(parse_piece)) {
       if (scan.records() > info_.rows || (scan.at_end() && scan.records() < info_.rows)) {
         refuse("{}: the file changed while it was being read", file_.path);
       }
       for (int k = 0; k < scan.pieces(); ++k) {
-        for (FileEntry& entry : batches[k]) entry.row += scan.records_before(k);
+        for (Entry& entry : batches[k]) entry.row += scan.records_before(k);
       }
       sink(batches);
     }

@@ -63,8 +63,7 @@ int split_cells(std::string_view line, char delimiter, std::vector<Cell>& cells)
 }
 
 std::optional<CellValue> parse_cell(std::string_view text, NumberParser& numbers) {
-  double plain = 0;
-  if (std::string_view rest = text; take_plain_real(rest, plain) && rest.empty()) return CellValue{plain};
+  if (const std::optional<double> real = numbers.real(text)) return CellValue{*real};
   constexpr std::size_t longest = 4096;
   if (text.size() > longest) return std::nullopt;
   std::string usual(text);

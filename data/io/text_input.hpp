@@ -18,7 +18,7 @@ struct TextFile {
   Index most_bytes = std::numeric_limits<Index>::max();
   std::string limit_reason{};
   /// What one worker parses at a time.
-  Index piece_bytes = Index{1} << 19U;
+  Index piece_bytes = Index{1} << 18U;
 };
 
 /// Offsets count bytes of the decoded text.

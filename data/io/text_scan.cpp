@@ -61,7 +61,7 @@ TextPlace scan_head(const TextFile& file, const std::function<bool(std::string_v
 }
 
 TextScan::TextScan(const Crew& crew, const TextFile& file, TextPlace start)
-    : crew_(crew), file_(file), buffers_(8 * crew.workers()), records_before_(buffers_.size()), place_(start) {
+    : crew_(crew), file_(file), buffers_(crew.workers()), records_before_(16 * buffers_.size()), place_(start) {
   crew.ranks().together([&] { input_.emplace(file); });
 }
 
@@ -72,14 +72,15 @@ bool TextScan::next(const Parse& parse) {
   std::vector<Outcome> outcomes(pieces());
   std::mutex turn;
   int taken = 0;
-  crew_.for_each("parse", pieces(), [&](Index /*any*/) {
+  const auto parse_next = [&](std::string& buffer) {
     std::unique_lock lock(turn);  // a stream gives its pieces in order
     const int k = taken++;
+    if (k >= pieces()) return false;
     if (!input_->is_stream()) lock.unlock();
     const Index begin = place_.offset + ranks.rank() * rank_bytes + k * file_.piece_bytes;
     Lines lines({}, 0);
     try {
-      const TextInput::Piece piece = input_->lines(begin, begin + file_.piece_bytes, buffers_[k]);
+      const TextInput::Piece piece = input_->lines(begin, begin + file_.piece_bytes, buffer);
       if (lock) lock.unlock();
       lines = Lines(piece.text, file_.longest_line);
       outcomes[k].is_last = piece.is_last;
@@ -88,6 +89,11 @@ bool TextScan::next(const Parse& parse) {
       outcomes[k].error = std::current_exception();
     }
     outcomes[k].lines = lines.count();
+    return true;
+  };
+  crew_.for_each("parse", crew_.workers(), [&](Index worker) {
+    while (parse_next(buffers_[worker])) {
+    }
   });
 
   Outcome own;

@@ -76,7 +76,7 @@ class TextScan {
   TextScan(const Crew& crew, const TextFile& file, TextPlace start);
 
   /// How many pieces a rank has in a round.
-  [[nodiscard]] int pieces() const { return static_cast<int>(buffers_.size()); }
+  [[nodiscard]] int pieces() const { return static_cast<int>(records_before_.size()); }
 
   /// How much text all ranks take in a round.
   [[nodiscard]] Index round_bytes() const { return file_.piece_bytes * pieces() * crew_.ranks().size(); }

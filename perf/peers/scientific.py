@@ -19,7 +19,8 @@ def make(kind: str, size: int, path: str) -> None:
         np.save(path, random.random((size, size)))
     else:
         places = random.integers(0, size // 10, (2, size))
-        scipy.io.mmwrite(path, scipy.sparse.coo_array((random.random(size), places), (size // 10, size // 10)))
+        matrix = scipy.sparse.coo_array((random.random(size), places), (size // 10, size // 10))
+        scipy.io.mmwrite(path, matrix.tocsc() if kind == "by-columns" else matrix)
 
 
 def mmread(path: str) -> float:

@@ -105,7 +105,7 @@ TEST(TextPieces, CanEndAnywhere) {
     (table ? open_table(crew, file, {}, 1e9) : open_matrix_market(crew, file))
         ->read([&](std::span<detail::Batch> batches) {
           for (const detail::Batch& batch : batches) {
-            for (const detail::FileEntry& entry : batch) found.at(entry.row * n + entry.col) += entry.value.real();
+            for (const detail::Entry& entry : batch) found.at(entry.row * n + entry.col) += entry.value.real();
           }
         });
     crew.ranks().sum_each(std::span(found));

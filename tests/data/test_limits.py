@@ -33,7 +33,12 @@ def archive_that_declares(count):
 @pytest.mark.parametrize(
     "name, contents, code, cause",
     [
-        ("a.mtx", lambda: BANNER + b"9 9 1000000000000\n1 1 1\n", 2, "after 1 entry, but line 2 declares 1000000000000"),
+        (
+            "a.mtx",
+            lambda: BANNER + b"9 9 1000000000000\n1 1 1\n",
+            2,
+            "after 1 entry, but line 2 declares 1000000000000",
+        ),
         ("a.mtx.gz", lambda: gzip.compress(ARRAY + b"1000000 1000000\n1\n"), 2, "declares 1000000000000"),
         ("a.mtx", lambda: BANNER + b"1000000000000 1000000000000 1\n1 1 1\n", 1, "needs 7.3 TiB"),
         ("a.mtx", lambda: ARRAY + b"100000000000 100000000000\n", 2, "beyond the size"),

@@ -79,7 +79,10 @@ def test_reads_small_and_complex_tables(startile, text, values):
     "text, readings",
     [
         ("0,1\n1.5,2\n", {"--header=yes": [[1.5, 2]], "--header=no": [[0, 1], [1.5, 2]]}),
-        ("0,.5\n1,4\n2,6\n", {"--index-column=yes": [[0.5], [4], [6]], "--index-column=no": [[0, 0.5], [1, 4], [2, 6]]}),
+        (
+            "0,.5\n1,4\n2,6\n",
+            {"--index-column=yes": [[0.5], [4], [6]], "--index-column=no": [[0, 0.5], [1, 4], [2, 6]]},
+        ),
         ("1,05\n2,5\n", {"--decimal-comma": [[1.05], [2.5]], "--delimiter=comma": [[1, 5], [2, 5]]}),
         ("1,234\t5\n", {"--decimal-comma": [[1.234, 5]]}),
     ],

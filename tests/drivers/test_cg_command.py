@@ -63,7 +63,8 @@ def test_an_unfinished_solution_is_saved_and_can_be_continued(startile):
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_a_refusal_has_a_report_one_message_and_no_file(startile, ranks):
     np.save("a.npy", [[1.0, 2.0], [0.0, 1.0]])
-    assert "A(2, 1) = 0 but A(1, 2) = 2" in startile.error("cg", "a.npy", "-o", "x.npy", "--tile", 1, code=3, ranks=ranks)
+    message = startile.error("cg", "a.npy", "-o", "x.npy", "--tile", 1, code=3, ranks=ranks)
+    assert "A(2, 1) = 0 but A(1, 2) = 2" in message
     report = startile.report("cg", "a.npy", code=3, ranks=ranks)
     assert (report["status"], report["iterations"], report["relative_residual"]) == ("not_symmetric", 0, None)
 

@@ -79,7 +79,9 @@ def test_a_ulimit_counts_as_memory(startile):
 def test_a_failed_write_keeps_the_old_file(startile, ranks):
     np.save("c.npy", [1.0])
     limits = {resource.RLIMIT_FSIZE: 16 << 20}
-    assert "c.npy: cannot write" in startile.error("convert", "random:2000", "c.npy", code=1, limits=limits, ranks=ranks)
+    assert "c.npy: cannot write" in startile.error(
+        "convert", "random:2000", "c.npy", code=1, limits=limits, ranks=ranks
+    )
     assert np.load("c.npy").tolist() == [1.0]
 
 
@@ -153,7 +155,9 @@ def test_progress_goes_to_a_terminal_unless_quiet(startile, quiet):
     screen, terminal = pty.openpty()
     command = startile.command("cg", "spd:3000", "--iterations", 60, "--impl", "symv_pair=reference", "--repeat", 2)
     command += ["--quiet"] * quiet
-    subprocess.run(command, stderr=terminal, stdout=subprocess.DEVNULL, env=startile.environment(), timeout=60, check=True)
+    subprocess.run(
+        command, stderr=terminal, stdout=subprocess.DEVNULL, env=startile.environment(), timeout=60, check=True
+    )
     os.write(terminal, b"end")
     shown = b""
     while not shown.endswith(b"end"):

@@ -25,7 +25,7 @@ void read_entries(const EntryReader& reader) {
   reader.read([&](std::span<Batch> batches) {
     for (const Batch& batch : batches) {
       count += std::ssize(batch);
-      for (const FileEntry& entry : batch) {
+      for (const Entry& entry : batch) {
         if (entry.row < 0 || entry.row >= info.rows || entry.col < 0 || entry.col >= info.cols) std::abort();
       }
     }

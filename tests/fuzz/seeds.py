@@ -19,7 +19,7 @@ for k, matrix in enumerate([a, a + a.T, a - a.T, (a + a.T).astype(int), a + 1j *
     np.save(folders["npy"] / f"{k}", np.asfortranarray(matrix) if k % 2 else matrix.astype(">c8"))
     np.savetxt(folders["csv"] / f"{k}", matrix, "%g", ",;\t |"[k], header="a b")
 (folders["mtx"] / "vector").write_bytes(gzip.compress(b"%%MatrixMarket vector coordinate pattern general\r3 1\r2"))
-for k, text in enumerate([',0,1\n0,1.5,2\n1,3,NA\n', 'T;;\r\n"x";y\r\n"1";2,5\r\n"2";1,234\r\n', "id,v\n1,05\n2,5\n"]):
+for k, text in enumerate([",0,1\n0,1.5,2\n1,3,NA\n", 'T;;\r\n"x";y\r\n"1";2,5\r\n"2";1,234\r\n', "id,v\n1,05\n2,5\n"]):
     (folders["csv"] / f"labels{k}").write_text(text, "utf-16" if k == 1 else "utf-8")
 np.savez_compressed(folders["npz"] / "dense", a)
 sparse = scipy.sparse.coo_matrix(a)
