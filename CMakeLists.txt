@@ -33,7 +33,7 @@ target_compile_features(startile PUBLIC cxx_std_20)
 target_include_directories(startile PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(startile
   PUBLIC MPI::MPI_CXX
-  PRIVATE $<BUILD_INTERFACE:startile_internal> PkgConfig::STARPU PkgConfig::HWLOC PkgConfig::OPENBLAS hwy::hwy
+  PRIVATE $<BUILD_INTERFACE:startile_internal> PkgConfig::STARPU PkgConfig::HWLOC PkgConfig::OPENBLAS PkgConfig::LAPACKE hwy::hwy
           PkgConfig::LIBZIP ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(startile SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR} ${FAST_FLOAT_INCLUDE_DIR})
 # The kernels keep vectors in arrays and pair up their lanes, which rules out Highway's scalable and one-lane targets.

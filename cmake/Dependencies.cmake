@@ -11,6 +11,7 @@ if(NOT STARPU_FOUND)
 endif()
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
 pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
+pkg_check_modules(LAPACKE REQUIRED IMPORTED_TARGET lapacke)
 pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
 
 find_package(Boost 1.71 REQUIRED CONFIG COMPONENTS program_options)

@@ -6,7 +6,16 @@
 
 namespace startile::detail {
 
-enum class CgEnding { none, reached_target, out_of_iterations, out_of_range, diverged, indefinite, bad_preconditioner };
+enum class CgEnding {
+  none,
+  reached_target,
+  out_of_iterations,
+  out_of_range,
+  diverged,
+  indefinite,
+  bad_preconditioner,
+  drifted
+};
 
 /// With all bytes zero it is the state before the first iteration.
 struct CgState {
@@ -29,8 +38,10 @@ struct CgLimits {
 };
 
 enum class CgPhase {
-  length,  // from totals = (pᴴAp): how far to go along p
-  turn     // from totals = (rᴴz, rᴴr): whether to go on, and where
+  length,          // from totals = (pᴴAp): how far to go along p
+  turn,            // from totals = (rᴴz, rᴴr): whether to go on, and where
+  derived_length,  // from totals = (·, ·, zᴴAz), which give pᴴAp by a recurrence
+  drift            // from totals = (gᴴg), for the gap g between the true residual and r: whether r can be trusted
 };
 
 struct CgStepArguments {
@@ -88,10 +99,16 @@ STARTILE_HOST_DEVICE inline void choose_turn(CgState& state, const CgLimits& lim
 }
 
 STARTILE_HOST_DEVICE inline void advance(const CgStepArguments& arguments, const Totals& totals, CgState& state) {
+  const CgLimits& limits = arguments.limits;
   if (arguments.phase == CgPhase::length) {
-    choose_length(state, arguments.limits, totals[0]);
-  } else {
-    choose_turn(state, arguments.limits, totals[0], totals[1]);
+    choose_length(state, limits, totals[0]);
+  } else if (arguments.phase == CgPhase::turn) {
+    choose_turn(state, limits, totals[0], totals[1]);
+  } else if (arguments.phase == CgPhase::derived_length) {
+    choose_length(state, limits, totals[2] - (state.beta != 0 ? state.beta * state.rho / state.alpha : 0));
+  } else if (state.ending == CgEnding::none && !limits.coast && totals[0] > state.squared_residual / 100) {
+    state.ending = CgEnding::drifted;
+    state.frozen = true;
   }
 }
 

@@ -11,11 +11,8 @@ __global__ void combine_kernel(T alpha, T beta, const __grid_constant__ Many<T> 
 
 template <class T>
 void combine_cuda(const CombineArguments<T>& arguments, Many<T> x, InOut<T> y) {
-  using D = OnDevice<T>;
-  Many<D> terms;
-  for (; terms.count < x.count; ++terms.count) terms.items[terms.count] = on_device(x[terms.count]);
-  launch(combine_kernel<D>, blocks_for(Index{y.rows} * y.cols), block_threads, on_device(arguments.alpha),
-         on_device(arguments.beta), terms, on_device(y));
+  launch(combine_kernel<OnDevice<T>>, blocks_for(Index{y.rows} * y.cols), block_threads, on_device(arguments.alpha),
+         on_device(arguments.beta), on_device(x), on_device(y));
 }
 
 STARTILE_IMPLEMENT(combine, cuda, cuda, STARTILE_KERNELS(combine_cuda));

@@ -53,6 +53,13 @@ Block<const OnDevice<T>> on_device(Block<const T> block) {
   return block_cast<const OnDevice<T>>(block);
 }
 
+template <class T>
+Many<OnDevice<T>> on_device(const Many<T>& blocks) {
+  Many<OnDevice<T>> many;
+  for (; many.count < blocks.count; ++many.count) many.items[many.count] = on_device(blocks[many.count]);
+  return many;
+}
+
 /// T as cuBLAS names it.
 template <class T>
 using ForCublas =

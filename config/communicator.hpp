@@ -97,6 +97,8 @@ class Communicator {
       return MPI_INT;
     } else if constexpr (std::is_same_v<T, Index>) {
       return MPI_INT64_T;
+    } else if constexpr (std::is_same_v<T, std::uint64_t>) {
+      return MPI_UINT64_T;
     } else if constexpr (std::is_same_v<T, double>) {
       return MPI_DOUBLE;
     } else {

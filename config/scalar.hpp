@@ -84,6 +84,23 @@ STARTILE_HOST_DEVICE constexpr T conjugate(T x) {
   return from_parts<T>(real_part(x), -imaginary_part(x));
 }
 
+/// a b by the plain formula: the standard operator also looks for infinities, at several times the cost.
+template <class T>
+STARTILE_HOST_DEVICE constexpr T times(T a, T b) {
+  if constexpr (is_complex<T>) {
+    return T(a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real());
+  } else {
+    return a * b;
+  }
+}
+
+/// Re(conj(a) b), in double precision.
+template <class T>
+STARTILE_HOST_DEVICE constexpr double real_product(T a, T b) {
+  const double product = static_cast<double>(real_part(a)) * real_part(b);
+  return is_complex<T> ? product + static_cast<double>(imaginary_part(a)) * imaginary_part(b) : product;
+}
+
 /// |re| + |im|: within √2 of the modulus, and cheaper.
 template <class T>
 STARTILE_HOST_DEVICE constexpr Real<T> magnitude(T x) {

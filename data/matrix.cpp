@@ -21,6 +21,23 @@ void read_everywhere(const detail::Tile<T>& tile, Use&& use) {
   tile.drop_copies();
 }
 
+/// Collective.
+template <class T, class Use>
+void for_each_own_entry(detail::Tiles<T>& a, Access mode, const Use& use) {
+  a.context().world().together([&] {
+    a.for_each_local([&](Index i, Index j) {
+      const Index top = a.rows().start(i);
+      const Index left = a.cols().start(j);
+      mode == Access::read ? a.bring(i, j, a.context().rank()) : a.changed(i, j);
+      a(i, j).access(mode, [&](Block<T> block) {
+        for (int c = 0; c < block.cols; ++c) {
+          for (int r = 0; r < block.rows; ++r) use(top + r, left + c, block(r, c));
+        }
+      });
+    });
+  });
+}
+
 }  // namespace
 
 template <Scalar T>
@@ -59,6 +76,31 @@ Matrix<T> Matrix<T>::wrap(const Runtime& runtime, Index rows, Index cols, T* loc
 }
 
 template <Scalar T>
+Matrix<T> Matrix<T>::wrap_rows(const Runtime& runtime, T* local, Index local_rows, Index cols) {
+  const detail::Communicator& world = runtime.context()->world();
+  if (world.min(cols) != world.max(cols)) detail::refuse("the ranks disagree on the number of columns");
+  world.together([&] {
+    if (local_rows < 0 || cols < 0 ||
+        static_cast<double>(local_rows) * static_cast<double>(cols) * sizeof(T) > INT_MAX) {
+      detail::refuse("rank {} cannot wrap {}x{} entries; its part must be under 2 GiB", world.rank(), local_rows, cols);
+    }
+    if (local == nullptr && local_rows * cols > 0)
+      detail::refuse("rank {} has {} rows but gave no array", world.rank(), local_rows);
+  });
+  std::vector<Index> starts = world.running_sums(local_rows);
+  std::vector<int> owners;
+  for (int rank = 0; rank < world.size(); ++rank) {
+    if (starts[rank] < starts[rank + 1]) owners.push_back(rank);
+  }
+  starts.erase(std::unique(starts.begin(), starts.end()), starts.end());
+  Matrix matrix = detail::make_matrix<T>(runtime.context(),
+                                         {detail::Axis(std::move(starts)), detail::Axis(cols, std::max<Index>(cols, 1)),
+                                          [owners](Index i, Index /*j*/) { return owners[i]; }});
+  matrix.tiles().for_each_local([&](Index i, Index j) { matrix.tiles().adopt(i, j, local, local_rows); });
+  return matrix;
+}
+
+template <Scalar T>
 Matrix<T>::Matrix(std::unique_ptr<detail::Tiles<T>> tiles) : tiles_(std::move(tiles)) {}
 
 template <Scalar T>
@@ -82,20 +124,13 @@ Index Matrix<T>::cols() const {
 
 template <Scalar T>
 void Matrix<T>::fill(const std::function<T(Index, Index)>& value) {
-  detail::Tiles<T>& a = tiles();
-  a.drop_copies();
-  a.context().world().together([&] {
-    a.for_each_local([&](Index i, Index j) {
-      const Index top = a.rows().start(i);
-      const Index left = a.cols().start(j);
-      a.changed(i, j);
-      a(i, j).access(Access::write, [&](Block<T> block) {
-        for (int c = 0; c < block.cols; ++c) {
-          for (int r = 0; r < block.rows; ++r) block(r, c) = value(top + r, left + c);
-        }
-      });
-    });
-  });
+  tiles_->drop_copies();
+  for_each_own_entry(*tiles_, Access::write, [&](Index row, Index col, T& entry) { entry = value(row, col); });
+}
+
+template <Scalar T>
+void Matrix<T>::visit(const std::function<void(Index, Index, T)>& see) const {
+  for_each_own_entry(*tiles_, Access::read, see);
 }
 
 template <Scalar T>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 
@@ -19,6 +20,12 @@ struct Csr {
 
   [[nodiscard]] Index rows() const { return std::ssize(starts) - 1; }
   [[nodiscard]] Index entries() const { return starts.back(); }
+  /// The entry at a position of the whole matrix, in one of these rows.
+  [[nodiscard]] T at(Index row, Index col) const {
+    const Index* end = columns.data() + starts[row - first_row + 1];
+    const Index* found = std::lower_bound(columns.data() + starts[row - first_row], end, col);
+    return found != end && *found == col ? values[found - columns.data()] : T(0);
+  }
 };
 
 /// A sparse matrix of which each rank has some consecutive rows, in the order of the ranks.

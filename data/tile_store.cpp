@@ -54,7 +54,11 @@ TileStore::TileStore(std::shared_ptr<Context> context, Tiling tiling, std::size_
 
 TileStore::~TileStore() {
   for (const auto& [key, slot] : slots_) {
-    if (array_ == nullptr || !is_local(key.first, key.second)) starpu_data_unregister_submit(slot.handle);
+    if (slot.adopted) {
+      starpu_data_unregister(slot.handle);
+    } else if (array_ == nullptr || !is_local(key.first, key.second)) {
+      starpu_data_unregister_submit(slot.handle);
+    }
   }
   if (array_ != nullptr) {
     starpu_data_unpartition(array_, STARPU_MAIN_RAM);
@@ -77,6 +81,14 @@ void TileStore::partition(void* local, Index leading_dimension, const Layout& la
   starpu_data_partition(array_, &filter);
   unsigned child = 0;
   for_each_local([&](Index i, Index j) { slots_[{i, j}] = {starpu_data_get_child(array_, child++), true, {}}; });
+}
+
+void TileStore::adopt(Index i, Index j, void* data, Index leading_dimension) {
+  Slot& tile = slots_[{i, j}] = {nullptr, true, {}, true};
+  starpu_matrix_data_register(&tile.handle, STARPU_MAIN_RAM, reinterpret_cast<std::uintptr_t>(data),
+                              static_cast<std::uint32_t>(leading_dimension),
+                              static_cast<std::uint32_t>(rows().extent(i)),
+                              static_cast<std::uint32_t>(cols().extent(j)), element_size_);
 }
 
 void TileStore::reserve(double bytes) {

@@ -36,6 +36,8 @@ class TileStore {
 
   /// Makes the pieces of a caller's block-cyclic array this rank's tiles.
   void partition(void* local, Index leading_dimension, const Layout& layout);
+  /// Makes a caller's array one of this rank's tiles.
+  void adopt(Index i, Index j, void* data, Index leading_dimension);
   /// Counts `bytes` against the memory budget for as long as the store lives.
   void reserve(double bytes);
 
@@ -83,6 +85,7 @@ class TileStore {
     Handle handle = nullptr;
     bool current = false;      // has the latest value, once submitted tasks and transfers end
     std::vector<int> holders;  // on the owner: the ranks whose copies are current
+    bool adopted = false;
   };
   using Key = std::pair<Index, Index>;
   struct KeyHash {

@@ -75,6 +75,32 @@ inline Tiling one_per_rank() {
   return {Axis(), Axis(), [](Index, Index) { return every_rank; }};
 }
 
+/// An array that one rank made for its own tasks, as a tile. An empty one is an operand that is left out.
+template <class T>
+class Resident {
+ public:
+  Resident() = default;
+  Resident(const std::shared_ptr<Context>& context, Buffer<T> values) {
+    if (values.empty()) return;
+    const Index count = std::ssize(values);
+    held_ =
+        std::make_unique<Held>(std::move(values), context, Tiling{Axis(count, count), Axis(), one_per_rank().owner});
+    held_->tiles.adopt(0, 0, held_->values.data(), count);
+  }
+
+  [[nodiscard]] Tile<T> tile() const { return held_ ? held_->tiles(0) : Tile<T>(); }
+  [[nodiscard]] double bytes() const { return held_ ? static_cast<double>(held_->values.size() * sizeof(T)) : 0; }
+
+ private:
+  struct Held {
+    Held(Buffer<T> array, const std::shared_ptr<Context>& context, Tiling tiling)
+        : values(std::move(array)), tiles(context, std::move(tiling)) {}
+    Buffer<T> values;
+    Tiles<T> tiles;  // waits for its tasks, so it must go first
+  };
+  std::unique_ptr<Held> held_;
+};
+
 /// A matrix of zeros on any tiling.
 template <Scalar T>
 Matrix<T> make_matrix(const std::shared_ptr<Context>& context, Tiling tiling) {

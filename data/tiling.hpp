@@ -14,8 +14,10 @@ namespace startile::detail {
 /// The cuts along one dimension.
 class Axis {
  public:
+  /// One tile of one element.
+  Axis() : Axis(1) {}
   /// Equal tiles, the last one short.
-  explicit Axis(Index size = 1, Index tile = 1) : size_(size), tile_(tile), count_(ceil_div(size, tile)) {}
+  explicit Axis(Index size, Index tile = 1) : size_(size), tile_(tile), count_(ceil_div(size, tile)) {}
   /// Tile i covers [starts[i], starts[i + 1]).
   explicit Axis(std::vector<Index> starts);
 

@@ -1,12 +1,28 @@
-#include <atomic>
 #include <cmath>
 
+#include "drivers/history.hpp"
 #include "drivers/job.hpp"
 #include "tasks/dense_system.hpp"
+#include "tasks/sparse_system.hpp"
 #include "tasks/vectors.hpp"
 
 namespace startile::detail {
 namespace {
+
+const std::vector<std::pair<std::string, Preconditioner>>& preconditioners() {
+  static const std::vector<std::pair<std::string, Preconditioner>> by_name{{"none", Preconditioner::none},
+                                                                           {"jacobi", Preconditioner::jacobi},
+                                                                           {"sgs", Preconditioner::sgs},
+                                                                           {"ic0", Preconditioner::ic0}};
+  return by_name;
+}
+
+const std::vector<std::pair<std::string, CgVariant>>& variants() {
+  static const std::vector<std::pair<std::string, CgVariant>> by_name{{"classic", CgVariant::classic},
+                                                                      {"single-reduction", CgVariant::single_reduction},
+                                                                      {"pipelined", CgVariant::pipelined}};
+  return by_name;
+}
 
 struct Request {
   SolveOptions options;
@@ -14,6 +30,8 @@ struct Request {
   Operand a;
   std::optional<Operand> b;
   std::optional<Operand> x0;
+  /// The solution has one dimension.
+  bool flat = false;
 
   [[nodiscard]] Index n() const { return a.info().rows; }
   [[nodiscard]] Index columns() const { return b ? b->info().cols : 1; }
@@ -34,85 +52,137 @@ bool has_solution(Status status) {
          status == Status::stagnated;
 }
 
+/// The vectors that an iteration reads or writes, counted once for each pass.
+int vector_passes(const Request& request) {
+  const Preconditioner kind = request.preconditioner;
+  const int applying = kind == Preconditioner::none ? 2 : kind == Preconditioner::jacobi ? 3 : 6;
+  if (request.options.variant == CgVariant::classic)
+    return kind == Preconditioner::none ? 10 : kind == Preconditioner::jacobi ? 12 : 18;
+  return applying + (request.options.variant == CgVariant::pipelined ? 25 : 15);
+}
+
 template <Scalar T>
-int solve_request(Job& job, Request& request, bool flat) {
-  const Index n = request.n();
-  Layout layout = job.wished_layout();
-  if (layout.tile == 0) layout.tile = dense_system_tile(job.runtime(), n);
-  layout = checked_layout(n, n, layout, sizeof(T), job.runtime().ranks());
-  job.require_memory(dense_system_bytes(job.runtime(), n, layout, sizeof(T)) +
-                     2 * local_bytes(n, request.columns(), layout, sizeof(T), job.runtime().rank()));
+void report_solve(Report& report, const Request& request, const System<T>& system, const SolveResult& result,
+                  Index entries, double seconds_each) {
+  const auto n = static_cast<double>(request.n());
+  const double bytes = system.matrix_bytes + vector_passes(request) * n * sizeof(T);
+  const double flops = (is_complex<T> ? 8.0 : 2.0) * static_cast<double>(entries) + 12.0 * parts<T> * n;
+  report.field("nonzeros", entries);
+  report.field("storage", system.storage);
+  report.field("preconditioner", name_in(preconditioners(), request.preconditioner));
+  report.field("variant", name_in(variants(), request.options.variant));
+  report.field("gflops", flops / seconds_each / 1e9);
+  report.field("bytes_per_second", bytes / seconds_each);
+  report.field("iterations", result.iterations);
+  report.field("restarts", result.restarts);
+  report.field("relative_residual", result.relative_residual);
+  report.field("condition_estimate", result.condition_estimate);
+  if (request.preconditioner == Preconditioner::ic0) report.field("diagonal_shift", system.shift);
+  if (system.refusal) return;
 
-  Matrix<T> a = request.a.allocate<T>(layout);
-  Matrix<T> b(job.runtime(), n, request.columns(), layout);
-  Matrix<T> x(job.runtime(), n, request.columns(), layout);
-  const auto load_x0 = [&] { request.x0 ? request.x0->load_into(x) : scale<T>(0, x); };
-  job.phase("load", [&] {
-    request.a.load_into(a);
-    request.b ? request.b->load_into(b) : set_all<T>(b, 1);
-    load_x0();
-  });
-  System<T> system;
-  job.phase("setup", [&] { system = dense_system(a, request.preconditioner); });
-
-  job.report().line("cg", fmt::format("{}x{}, dense, {}, {}", n, n, name_of(scalar_type<T>),
-                                      counted(request.columns(), "right-hand side")));
-  std::atomic<Index> iterations = 0;  // over all columns
-  std::atomic<double> residual = 1;
-  request.options.monitor = [&](Index /*column*/, Index iteration, double relative_residual) {
-    iterations += iteration > 0 ? 1 : 0;
-    residual = relative_residual;
-  };
-  SolveResult result;
-  const double seconds = job.measure(
-      [&] {
-        load_x0();
-        iterations = 0;
-      },
-      [&] { result = solve(system, b, x, request.options); },
-      [&] { return fmt::format("iteration {}, residual {:.1e}", iterations.load(), residual.load()); });
-  const double flops_each = (is_complex<T> ? 8.0 : 2.0) * static_cast<double>(n) * static_cast<double>(n) +
-                            12.0 * parts<T> * static_cast<double>(n);
-  job.report().field("gflops", flops_each * static_cast<double>(iterations) / seconds / 1e9);
-  job.report().field("iterations", result.iterations);
-  job.report().field("relative_residual", result.relative_residual);
-  if (iterations > 0) {
-    job.report().line("iterations", fmt::format("{}, {:.3g} ms each", result.iterations,
-                                                1e3 * seconds / static_cast<double>(iterations)));
+  report.line("method",
+              fmt::format("{}, preconditioner {}{}, A as {}", name_in(variants(), request.options.variant),
+                          name_in(preconditioners(), request.preconditioner),
+                          system.shift > 0 ? fmt::format(" (diagonal shifted by {:g} of itself)", system.shift) : "",
+                          system.storage));
+  if (result.iterations > 0) {
+    report.line("iterations", fmt::format("{}{}, {:.3g} ms each, moving {:.3g} GB/s", result.iterations,
+                                          result.restarts > 0 ? " with " + counted(result.restarts, "restart") : "",
+                                          1e3 * seconds_each, bytes / seconds_each / 1e9));
   }
   if (!std::isnan(result.relative_residual)) {
-    job.report().line("residual", fmt::format("{:.2e}, relative to b and recomputed", result.relative_residual));
+    report.line("residual", fmt::format("{:.2e}, relative to b and recomputed", result.relative_residual));
   }
+  if (!std::isnan(result.condition_estimate)) {
+    report.line("condition", fmt::format("at least {:.3g}, after preconditioning", result.condition_estimate));
+  }
+}
+
+/// `vectors` is the layout of b and x, and `reported` that of A.
+template <Scalar T, class AnyMatrix>
+int solve_with(Job& job, Request& request, History& history, const AnyMatrix& a, Index entries, const Layout& vectors,
+               const Layout& reported, const std::function<System<T>()>& set_up) {
+  Matrix<T> b(job.runtime(), request.n(), request.columns(), vectors);
+  Matrix<T> x(job.runtime(), request.n(), request.columns(), vectors);
+  const auto start = [&] {
+    request.x0 ? request.x0->load_into(x) : scale<T>(0, x);
+    history.clear();
+  };
+  job.phase("load", [&] {
+    request.b ? request.b->load_into(b) : set_all<T>(b, 1);
+    start();
+  });
+  System<T> system;
+  job.phase("setup", [&] { system = set_up(); });
+
+  job.report().line("cg", fmt::format("{0}x{0}, {1}, {2}, {3}", request.n(),
+                                      request.a.is_sparse() ? counted(entries, "nonzero") : "dense",
+                                      name_of(scalar_type<T>), counted(request.columns(), "right-hand side")));
+  request.options.monitor = std::bind_front(&History::add, &history);
+  SolveResult result;
+  const double seconds = job.measure(
+      start, [&] { result = solve(system, b, x, request.options); }, [&] { return history.progress(); });
+  report_solve(job.report(), request, system, result, entries,
+               history.iterations() > 0 ? seconds / static_cast<double>(history.iterations()) : HUGE_VAL);
 
   if (has_solution(result.status)) {
     // Short of convergence, the claim to check is the residual that is reported.
     const double rtol =
         result.status == Status::converged ? relative_tolerance<T>(request.options) : result.relative_residual;
     if (job.checks() && !job.verify([&] { return check_solution(a, b, x, rtol, request.options.atol); })) {
-      return job.finish(layout, "check_failed", check_failure);
+      return job.finish(reported, "check_failed", check_failure);
     }
-    job.save(x, flat);
+    job.save(x, request.flat);
   }
-  return job.finish(layout, std::string(to_string(result.status)), result.message);
+  if (!system.refusal) history.save();
+  return job.finish(reported, std::string(to_string(result.status)), result.message);
+}
+
+template <Scalar T>
+int solve_dense(Job& job, Request& request, History& history) {
+  const Index n = request.n();
+  Layout layout = job.wished_layout();
+  if (layout.tile == 0) layout.tile = dense_system_tile(job.runtime(), n);
+  layout = checked_layout(n, n, layout, sizeof(T), job.runtime().ranks());
+  job.require_memory(dense_system_bytes(job.runtime(), n, layout, sizeof(T)) +
+                     2 * local_bytes(n, request.columns(), layout, sizeof(T), job.runtime().rank()));
+  Matrix<T> a = request.a.allocate<T>(layout);
+  job.phase("load", [&] { request.a.load_into(a); });
+  return solve_with<T>(job, request, history, a, n * n, layout, layout,
+                       [&] { return dense_system(a, request.preconditioner); });
+}
+
+template <Scalar T>
+int solve_sparse(Job& job, Request& request, History& history) {
+  const Grid grid{job.runtime().ranks(), 1};
+  const Layout wished = job.wished_layout();
+  if (wished.grid.rows != 0 && (wished.grid.rows != grid.rows || wished.grid.cols != 1)) {
+    refuse("a sparse matrix is spread by rows over all ranks, so its grid is {}x1", grid.rows);
+  }
+  std::optional<SparseMatrix<T>> a;
+  job.phase("load", [&] { a.emplace(cut_into_blocks(request.a.load_rows<T>(), wished.tile)); });
+  const Layout vectors{std::max<Index>(1024, (1 << 18) / std::max<Index>(request.columns(), 1)), grid};
+  const Layout reported{wished.tile > 0 ? wished.tile : a->blocks().tiling.rows.longest(), grid};
+  return solve_with<T>(job, request, history, *a, a->nonzeros(), vectors, reported,
+                       [&] { return sparse_system(a->blocks(), request.preconditioner, request.options.variant); });
 }
 
 int run(const Options& options) {
   const SolveOptions solve_options{.rtol = options.tolerance("rtol"),
                                    .atol = options.tolerance("atol").value_or(0),
                                    .max_iterations = options.integer("max-iterations", 0),
-                                   .fixed_iterations = options.integer("iterations", 0)};
+                                   .fixed_iterations = options.integer("iterations", 0),
+                                   .variant = options.choice("variant", variants()).value_or(CgVariant::classic)};
   const Preconditioner preconditioner =
-      options
-          .choice<Preconditioner>("preconditioner",
-                                  {{"none", Preconditioner::none}, {"jacobi", Preconditioner::jacobi}})
-          .value_or(Preconditioner::jacobi);
+      options.choice("preconditioner", preconditioners()).value_or(Preconditioner::jacobi);
 
   Job job(options, options.text("output"));
+  History history(job.runtime(), options.text("history"));
   Request request{solve_options, preconditioner, job.open(options.operands()[0], 0), {}, {}};
   if (request.a.info().cols != request.n()) refuse("cg needs a square matrix, not {}", request.a.describe());
   if (options.operands().size() > 1) request.b = job.open(options.operands()[1], 1);
   if (const auto x0 = options.text("x0")) request.x0 = job.open(*x0, 2);
-  const bool flat = !request.b || fit_to(request.a, *request.b);
+  request.flat = !request.b || fit_to(request.a, *request.b);
   if (request.x0) {
     fit_to(request.a, *request.x0);
     if (request.x0->info().cols != request.columns()) {
@@ -121,7 +191,10 @@ int run(const Options& options) {
   }
   const ScalarType type =
       job.choose_type({&request.a, request.b ? &*request.b : nullptr, request.x0 ? &*request.x0 : nullptr});
-  return visit_scalar(type, [&](auto zero) { return solve_request<decltype(zero)>(job, request, flat); });
+  return visit_scalar(type, [&](auto zero) {
+    using T = decltype(zero);
+    return request.a.is_sparse() ? solve_sparse<T>(job, request, history) : solve_dense<T>(job, request, history);
+  });
 }
 
 }  // namespace
@@ -131,14 +204,16 @@ Command cg_command() {
       "cg",
       {"A", "[b]"},
       "Solves A x = b by conjugate gradients, for a symmetric or Hermitian positive definite A.\n"
-      "b defaults to ones; each of its columns gives a solution.",
-      "startile cg a.npy b.npy -o x.npy --rtol 1e-10",
+      "A may be dense or sparse. b defaults to ones; each of its columns gives a solution.",
+      "startile cg a.mtx b.csv -o x.npy --rtol 1e-10",
       with_operation_options({{"rtol", "X", "stop at |b - A x| <= X |b| (default 1e-8, or 1e-5 in single precision)"},
                               {"atol", "X", "or at |b - A x| <= X (default 0)"},
                               {"max-iterations", "N", "default: 10 times the order, and at least 10000"},
                               {"iterations", "N", "run exactly N iterations, for timing"},
                               {"x0", "FILE", "the first guess (default zeros)"},
-                              {"preconditioner", "NAME", "none or jacobi (default)"}}),
+                              {"history", "FILE", "save each iteration's residual as CSV"},
+                              {"preconditioner", "NAME", "none, jacobi (default), sgs or ic0"},
+                              {"variant", "NAME", "classic (default), single-reduction or pipelined"}}),
       run};
 }
 

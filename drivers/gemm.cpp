@@ -92,11 +92,10 @@ int multiply(Job& job, Request& request) {
     load_c0();
   });
 
-  const auto& name = *std::find_if(algorithms().begin(), algorithms().end(),
-                                   [&](const auto& entry) { return entry.second == plan.algorithm; });
-  job.report().field("algorithm", name.first);
+  const std::string name = name_in(algorithms(), plan.algorithm);
+  job.report().field("algorithm", name);
   job.report().line("gemm", fmt::format("{}x{} times {}x{}, {}, {}", problem.m, problem.k, problem.k, problem.n,
-                                        name_of(scalar_type<T>), name.first));
+                                        name_of(scalar_type<T>), name));
   const View<T> left(a, problem.op_a);
   const View<T> right(b, problem.op_b);
   const auto tiles = [&](Index size) { return static_cast<double>(ceil_div(size, layout.tile)); };

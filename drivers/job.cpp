@@ -71,7 +71,7 @@ std::vector<OptionSpec> with_runtime_options(std::vector<OptionSpec> own) {
 std::vector<OptionSpec> with_matrix_options(std::vector<OptionSpec> own) {
   return with_runtime_options(
       joined(std::move(own), {{"type", "f32|f64|c64|c128", "default: the widest among the input files, else f64"},
-                              {"tile", "N", "tile edge (default: chosen from the shapes and workers)"},
+                              {"tile", "N", "tile edge, or rows in a sparse block (default: chosen)"},
                               {"grid", "PxQ", "process grid"},
                               {"seed", "N", "seed of the generators (default 0)"},
                               {"header", "yes|no", "in a table: whether a first row of numbers is a heading"},

@@ -17,7 +17,7 @@ std::string overview(const std::vector<Command>& commands) {
   }
   return text +
          "\nAn operand is a file (.npy, .npz, .mtx, .mtx.gz, .csv, .tsv, .txt)\n"
-         "or a generator (random:N, random:MxN, spd:N).\n"
+         "or a generator (random:N, random:MxN, spd:N, laplace7:N, laplace27:N).\n"
          "'startile COMMAND --help' lists a command's options.\n\n"
          "Example:\n  startile gemm random:4096 random:4096 --check\n";
 }

@@ -3,6 +3,7 @@
 #include "config/message.hpp"
 #include "drivers/options.hpp"
 #include "startile/tasks/generate.hpp"
+#include "tasks/scatter.hpp"
 
 namespace startile::detail {
 
@@ -18,9 +19,14 @@ Operand::Operand(const Runtime& runtime, std::string name, std::uint64_t seed, s
   const std::size_t cross = generator_ == "random" ? sizes.find('x') : std::string::npos;
   generated_.rows = parse_integer(sizes.substr(0, cross)).value_or(-1);
   generated_.cols = cross == std::string::npos ? generated_.rows : parse_integer(sizes.substr(cross + 1)).value_or(-1);
-  if ((generator_ != "random" && generator_ != "spd") || generated_.rows < 0 || generated_.cols < 0) {
-    refuse("{} is not a generator; there are random:N, random:MxN and spd:N", quote(name_));
+  const bool stencil = generator_ == "laplace7" || generator_ == "laplace27";
+  if ((generator_ != "random" && generator_ != "spd" && !stencil) || generated_.rows < 0 || generated_.cols < 0) {
+    refuse("{} is not a generator; there are random:N, random:MxN, spd:N, laplace7:N and laplace27:N", quote(name_));
   }
+  if (!stencil) return;
+  laplacian_ = {generated_.rows, generator_ == "laplace7" ? 7 : 27};
+  if (laplacian_.edge > 1 << 16) refuse("{} is beyond the size of any matrix", name_);
+  generated_ = {.rows = laplacian_.rows(), .cols = laplacian_.rows(), .entries = laplacian_.entries()};
 }
 
 std::string Operand::describe() const { return fmt::format("{} ({}x{})", name_, info().rows, info().cols); }
@@ -34,6 +40,8 @@ template <Scalar T>
 void Operand::load_into(Matrix<T>& matrix) const {
   if (file_) {
     file_->load_into(matrix);
+  } else if (is_sparse()) {
+    densify(load_rows<T>(), matrix.tiles());
   } else if (generator_ == "spd") {
     generate_spd(matrix, seed_, stream_);
   } else {

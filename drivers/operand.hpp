@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "data/laplacian.hpp"
 #include "tasks/files.hpp"
 
 namespace startile::detail {
@@ -28,7 +29,7 @@ class Operand {
   /// For a sparse operand.
   template <Scalar T>
   [[nodiscard]] SparseRows<T> load_rows() const {
-    return file_->load_rows<T>();
+    return file_ ? file_->load_rows<T>() : laplacian_.generate<T>(runtime_.context());
   }
 
   /// Zeros of this operand's shape.
@@ -52,6 +53,7 @@ class Operand {
   std::optional<MatrixFile> file_;
   std::string generator_;
   MatrixInfo generated_;
+  Laplacian laplacian_;
 };
 
 }  // namespace startile::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <complex>
 #include <map>
 #include <optional>
@@ -63,6 +64,13 @@ class Options {
   std::map<std::string, std::vector<Given>> given_;  // weakest first
   std::map<std::string, std::string> scheduler_variables_;
 };
+
+/// The name of one of an option's choices.
+template <class Value>
+std::string name_in(const std::vector<std::pair<std::string, Value>>& choices, Value value) {
+  return std::find_if(choices.begin(), choices.end(), [&](const auto& choice) { return choice.second == value; })
+      ->first;
+}
 
 std::string help_for(const Command& command);
 

@@ -70,7 +70,7 @@ class Comparison:
     peer: str
     ours: Measure
     theirs: Measure
-    target: float
+    target: float | None
     ceiling: bool = False
     unit: str = "s"
 
@@ -84,14 +84,17 @@ class Comparison:
                 pairs.append((self.ours(), theirs))
         ratios = [a / b if self.ceiling else b / a for a, b in pairs]
         ratio = statistics.median(ratios)
-        met = ratio <= self.target if self.ceiling else ratio >= self.target
+        target = ""
+        if self.target is not None:
+            met = ratio <= self.target if self.ceiling else ratio >= self.target
+            target = f"{'≤' if self.ceiling else '≥'} {self.target}{'' if met else ', missed'}"
         medians = [f"{statistics.median(side):.4g} {self.unit}" for side in zip(*pairs)]
         return table_row(
             self.work,
             self.peer,
             *medians,
             f"{ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
-            f"{'≤' if self.ceiling else '≥'} {self.target}{'' if met else ', missed'}",
+            target,
         )
 
 

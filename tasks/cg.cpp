@@ -2,7 +2,8 @@
 //
 // Each cycle solves A d = (b − A x) / σ and adds σ d to x, with σ a power of two near the residual's norm, so that no
 // dot product overflows or vanishes. One cycle is the rule. If the true residual then falls short of the
-// recurrence's claim, further cycles refine x for as long as each at least halves it.
+// recurrence's claim, further cycles refine x for as long as each at least halves it. Only the first cycle is of the
+// variant that was asked for, so every failure is confirmed by the classic one.
 #include "startile/tasks/cg.hpp"
 
 #include <algorithm>
@@ -12,6 +13,8 @@
 #include "tasks/cg_cycle.hpp"
 #include "tasks/dense_system.hpp"
 #include "tasks/diagnosis.hpp"
+#include "tasks/lanczos.hpp"
+#include "tasks/sparse_system.hpp"
 #include "tasks/vectors.hpp"
 
 namespace startile {
@@ -52,11 +55,14 @@ class Solver {
     residual_ = true_residual(x_, norm(x_) == 0);
     if (!std::isfinite(residual_)) return overflow();
     if (residual_ <= (options_.fixed_iterations ? 0 : target_)) return ending(Status::converged);
-    for (bool first = true;; first = false) {
+    bool refining = false;
+    for (CgVariant variant = options_.variant;; ++restarts_) {
       const Norm before = residual_;
-      const CgEnding why = improve(first);
+      const CgEnding why = improve(variant, !refining);
       if (options_.fixed_iterations && iterations_ == limit_) return ending(Status::fixed_iterations);
       if (residual_ <= target_) return ending(Status::converged);
+      if (std::exchange(variant, CgVariant::classic) != CgVariant::classic && iterations_ < limit_) continue;
+      refining = true;
       if (why == CgEnding::indefinite || why == CgEnding::bad_preconditioner) return not_definite(why);
       if (iterations_ == limit_) return out_of_iterations();
       if (residual_ > before / 2) return why == CgEnding::out_of_range ? overflow() : stagnated();
@@ -82,23 +88,29 @@ class Solver {
   }
 
   /// Runs a cycle, and keeps its result if that is better.
-  CgEnding improve(bool first) {
+  CgEnding improve(CgVariant variant, bool first) {
     const Real<T> sigma = power_of_two_near<T>(residual_);
     Matrix<T> next = vector_like(b_);
     scale<T>(1 / sigma, r_);
-    const CgState last = run_cg_cycle<T>(system_, r_, next, cycle_limits(first, sigma), [&](const CgState& state) {
-      if (!options_.monitor || (!first && state.iterations == 0)) return;
-      const Norm residual = std::sqrt(static_cast<Norm>(state.squared_residual)) * sigma;
-      options_.monitor(column_, iterations_ + state.iterations, static_cast<double>(residual / norm_b_));
-    });
+    Lanczos lanczos;
+    const CgState last =
+        run_cg_cycle<T>(system_, variant, r_, next, cycle_limits(first, sigma), [&](const CgState& state) {
+          lanczos.add(state.alpha, state.beta);
+          if (!options_.monitor || (restarts_ > 0 && state.iterations == 0)) return;
+          const Norm residual = std::sqrt(static_cast<Norm>(state.squared_residual)) * sigma;
+          options_.monitor(column_, iterations_ + state.iterations, static_cast<double>(residual / norm_b_));
+        });
     iterations_ += last.iterations;
+    condition_ = std::fmax(condition_, lanczos.condition());
     combine<T>(1, x_, sigma, next);
     const Norm residual = true_residual(next, false);
     // CG's error shrinks in the norm of A even while the residual grows, so an unfinished first cycle is progress.
-    const bool unfinished = first && last.ending == CgEnding::out_of_iterations;
+    const bool unfinished = first && (last.ending == CgEnding::out_of_iterations || last.ending == CgEnding::drifted);
     if (residual < residual_ || (unfinished && std::isfinite(residual))) {
       combine<T>(1, next, 0, x_);
       residual_ = residual;
+    } else {
+      true_residual(x_, false);  // the next cycle starts from r
     }
     return std::isfinite(residual) || last.ending != CgEnding::reached_target ? last.ending : CgEnding::out_of_range;
   }
@@ -106,7 +118,7 @@ class Solver {
   [[nodiscard]] double relative() const { return static_cast<double>(residual_ / norm_b_); }
 
   [[nodiscard]] SolveResult ending(Status status, std::string message = {}) const {
-    return {status, iterations_, relative(), std::move(message)};
+    return {status, iterations_, relative(), std::move(message), condition_, restarts_};
   }
 
   [[nodiscard]] SolveResult overflow() const {
@@ -153,6 +165,8 @@ class Solver {
   Index limit_;
   Norm residual_ = 0;
   Index iterations_ = 0;
+  Index restarts_ = 0;
+  double condition_ = std::numeric_limits<double>::quiet_NaN();
 };
 
 template <Scalar T>
@@ -160,7 +174,7 @@ void check_arguments(const Matrix<T>& b, const Matrix<T>& x, const SolveOptions&
   if (x.rows() != b.rows() || x.cols() != b.cols()) {
     refuse("the solution is {}x{}, but the right-hand side is {}x{}", x.rows(), x.cols(), b.rows(), b.cols());
   }
-  if (x.tiles().rows() != b.tiles().rows()) refuse("the solution and the right-hand side need the same tile edge");
+
   if (&x == &b) refuse("the solution and the right-hand side must be two matrices");
   for (const double tolerance : {options.rtol.value_or(0), options.atol}) {
     if (!(tolerance >= 0) || std::isinf(tolerance))
@@ -181,8 +195,8 @@ SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, con
   if (auto refusal = find_not_finite(x, "x0")) return *refusal;
 
   SolveResult worst;
-  Matrix<T> b_column = vector_like(b);
-  Matrix<T> x_column = vector_like(b);
+  Matrix<T> b_column = make_matrix<T>(b.tiles().shared_context(), system.vectors);
+  Matrix<T> x_column = vector_like(b_column);
   for (Index column = 0; column < b.cols(); ++column) {
     copy_column(b, column, b_column, 0);
     copy_column(x, column, x_column, 0);
@@ -194,6 +208,8 @@ SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, con
       worst.message = (name_column ? fmt::format("column {}: ", column + 1) : "") + result.message;
     }
     worst.iterations = std::max(worst.iterations, result.iterations);
+    worst.restarts = std::max(worst.restarts, result.restarts);
+    worst.condition_estimate = std::fmax(worst.condition_estimate, result.condition_estimate);
     if (!(result.relative_residual <= worst.relative_residual) && !std::isnan(worst.relative_residual)) {
       worst.relative_residual = result.relative_residual;
     }
@@ -208,21 +224,31 @@ template <Scalar T>
 SolveResult cg(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                Preconditioner preconditioner) {
   if (b.rows() != a.rows()) detail::refuse("A has {} rows, but the right-hand side has {}", a.rows(), b.rows());
-  if (b.tiles().rows() != a.tiles().rows()) detail::refuse("A and the right-hand side need the same tile edge");
+
   if (&x == &a) detail::refuse("the solution and A must be two matrices");
   return detail::solve(detail::dense_system(a, preconditioner), b, x, options);
+}
+
+template <Scalar T>
+SolveResult cg(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+               Preconditioner preconditioner) {
+  if (b.rows() != a.rows()) detail::refuse("A has {} rows, but the right-hand side has {}", a.rows(), b.rows());
+  return detail::solve(detail::sparse_system(a.blocks(), preconditioner, options.variant), b, x, options);
 }
 
 template <Scalar T>
 SolveResult cg(Operator<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                std::type_identity_t<Operator<T>>* preconditioner) {
   const auto borrowed = [](Operator<T>* map) { return std::shared_ptr<Operator<T>>(map, [](Operator<T>*) {}); };
-  return detail::solve<T>({.a = borrowed(&a), .preconditioner = borrowed(preconditioner)}, b, x, options);
+  return detail::solve<T>(
+      {.vectors = b.tiles().tiling().column(), .a = borrowed(&a), .preconditioner = borrowed(preconditioner)}, b, x,
+      options);
 }
 
-#define INSTANTIATE(T)                                                                                             \
-  template SolveResult detail::solve(const detail::System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&); \
-  template SolveResult cg(const Matrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Preconditioner);    \
+#define INSTANTIATE(T)                                                                                                \
+  template SolveResult detail::solve(const detail::System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&);    \
+  template SolveResult cg(const Matrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Preconditioner);       \
+  template SolveResult cg(const SparseMatrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Preconditioner); \
   template SolveResult cg<T>(Operator<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Operator<T>*);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -1,93 +1,188 @@
 #include "tasks/cg_cycle.hpp"
 
-#include <deque>
-#include <future>
-
+#include "codelets/cg_recurrences.hpp"
 #include "codelets/cg_vectors.hpp"
+#include "tasks/cg_watch.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/vectors.hpp"
 
 namespace startile::detail {
 namespace {
 
-/// Follows the state from a distance, so that the workers never wait for the host.
-class Watch {
+template <Scalar T>
+class Cycle {
  public:
-  Watch(const Tile<CgState>& state, const std::function<void(const CgState&)>& report)
-      : state_(state), report_(report) {}
+  Cycle(const System<T>& system, Matrix<T>& r, Matrix<T>& x, const CgLimits& limits,
+        const std::function<void(const CgState&)>& report)
+      : system_(system),
+        r_(r),
+        x_(x),
+        limits_(limits),
+        report_(report),
+        sums_(r.tiles()),
+        states_(r.tiles().shared_context(), one_per_rank()) {}
 
-  /// Asks for the state as the tasks so far will leave it, and waits for the one asked for `lag` calls ago.
-  /// All ranks see the same states, so they stop submitting at the same iteration.
-  bool has_ended() {
-    const auto promise = std::make_shared<std::promise<CgState>>();
-    awaited_.push_back(promise->get_future());
-    state_.store->read_later(state_.i, state_.j, [promise, ended = ended_](const void* data) {
-      const auto& state = *static_cast<const CgState*>(data);
-      if (state.ending != CgEnding::none) *ended = true;
-      promise->set_value(state);
+  /// With Jacobi, an iteration moves A once and 12 vectors: 4 for the residual, 6 for the direction, 2 for the product.
+  CgState classic() {
+    Matrix<T> p = vector();
+    Matrix<T> q = vector();
+    Matrix<T> preconditioned = vector();
+    const Matrix<T>& z = system_.preconditioner ? preconditioned : r_;
+    // It starts in mid-iteration: alpha, beta, p and q are zero at first, which makes p = z.
+    return repeat([&](const auto& has_ended) {
+      for_blocks(cg_residual_codelet(), {}, state(), q, system_.weights, r_, sums_);
+      if (system_.preconditioner) {
+        system_.preconditioner->apply(r_, preconditioned);
+        dot(r_, preconditioned, sums_);
+      }
+      step(CgPhase::turn, sums_.sum());
+      for_blocks(cg_direction_codelet(), {}, state(), z, system_.weights, p, x_);
+      if (has_ended()) return;
+      multiply_and_dot(p, q);
+      step(CgPhase::length, sums_.sum());
     });
-    if (awaited_.size() <= lag) return false;
-    last_ = awaited_.front().get();
-    awaited_.pop_front();
-    if (!last_.frozen) report_(last_);
-    return last_.ending != CgEnding::none;
   }
 
-  [[nodiscard]] const CgState& last() const { return last_; }
-  /// Set as soon as this rank knows the end, which is before the host does.
-  [[nodiscard]] std::shared_ptr<const std::atomic<bool>> ended() const { return ended_; }
+  /// Chronopoulos and Gear's form, with u = M r, w = A u and s = A p.
+  CgState single_reduction() {
+    Matrix<T> u = vector();
+    Matrix<T> w = vector();
+    Matrix<T> p = vector();
+    Matrix<T> s = vector();
+    return repeat([&](const auto& has_ended) {
+      precondition_and_multiply(r_, u, w);
+      if (!choose_step(dots(u, w), has_ended)) return;
+      advance(u, p, +1, x_);
+      advance(w, s, -1, r_);
+    });
+  }
+
+  /// Ghysels and Vanroose's form, which also carries m = M w, n = A m, q = M s and z = A q. Its recurrences drift from
+  /// what they stand for, so each period ends by computing them afresh.
+  CgState pipelined() {
+    constexpr int period = 50;
+    Matrix<T> b = vector();
+    Matrix<T> u = vector();
+    Matrix<T> w = vector();
+    Matrix<T> m = vector();
+    Matrix<T> n = vector();
+    Matrix<T> p = vector();
+    Matrix<T> s = vector();
+    Matrix<T> q = vector();
+    Matrix<T> z = vector();
+    combine<T>(1, r_, 0, b);
+    precondition_and_multiply(r_, u, w);
+    return repeat([&](const auto& has_ended) {
+      for (int k = 0; k < period; ++k) {
+        const Tile<Totals> totals = dots(u, w);
+        precondition_and_multiply(w, m, n);
+        if (!choose_step(totals, has_ended)) return;
+        advance(u, p, +1, x_);
+        advance(w, s, -1, r_);
+        advance(m, q, -1, u);
+        advance(n, z, -1, w);
+      }
+      replace_residual(b, n);
+      precondition_and_multiply(r_, u, w);
+      system_.a->apply(p, s);
+      precondition_and_multiply(s, q, z);
+    });
+  }
 
  private:
-  static constexpr std::size_t lag = 2;
+  [[nodiscard]] Matrix<T> vector() const { return vector_like(r_); }
+  Tile<CgState> state() { return states_(0); }
 
-  Tile<CgState> state_;
+  CgState repeat(const CgIterations& iterations) {
+    const Context& context = r_.tiles().context();
+    const bool alone = context.ranks() == 1 && context.cuda_workers() == 0 && r_.tiles().rows().count() == 1;
+    return iterate(state(), alone && system_.repeatable, iterations, report_);
+  }
+
+  static Tile<T> block_of(const Matrix<T>& vector, Index i) { return vector.tiles()(i); }
+  static Tile<T> block_of(const std::optional<Matrix<T>>& vector, Index i) {
+    return vector ? vector->tiles()(i) : Tile<T>();
+  }
+  static Tile<Terms> block_of(Reduction& sums, Index i) { return sums.terms(i); }
+  static Tile<CgState> block_of(const Tile<CgState>& state, Index /*i*/) { return state; }
+
+  /// Submits a task for each block of the vectors.
+  template <template <class> class Signature, class... Operands>
+  void for_blocks(Codelet<Signature>& codelet, const typename SignatureOf<Signature<T>>::Arguments& arguments,
+                  Operands&&... operands) {
+    for (Index i = 0; i < r_.tiles().rows().count(); ++i) submit<T>(codelet, arguments, block_of(operands, i)...);
+  }
+
+  void step(CgPhase phase, const Tile<Totals>& totals) {
+    submit<T>(cg_step_codelet(), {phase, limits_}, totals, state());
+  }
+
+  void multiply_and_dot(const Matrix<T>& p, Matrix<T>& q) {
+    if (auto* fused = dynamic_cast<FusedOperator<T>*>(system_.a.get())) return fused->apply_and_dot(p, q, &sums_);
+    system_.a->apply(p, q);
+    dot(p, q, sums_);
+  }
+
+  /// u = M r; w = A u.
+  void precondition_and_multiply(const Matrix<T>& r, Matrix<T>& u, Matrix<T>& w) {
+    if (system_.preconditioner) {
+      system_.preconditioner->apply(r, u);
+    } else if (system_.weights) {
+      for_blocks(cg_weigh_codelet(), {}, system_.weights, r, u);
+    } else {
+      combine<T>(1, r, 0, u);
+    }
+    system_.a->apply(u, w);
+  }
+
+  Tile<Totals> dots(const Matrix<T>& u, const Matrix<T>& w) {
+    for_blocks(cg_dots_codelet(), {}, r_, u, w, sums_);
+    return sums_.sum();
+  }
+
+  /// Returns whether to go on.
+  bool choose_step(const Tile<Totals>& totals, const std::function<bool()>& has_ended) {
+    step(CgPhase::turn, totals);
+    if (has_ended()) return false;
+    step(CgPhase::derived_length, totals);
+    return true;
+  }
+
+  void advance(const Matrix<T>& v, Matrix<T>& direction, double sign, Matrix<T>& y) {
+    for_blocks(cg_advance_codelet(), {sign}, state(), v, direction, y);
+  }
+
+  /// r = b − A x. The cycle ends if that is far from what r was.
+  void replace_residual(const Matrix<T>& b, Matrix<T>& scratch) {
+    system_.a->apply(x_, scratch);
+    combine<T>(1, b, -1, scratch);
+    combine<T>(-1, scratch, 1, r_);
+    dot(r_, r_, sums_);
+    step(CgPhase::drift, sums_.sum());
+    combine<T>(1, scratch, 0, r_);
+  }
+
+  const System<T>& system_;
+  Matrix<T>& r_;
+  Matrix<T>& x_;
+  CgLimits limits_;
   const std::function<void(const CgState&)>& report_;
-  std::deque<std::future<CgState>> awaited_;
-  std::shared_ptr<std::atomic<bool>> ended_ = std::make_shared<std::atomic<bool>>(false);
-  CgState last_;
+  Reduction sums_;
+  Tiles<CgState> states_;
 };
 
 }  // namespace
 
 template <Scalar T>
-CgState run_cg_cycle(const System<T>& system, Matrix<T>& r, Matrix<T>& x, const CgLimits& limits,
+CgState run_cg_cycle(const System<T>& system, CgVariant variant, Matrix<T>& r, Matrix<T>& x, const CgLimits& limits,
                      const std::function<void(const CgState&)>& report) {
-  Matrix<T> p = vector_like(r);
-  Matrix<T> q = vector_like(r);
-  Matrix<T> preconditioned = vector_like(r);
-  const Matrix<T>& z = system.preconditioner ? preconditioned : r;
-  Reduction sums(r.tiles());
-  Tiles<CgState> states(r.tiles().shared_context(), one_per_rank());
-  const Tile<CgState> state = states(0);
-  Watch watch(state, report);
-
-  const Index blocks = r.tiles().rows().count();
-  const auto weights = [&](Index i) { return system.weights ? system.weights->tiles()(i) : Tile<T>(); };
-  const auto apply_and_dot = [&](Operator<T>& map, const Matrix<T>& from, Matrix<T>& to) {
-    const SkipWhen surplus(watch.ended());
-    map.apply(from, to);
-    dot(from, to, sums);
-  };
-  const auto step = [&](CgPhase phase) { submit<T>(cg_step_codelet(), {phase, limits}, sums.sum(), state); };
-
-  // The loop starts in mid-iteration: alpha, beta, p and q are zero at first, which makes p = z.
-  for (;;) {
-    for (Index i = 0; i < blocks; ++i) {
-      submit<T>(cg_residual_codelet(), {}, state, q.tiles()(i), weights(i), r.tiles()(i), sums.terms(i));
-    }
-    if (system.preconditioner) apply_and_dot(*system.preconditioner, r, preconditioned);
-    step(CgPhase::turn);
-    for (Index i = 0; i < blocks; ++i) {
-      submit<T>(cg_direction_codelet(), {}, state, z.tiles()(i), weights(i), p.tiles()(i), x.tiles()(i));
-    }
-    if (watch.has_ended()) return watch.last();
-    apply_and_dot(*system.a, p, q);
-    step(CgPhase::length);
-  }
+  Cycle<T> cycle(system, r, x, limits, report);
+  if (variant == CgVariant::single_reduction) return cycle.single_reduction();
+  return variant == CgVariant::pipelined ? cycle.pipelined() : cycle.classic();
 }
 
-#define INSTANTIATE(T)                                                                     \
-  template CgState run_cg_cycle(const System<T>&, Matrix<T>&, Matrix<T>&, const CgLimits&, \
+#define INSTANTIATE(T)                                                                                \
+  template CgState run_cg_cycle(const System<T>&, CgVariant, Matrix<T>&, Matrix<T>&, const CgLimits&, \
                                 const std::function<void(const CgState&)>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -5,6 +5,8 @@
 #include <random>
 #include <vector>
 
+#include "data/sparse_blocks.hpp"
+#include "startile/data/sparse_matrix.hpp"
 #include "tasks/submit.hpp"
 
 namespace startile::detail {
@@ -76,6 +78,20 @@ Probe<T> multiply(const View<T>& a, const Probe<T>& x, Growth growth) {
 }
 
 template <Scalar T>
+Probe<T> multiply(const SparseMatrix<T>& a, const Probe<T>& x, Growth /*sum*/) {
+  const Csr<T>& own = a.blocks().own;
+  Probe<T> y(a.rows());
+  for (Index row = 0; row < own.rows(); ++row) {
+    for (Index k = own.starts[row]; k < own.starts[row + 1]; ++k) {
+      y.values[own.first_row + row] += scalar_cast<WideOf<T>>(own.values[k]) * x.values[own.columns[k]];
+      y.sizes[own.first_row + row] += magnitude(own.values[k]) * x.sizes[own.columns[k]];
+    }
+  }
+  y.sum_over(a.blocks().context->world());
+  return y;
+}
+
+template <Scalar T>
 Probe<T> column_of(const Matrix<T>& a, Index col) {
   Probe<T> column(a.rows());
   visit_tiles<In>("check", a.tiles(), [&](In<T> tile, Index top, Index left) {
@@ -129,8 +145,8 @@ CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>
   return result;
 }
 
-template <Scalar T>
-CheckResult check_solution(const Matrix<T>& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol) {
+template <Scalar T, class AnyMatrix>
+CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol) {
   CheckResult result;
   for (Index col = 0; col < b.cols(); ++col) {
     const Probe<T> wanted = column_of(b, col);
@@ -150,8 +166,9 @@ CheckResult check_solution(const Matrix<T>& a, const Matrix<T>& b, const Matrix<
   return result;
 }
 
-#define INSTANTIATE(T)                                                                            \
-  template CheckResult check_product(T, View<T>, View<T>, T, const Matrix<T>*, const Matrix<T>&); \
+#define INSTANTIATE(T)                                                                                             \
+  template CheckResult check_product(T, View<T>, View<T>, T, const Matrix<T>*, const Matrix<T>&);                  \
+  template CheckResult check_solution(const SparseMatrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double); \
   template CheckResult check_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -1,4 +1,5 @@
-// Checks of results in O(n²), by plain loops in extended precision that share no codelet with what they check.
+// Checks of results in one pass over each matrix, by plain loops in extended precision that share no codelet with what
+// they check.
 #pragma once
 
 #include "startile/data/matrix.hpp"
@@ -17,7 +18,8 @@ template <Scalar T>
 CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>* c0, const Matrix<T>& c);
 
 /// Collective. Compares ‖b − A x‖ with max(rtol ‖b‖, atol), column by column.
-template <Scalar T>
-CheckResult check_solution(const Matrix<T>& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol);
+/// A is a Matrix<T> or a SparseMatrix<T>.
+template <Scalar T, class AnyMatrix>
+CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol);
 
 }  // namespace startile::detail

@@ -8,6 +8,7 @@
 #include "codelets/symv.hpp"
 #include "config/message.hpp"
 #include "startile/tasks/gemm.hpp"
+#include "tasks/block_preconditioner.hpp"
 #include "tasks/diagnosis.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/vectors.hpp"
@@ -119,6 +120,20 @@ SolveResult explain_asymmetry(const Matrix<T>& a, Position where) {
   return not_symmetric(where, value, a.at(where.col, where.row), below != above);
 }
 
+template <Scalar T>
+void add_tile_preconditioner(System<T>& system, Tiles<T>& a, Preconditioner kind) {
+  double entries = 0;
+  for (Index i = 0; i < a.rows().count(); ++i) entries += a.is_local(i, i) ? std::pow(a.rows().extent(i), 2) / 2 : 0;
+  a.context().memory().require(entries * 2 * (sizeof(T) + sizeof(int)), "the matrix with its preconditioner");
+  std::vector<LowerTriangle<T>> lowers(a.rows().count());
+  for (Index i = 0; i < a.rows().count(); ++i) {
+    submit_on_host<In<T>>(
+        "lower", [&lower = lowers[i]](In<T> tile) { lower = lower_triangle<T>(tile); }, a(i, i));
+  }
+  a.context().wait();
+  add_block_preconditioner<T>(system, a.shared_context(), kind, [&](Index i) { return std::move(lowers[i]); });
+}
+
 }  // namespace
 
 template <Scalar T>
@@ -136,9 +151,17 @@ System<T> dense_system(const Matrix<T>& a, Preconditioner preconditioner) {
     return {.refusal = bad_diagonal(bad->row, a.at(bad->row, bad->row))};
   }
 
-  System<T> system{.a = std::make_shared<HermitianOperator<T>>(tiles)};
+  const auto n = static_cast<double>(a.rows());
+  System<T> system{.vectors = on_diagonal,
+                   .a = std::make_shared<HermitianOperator<T>>(tiles),
+                   .repeatable = true,
+                   .storage = "dense",
+                   .matrix_bytes = n * (n + 1) / 2 * sizeof(T)};
   if (asymmetry.any) system.exact_a = std::make_shared<GeneralOperator<T>>(a);
   if (preconditioner == Preconditioner::jacobi) system.weights = std::move(weights);
+  if (preconditioner == Preconditioner::sgs || preconditioner == Preconditioner::ic0) {
+    add_tile_preconditioner(system, tiles, preconditioner);
+  }
   return system;
 }
 
@@ -157,7 +180,8 @@ double dense_system_bytes(const Runtime& runtime, Index n, const Layout& layout,
   const double products = share(1) * static_cast<double>(ceil_div(n, layout.tile));
   const Index edge = std::min(n, layout.tile);
   const Index mirrors = runtime.context()->retiring_limit(edge * edge * static_cast<Index>(element_size));
-  return share(n) + products + 10 * share(1) + (runtime.ranks() > 1 ? static_cast<double>(mirrors) : 0);
+  return share(n) + products + solver_vectors(CgVariant::pipelined) * share(1) +
+         (runtime.ranks() > 1 ? static_cast<double>(mirrors) : 0);
 }
 
 #define INSTANTIATE(T) template System<T> dense_system(const Matrix<T>&, Preconditioner);

@@ -7,6 +7,7 @@
 #include "data/io/npz.hpp"
 #include "data/io/table.hpp"
 #include "data/sparse_assembly.hpp"
+#include "data/sparse_blocks.hpp"
 #include "tasks/files.hpp"
 #include "tasks/scatter.hpp"
 #include "tasks/submit.hpp"
@@ -120,9 +121,17 @@ Matrix<T> load(const Runtime& runtime, const std::string& path, const Layout& la
   return matrix;
 }
 
-#define INSTANTIATE(T)                                                  \
-  template void detail::MatrixFile::load_into(Matrix<T>&) const;        \
-  template detail::SparseRows<T> detail::MatrixFile::load_rows() const; \
+template <Scalar T>
+SparseMatrix<T> load_sparse(const Runtime& runtime, const std::string& path, Index tile) {
+  const detail::MatrixFile file(runtime, path);
+  if (!file.info().entries) detail::refuse("{}: holds a dense matrix, which startile::load reads", path);
+  return SparseMatrix<T>(cut_into_blocks(file.load_rows<T>(), tile));
+}
+
+#define INSTANTIATE(T)                                                             \
+  template SparseMatrix<T> load_sparse(const Runtime&, const std::string&, Index); \
+  template void detail::MatrixFile::load_into(Matrix<T>&) const;                   \
+  template detail::SparseRows<T> detail::MatrixFile::load_rows() const;            \
   template Matrix<T> load(const Runtime&, const std::string&, const Layout&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

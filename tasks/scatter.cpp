@@ -49,7 +49,23 @@ void TileScatter<T>::add(std::span<const Batch> batches) {
   }
 }
 
-#define INSTANTIATE(T) template class TileScatter<T>;
+template <Scalar T>
+void densify(const SparseRows<T>& sparse, Tiles<T>& tiles) {
+  const Communicator& world = tiles.context().world();
+  const Csr<T>& own = sparse.own;
+  TileScatter<T> scatter(tiles);
+  Index rounds = world.max(ceil_div(own.entries(), entries_per_round));
+  const auto deal = [&](std::span<const Batch> batches) {
+    scatter.add(send_to_owners(world, batches, [&](const Entry& entry) { return scatter.owner(entry); }));
+    --rounds;
+  };
+  for_each_round<Index, T>(own.first_row, own.starts, own.columns, own.values, deal);
+  while (rounds > 0) deal({});
+}
+
+#define INSTANTIATE(T)           \
+  template class TileScatter<T>; \
+  template void densify(const SparseRows<T>&, Tiles<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

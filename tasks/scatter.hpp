@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "data/entry.hpp"
+#include "data/sparse_rows.hpp"
 #include "data/tiles.hpp"
 
 namespace startile::detail {
@@ -41,5 +42,9 @@ class TileScatter {
  private:
   Tiles<T>& tiles_;
 };
+
+/// Collective. Sets a dense matrix to a sparse one of its shape.
+template <Scalar T>
+void densify(const SparseRows<T>& sparse, Tiles<T>& tiles);
 
 }  // namespace startile::detail

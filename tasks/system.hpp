@@ -5,11 +5,23 @@
 #include <optional>
 
 #include "startile/tasks/cg.hpp"
+#include "tasks/reduction.hpp"
 
 namespace startile::detail {
 
+/// An operator that takes xᴴy while y is in the cache.
+template <Scalar T>
+class FusedOperator : public Operator<T> {
+ public:
+  void apply(const Matrix<T>& x, Matrix<T>& y) final { apply_and_dot(x, y, nullptr); }
+  /// Leaves the terms of (xᴴy) in `sums`, unless that is null.
+  virtual void apply_and_dot(const Matrix<T>& x, Matrix<T>& y, Reduction* sums) = 0;
+};
+
 template <Scalar T>
 struct System {
+  /// How the vectors are cut and spread that the operators take.
+  Tiling vectors{};
   /// What the iteration applies.
   std::shared_ptr<Operator<T>> a{};
   /// What the true residual applies, if `a` matches the caller's matrix only to rounding.
@@ -17,9 +29,21 @@ struct System {
   /// At most one of these two: a general preconditioner, or a diagonal one as CgResidual takes it.
   std::shared_ptr<Operator<T>> preconditioner{};
   std::optional<Matrix<T>> weights{};
+  /// The operators do nothing but submit tasks, the same each time, so those can be kept and run again.
+  bool repeatable = false;
+
+  /// For reports: how A is stored, the bytes of it and the preconditioner that an iteration reads,
+  /// and the largest shift of IC(0).
+  std::string storage{};
+  double matrix_bytes = 0;
+  double shift = 0;
+
   /// Why the matrix is unfit, if it is; nothing else is set then.
   std::optional<SolveResult> refusal{};
 };
+
+/// How many vectors a solve keeps besides b and x, at most.
+inline int solver_vectors(CgVariant variant) { return variant == CgVariant::pipelined ? 16 : 9; }
 
 /// Collective. Solves for each column of b.
 template <Scalar T>

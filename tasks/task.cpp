@@ -14,16 +14,17 @@ namespace startile::detail {
 namespace {
 
 std::shared_ptr<const std::atomic<bool>> needless_now;
+TaskLoop* loop_being_made = nullptr;
 
 starpu_data_access_mode mode_of(Access access) {
   return access == Access::read ? STARPU_R : access == Access::write ? STARPU_W : STARPU_RW;
 }
 
-void attach(starpu_task& task, const TaskOperands& operands) {
-  task.nbuffers = operands.count();
-  if (operands.count() > STARPU_NMAXBUFS) {  // StarPU frees these
-    task.dyn_handles = static_cast<Handle*>(std::calloc(operands.count(), sizeof(void*)));
-    task.dyn_modes = static_cast<starpu_data_access_mode*>(std::calloc(operands.count(), sizeof *task.dyn_modes));
+void attach(starpu_task& task, std::span<const TaskOperands::Operand> operands) {
+  task.nbuffers = static_cast<int>(operands.size());
+  if (operands.size() > STARPU_NMAXBUFS) {  // StarPU frees these
+    task.dyn_handles = static_cast<Handle*>(std::calloc(operands.size(), sizeof(void*)));
+    task.dyn_modes = static_cast<starpu_data_access_mode*>(std::calloc(operands.size(), sizeof *task.dyn_modes));
   }
   Handle* handle = STARPU_TASK_GET_HANDLES(&task);
   starpu_data_access_mode* mode = task.dyn_modes != nullptr ? task.dyn_modes : task.modes;
@@ -53,11 +54,12 @@ bool TaskOperands::route() const {
 }
 
 void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& choice, ScalarType type,
-                  const TaskOperands& operands) {
+                  std::span<const TaskOperands::Operand> operands) {
   Context& context = operands.begin()->tile.store->context();
   task->context_ = &context;
   task->choice_ = choice;
   task->type_ = type;
+  if (loop_being_made != nullptr) return loop_being_made->keep(std::move(task), operands);
   task->needless_ = needless_now;
 
   starpu_task* made = starpu_task_create();
@@ -79,19 +81,73 @@ void Task::run(Device device, void** buffers) noexcept {
   std::optional<CoreSharing::Busy> busy;
   if (device == Device::cpu) busy.emplace();
   if (needless_ && *needless_) return;
-  const Implementation* implementation = device == Device::cpu ? choice_.cpu : choice_.cuda;
   try {
-    if (implementation != nullptr) ++implementation->tasks_run;
-    call(implementation != nullptr ? implementation->kernels.at(static_cast<std::size_t>(type_)) : nullptr, buffers);
+    execute(device, buffers);
   } catch (...) {
     context_->record(std::current_exception());
   }
+}
+
+void Task::execute(Device device, void** buffers) {
+  const Implementation* implementation = device == Device::cpu ? choice_.cpu : choice_.cuda;
+  if (implementation != nullptr) ++implementation->tasks_run;
+  call(implementation != nullptr ? implementation->kernels.at(static_cast<std::size_t>(type_)) : nullptr, buffers);
 }
 
 Block<char> Task::memory_of(void* buffer) {
   const auto& matrix = *static_cast<const starpu_matrix_interface*>(buffer);
   return {reinterpret_cast<char*>(matrix.ptr),  // NOLINT(performance-no-int-to-ptr)
           static_cast<int>(matrix.nx), static_cast<int>(matrix.ny), static_cast<int>(matrix.ld)};
+}
+
+class TaskLoop::Runner final : public Task {
+ public:
+  Runner(const std::vector<Step>& steps, Index times, const std::atomic<bool>& ended)
+      : steps_(steps), times_(times), ended_(ended) {}
+
+ private:
+  void call(AnyKernel /*none*/, void** buffers) override {
+    std::vector<void*> own;
+    for (Index time = 0; time < times_; ++time) {
+      for (const Step& step : steps_) {
+        if (ended_) return;
+        own.clear();
+        for (const std::size_t place : step.operands) own.push_back(buffers[place]);
+        step.task->execute(Device::cpu, own.data());
+      }
+    }
+  }
+
+  const std::vector<Step>& steps_;
+  Index times_;
+  const std::atomic<bool>& ended_;
+};
+
+TaskLoop::TaskLoop(const char* name, const std::function<void()>& body) : name_(name) {
+  const std::unique_ptr<TaskLoop, void (*)(TaskLoop*)> making(loop_being_made = this,
+                                                              [](TaskLoop* /*loop*/) { loop_being_made = nullptr; });
+  body();
+}
+
+void TaskLoop::keep(std::unique_ptr<Task> task, std::span<const TaskOperands::Operand> operands) {
+  Step& step = steps_.emplace_back(Step{std::move(task), {}});
+  for (const TaskOperands::Operand& operand : operands) {
+    const auto known = std::find_if(operands_.begin(), operands_.end(), [&](const TaskOperands::Operand& other) {
+      return other.tile.store == operand.tile.store && other.tile.i == operand.tile.i && other.tile.j == operand.tile.j;
+    });
+    step.operands.push_back(known - operands_.begin());
+    if (known == operands_.end()) {
+      operands_.push_back(operand);
+    } else if (known->access == Access::read && operand.access != Access::read) {
+      known->access = Access::update;
+    }
+  }
+}
+
+void TaskLoop::run(Index times, const std::atomic<bool>& ended) const {
+  Task::insert(std::make_unique<Runner>(steps_, times, ended), name_, {nullptr, nullptr, host_codelet()},
+               ScalarType::f64, operands_);
+  operands_.front().tile.store->context().wait();
 }
 
 SkipWhen::SkipWhen(std::shared_ptr<const std::atomic<bool>> needless)

@@ -3,7 +3,10 @@
 
 #include <array>
 #include <atomic>
+#include <functional>
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "codelets/codelet.hpp"
 #include "data/tile_store.hpp"
@@ -19,7 +22,7 @@ class TaskOperands {
   };
 
   void add(const TileId& tile, Access access) { operands_.at(count_++) = {tile, access}; }
-  [[nodiscard]] int count() const { return count_; }
+
   [[nodiscard]] const Operand* begin() const { return operands_.data(); }
   [[nodiscard]] const Operand* end() const { return begin() + count_; }
 
@@ -37,7 +40,7 @@ class Task : public Invocation {
  public:
   /// Hands a routed task to StarPU. `name` must outlive the runtime.
   static void insert(std::unique_ptr<Task> task, const char* name, const Choice& choice, ScalarType type,
-                     const TaskOperands& operands);
+                     std::span<const TaskOperands::Operand> operands);
 
   /// An exception goes to the next Runtime::wait.
   void run(Device device, void** buffers) noexcept final;
@@ -47,6 +50,9 @@ class Task : public Invocation {
   static Block<char> memory_of(void* buffer);
 
  private:
+  friend class TaskLoop;
+
+  void execute(Device device, void** buffers);
   /// `kernel` is null for a host task.
   virtual void call(AnyKernel kernel, void** buffers) = 0;
 
@@ -54,6 +60,32 @@ class Task : public Invocation {
   Choice choice_;
   ScalarType type_ = ScalarType::f64;
   std::shared_ptr<const std::atomic<bool>> needless_;
+};
+
+/// Tasks that one CPU task runs over and over, for work so small that scheduling its tasks would cost more than
+/// running them. They call the same kernels in an order that the graph allows, so the bits are the same.
+class TaskLoop {
+ public:
+  /// Keeps the tasks that `body` submits, instead of running them. It must neither wait for one nor involve another
+  /// rank. `name` must outlive the runtime.
+  TaskLoop(const char* name, const std::function<void()>& body);
+
+  /// Runs them `times` times, or until one of them sets `ended`, and waits.
+  void run(Index times, const std::atomic<bool>& ended) const;
+
+ private:
+  friend class Task;
+  class Runner;
+  struct Step {
+    std::unique_ptr<Task> task;
+    std::vector<std::size_t> operands;  // places in operands_
+  };
+
+  void keep(std::unique_ptr<Task> task, std::span<const TaskOperands::Operand> operands);
+
+  const char* name_;
+  std::vector<Step> steps_;
+  std::vector<TaskOperands::Operand> operands_;
 };
 
 /// Tasks submitted while this object lives do nothing if `needless` is set by the time they start.

@@ -56,17 +56,26 @@ void copy_column(const Matrix<T>& from, Index from_col, Matrix<T>& to, Index to_
   Tiles<T>& target = to.tiles();
   const Index source_j = source.cols().find(from_col);
   const Index target_j = target.cols().find(to_col);
-  // The column leaves its tile before it travels.
-  Tiles<T> column(source.shared_context(),
-                  {source.rows(), Axis(), [&](Index i, Index /*j*/) { return source.owner(i, source_j); }});
-  const auto copy = [](Index in, Index out) {
-    return [=](In<T> a, InOut<T> b) { std::copy_n(&a(0, in), a.rows, &b(0, out)); };
-  };
-  for (Index i = 0; i < source.rows().count(); ++i) {
-    submit_on_host<In<T>, InOut<T>>("copy_column", copy(from_col - source.cols().start(source_j), 0),
-                                    source(i, source_j), column(i).overwritten_if(true));
-    submit_on_host<In<T>, InOut<T>>("copy_column", copy(0, to_col - target.cols().start(target_j)), column(i),
-                                    target(i, target_j).overwritten_if(to.cols() == 1));
+  // The column leaves its tiles before it travels, in pieces that lie within one tile on either side.
+  std::vector<Index> cuts{0};
+  while (cuts.back() < from.rows()) {
+    const auto end_of_tile = [&](const Axis& rows) { return rows.start(rows.find(cuts.back()) + 1); };
+    cuts.push_back(std::min(end_of_tile(source.rows()), end_of_tile(target.rows())));
+  }
+  const Axis pieces(cuts);
+  Tiles<T> column(source.shared_context(), {pieces, Axis(), [&](Index k, Index /*j*/) {
+                                              return source.owner(source.rows().find(cuts[k]), source_j);
+                                            }});
+  for (Index k = 0; k < pieces.count(); ++k) {
+    const Index source_i = source.rows().find(cuts[k]);
+    const Index target_i = target.rows().find(cuts[k]);
+    const auto take = [row = cuts[k] - source.rows().start(source_i), col = from_col - source.cols().start(source_j)](
+                          In<T> tile, Out<T> piece) { std::copy_n(&tile(row, col), piece.rows, piece.data); };
+    const auto give = [row = cuts[k] - target.rows().start(target_i), col = to_col - target.cols().start(target_j)](
+                          In<T> piece, InOut<T> tile) { std::copy_n(piece.data, piece.rows, &tile(row, col)); };
+    const bool whole = to.cols() == 1 && pieces.extent(k) == target.rows().extent(target_i);
+    submit_on_host<In<T>, Out<T>>("copy_column", take, source(source_i, source_j), column(k));
+    submit_on_host<In<T>, InOut<T>>("copy_column", give, column(k), target(target_i, target_j).overwritten_if(whole));
   }
 }
 

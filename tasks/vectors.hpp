@@ -34,7 +34,7 @@ void dot(const Matrix<T>& x, const Matrix<T>& y, Reduction& sums);
 template <Scalar T>
 long double norm(const Matrix<T>& x);
 
-/// to(:, to_col) = from(:, from_col).
+/// to(:, to_col) = from(:, from_col), however the two are cut and spread.
 template <Scalar T>
 void copy_column(const Matrix<T>& from, Index from_col, Matrix<T>& to, Index to_col);
 

@@ -6,6 +6,7 @@
 #include "startile/config/runtime.hpp"
 #include "startile/config/scalar.hpp"
 #include "startile/data/matrix.hpp"
+#include "startile/data/sparse_matrix.hpp"
 #include "startile/tasks/cg.hpp"
 #include "startile/tasks/files.hpp"
 #include "startile/tasks/gemm.hpp"

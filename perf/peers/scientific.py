@@ -1,5 +1,6 @@
 """What the benchmarks ask of NumPy and SciPy: scientific.py ACTION ARGUMENTS. It prints a JSON object."""
 
+import itertools
 import json
 import sys
 import time
@@ -10,6 +11,37 @@ from typing import Any
 import numpy as np
 
 
+def laplacian(size: int, first: Any, second: Any, random: np.random.Generator) -> Any:
+    """A graph's Laplacian with random weights, made definite by a small shift."""
+    import scipy.sparse
+
+    edges = scipy.sparse.coo_array((random.uniform(0.5, 1.5, len(first)), (first, second)), (size, size))
+    edges = (edges + edges.T).tocsr()
+    return scipy.sparse.csr_matrix(scipy.sparse.diags(edges.sum(axis=1) + 1e-3 * random.random(size)) - edges)
+
+
+def stencil_edges(edge: int) -> tuple[Any, Any]:
+    """Each point of a cube with half of its 26 neighbours."""
+    points = np.arange(edge**3).reshape(edge, edge, edge)
+    steps = [step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)]
+
+    def ends(sign: int) -> Any:
+        return [points[tuple(slice(max(0, sign * s), edge + min(0, sign * s)) for s in step)].ravel() for step in steps]
+
+    return np.concatenate(ends(1)), np.concatenate(ends(-1))
+
+
+def geometric_edges(size: int, random: np.random.Generator) -> tuple[Any, Any]:
+    """Random points of a square, numbered strip by strip, each joined to those within a radius: 13 on average."""
+    import scipy.spatial
+
+    radius = np.sqrt(13 / (np.pi * size))
+    points = random.random((size, 2))
+    points = points[np.lexsort((points[:, 0], points[:, 1] // radius))]
+    pairs = scipy.spatial.KDTree(points).query_pairs(radius, output_type="ndarray")
+    return pairs[:, 0], pairs[:, 1]
+
+
 def make(kind: str, size: int, path: str) -> None:
     import scipy.io
     import scipy.sparse
@@ -17,6 +49,10 @@ def make(kind: str, size: int, path: str) -> None:
     random = np.random.default_rng(list(Path(path).name.encode()))
     if kind == "dense":
         np.save(path, random.random((size, size)))
+    elif kind == "stencil":
+        scipy.sparse.save_npz(path, laplacian(size**3, *stencil_edges(size), random), compressed=False)
+    elif kind == "geometric":
+        scipy.sparse.save_npz(path, laplacian(size, *geometric_edges(size, random), random), compressed=False)
     else:
         places = random.integers(0, size // 10, (2, size))
         matrix = scipy.sparse.coo_array((random.random(size), places), (size // 10, size // 10))

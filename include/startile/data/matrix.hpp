@@ -40,6 +40,10 @@ class Matrix {
   static Matrix wrap(const Runtime& runtime, Index rows, Index cols, T* local, Index leading_dimension,
                      const Layout& layout = {});
 
+  /// The same for a matrix of which each rank has some whole rows, in the order of the ranks and without padding:
+  /// the right-hand side and solution of a sparse system, say. A rank's part must be under 2 GiB.
+  static Matrix wrap_rows(const Runtime& runtime, T* local, Index local_rows, Index cols = 1);
+
   explicit Matrix(std::unique_ptr<detail::Tiles<T>> tiles);
   Matrix(Matrix&& other) noexcept;
   Matrix& operator=(Matrix&& other) noexcept;
@@ -50,6 +54,8 @@ class Matrix {
 
   /// Sets each entry to value(row, column). Each rank asks for its own entries only, on the calling thread.
   void fill(const std::function<T(Index, Index)>& value);
+  /// Shows each of this rank's own entries to see(row, column, value), on the calling thread.
+  void visit(const std::function<void(Index, Index, T)>& see) const;
   /// One entry, on every rank.
   [[nodiscard]] T at(Index row, Index col) const;
   /// All entries in column-major order, on every rank.

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
 
 #include "startile/data/matrix.hpp"
+#include "startile/data/sparse_matrix.hpp"
 #include "startile/tasks/operator.hpp"
 
 namespace startile {
@@ -24,6 +26,10 @@ enum class Status {
 /// The enumerator's name.
 std::string_view to_string(Status status);
 
+/// The classic form waits for two sums over the ranks in each iteration, and the others for one; the pipelined one
+/// multiplies meanwhile. Where rounding defeats one of those, the classic form takes over.
+enum class CgVariant { classic, single_reduction, pipelined };
+
 struct SolveOptions {
   /// Converged means ‖b − A x‖ ≤ max(rtol ‖b‖, atol). The default rtol is 1e-8, or 1e-5 in single precision.
   std::optional<double> rtol{};
@@ -34,6 +40,7 @@ struct SolveOptions {
   std::optional<Index> fixed_iterations{};
   /// Hears of each iteration of each column, with the recurrence's relative residual, on the calling thread.
   std::function<void(Index column, Index iteration, double relative_residual)> monitor{};
+  CgVariant variant = CgVariant::classic;
 };
 
 /// With several right-hand sides, each field has the worst value over the columns.
@@ -44,14 +51,24 @@ struct SolveResult {
   double relative_residual = 0;
   /// After a failure: what happened, and what to try.
   std::string message{};
+  /// The condition number of the preconditioned matrix, estimated from below. NaN if there was no iteration.
+  double condition_estimate = std::numeric_limits<double>::quiet_NaN();
+  /// How often the iteration started again from the true residual.
+  Index restarts = 0;
 };
 
-enum class Preconditioner { none, jacobi };
+/// Symmetric Gauss-Seidel and incomplete Cholesky work within each diagonal tile, or block of rows.
+enum class Preconditioner { none, jacobi, sgs, ic0 };
 
 /// Collective. Solves A x = b by conjugate gradients, for a symmetric or Hermitian positive definite A.
-/// x holds the first guess, and then the best solution found. Throws InputError if shapes or tiles do not match.
+/// x holds the first guess, and then the best solution found. b and x may be cut and spread in any way.
+/// Throws InputError if the shapes do not match.
 template <Scalar T>
 SolveResult cg(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options = {},
+               Preconditioner preconditioner = Preconditioner::jacobi);
+
+template <Scalar T>
+SolveResult cg(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options = {},
                Preconditioner preconditioner = Preconditioner::jacobi);
 
 /// The same for an operator, whose symmetry is taken on trust. `preconditioner` applies an approximate inverse of A.

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "startile/data/matrix.hpp"
+#include "startile/data/sparse_matrix.hpp"
 
 namespace startile {
 
@@ -11,6 +12,10 @@ namespace startile {
 /// says on standard error. Throws InputError for a missing, malformed or ambiguous file.
 template <Scalar T>
 Matrix<T> load(const Runtime& runtime, const std::string& path, const Layout& layout = {});
+
+/// Collective. For a Matrix Market file of coordinates or a SciPy .npz file; `tile` is as for SparseMatrix.
+template <Scalar T>
+SparseMatrix<T> load_sparse(const Runtime& runtime, const std::string& path, Index tile = 0);
 
 /// Collective. The file appears whole or not at all, and a failure leaves an existing one as it was.
 template <Scalar T>

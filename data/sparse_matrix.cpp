@@ -1,0 +1,83 @@
+#include "startile/data/sparse_matrix.hpp"
+
+#include "config/message.hpp"
+#include "data/sparse_assembly.hpp"
+#include "data/sparse_blocks.hpp"
+
+namespace startile {
+namespace detail {
+namespace {
+
+template <class Integer>
+void check_rows(int rank, Index cols, std::span<const Integer> starts, std::span<const Integer> columns, Index values) {
+  if (cols < 0 || cols > longest_side) refuse("a matrix cannot have {} columns", cols);
+  if (!starts.empty() && starts.front() != 0)
+    refuse("rank {}: row_starts must begin with 0, not {}", rank, starts.front());
+  if (!std::is_sorted(starts.begin(), starts.end())) refuse("rank {}: row_starts must not fall", rank);
+  const Index count = starts.empty() ? 0 : starts.back();
+  if (count != std::ssize(columns) || count != values) {
+    refuse("rank {}: row_starts ends at {}, but there are {} and {}", rank, count,
+           counted(std::ssize(columns), "column"), counted(values, "value"));
+  }
+  for (const Index column : columns) {
+    if (column < 0 || column >= cols) refuse("rank {}: the column {} is not in [0, {})", rank, column, cols);
+  }
+}
+
+template <Scalar T, class Integer>
+SparseRows<T> copy_rows(const Runtime& runtime, Index cols, std::span<const Integer> starts,
+                        std::span<const Integer> columns, std::span<const T> values) {
+  Context& context = *runtime.context();
+  const Communicator& world = context.world();
+  world.together([&] { check_rows(world.rank(), cols, starts, columns, std::ssize(values)); });
+  if (world.min(cols) != world.max(cols)) refuse("the ranks disagree on the number of columns");
+  const Index rows = std::max<Index>(std::ssize(starts) - 1, 0);
+  context.memory().require(SparseAssembly<T>::peak_bytes(static_cast<double>(rows), static_cast<double>(values.size())),
+                           "a copy of the sparse matrix");
+  const std::vector<Index> tops = world.running_sums(rows);
+  const Index top = tops[world.rank()];
+  SparseRows<T> matrix{runtime.context(), tops.back(), cols};
+  world.together([&] {
+    SparseAssembly<T> assembly(context.crew(), top, top + rows);
+    for_each_round(top, starts, columns, values, [&](std::span<Batch> batches) { assembly.add(batches); });
+    matrix.own = assembly.finish();
+  });
+  return matrix;
+}
+
+}  // namespace
+}  // namespace detail
+
+template <Scalar T>
+SparseMatrix<T>::SparseMatrix(const Runtime& runtime, Index cols, std::span<const Index> row_starts,
+                              std::span<const Index> columns, std::span<const T> values, Index tile)
+    : SparseMatrix(cut_into_blocks(detail::copy_rows(runtime, cols, row_starts, columns, values), tile)) {}
+
+template <Scalar T>
+SparseMatrix<T>::SparseMatrix(const Runtime& runtime, Index cols, std::span<const int> row_starts,
+                              std::span<const int> columns, std::span<const T> values, Index tile)
+    : SparseMatrix(cut_into_blocks(detail::copy_rows(runtime, cols, row_starts, columns, values), tile)) {}
+
+template <Scalar T>
+SparseMatrix<T>::SparseMatrix(detail::SparseBlocks<T> blocks)
+    : blocks_(std::make_shared<const detail::SparseBlocks<T>>(std::move(blocks))) {}
+
+template <Scalar T>
+Index SparseMatrix<T>::rows() const {
+  return blocks_->rows;
+}
+
+template <Scalar T>
+Index SparseMatrix<T>::cols() const {
+  return blocks_->cols;
+}
+
+template <Scalar T>
+Index SparseMatrix<T>::nonzeros() const {
+  return blocks_->nonzeros;
+}
+
+#define INSTANTIATE(T) template class SparseMatrix<T>;
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile

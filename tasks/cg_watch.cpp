@@ -1,0 +1,74 @@
+#include "tasks/cg_watch.hpp"
+
+#include <deque>
+#include <future>
+#include <optional>
+
+#include "tasks/submit.hpp"
+
+namespace startile::detail {
+namespace {
+
+using Report = std::function<void(const CgState&)>;
+
+/// Follows the state from a distance, so that the workers never wait for the host: it asks for the state as the tasks
+/// so far will leave it, and waits for the one that it asked for `lag` iterations ago. All ranks see the same states,
+/// so they stop submitting at the same iteration.
+CgState iterate_ahead(const Tile<CgState>& state, const CgIterations& iterations, const Report& report) {
+  constexpr std::size_t lag = 2;
+  std::deque<std::future<CgState>> awaited;
+  std::optional<SkipWhen> surplus;
+  CgState last;
+  const auto has_ended = [&] {
+    const auto promise = std::make_shared<std::promise<CgState>>();
+    awaited.push_back(promise->get_future());
+    // The workers learn of the end before the host. Tasks from before this point must still run.
+    const auto ended = std::make_shared<std::atomic<bool>>(false);
+    surplus.reset();
+    surplus.emplace(ended);
+    state.store->read_later(state.i, state.j, [promise, ended](const void* data) {
+      const auto& seen = *static_cast<const CgState*>(data);
+      if (seen.ending != CgEnding::none) *ended = true;
+      promise->set_value(seen);
+    });
+    if (awaited.size() <= lag) return false;
+    last = awaited.front().get();
+    awaited.pop_front();
+    report(last);
+    return last.ending != CgEnding::none;
+  };
+  while (last.ending == CgEnding::none) iterations(has_ended);
+  return last;
+}
+
+CgState iterate_in_one_task(const Tile<CgState>& state, const CgIterations& iterations, const Report& report) {
+  constexpr Index iterations_per_task = 500;
+  std::vector<CgState> seen;
+  std::atomic<bool> ended = false;
+  Index marks = 0;
+  const auto note = [&](In<CgState> now) { ended = seen.emplace_back(*now).ending != CgEnding::none; };
+  const TaskLoop loop("cg_iterations", [&] {
+    iterations([&] {
+      submit_on_host<In<CgState>>("note", note, state);
+      ++marks;
+      return false;
+    });
+  });
+  while (!ended) {
+    seen.clear();
+    loop.run(ceil_div(iterations_per_task, marks), ended);
+    std::for_each(seen.begin(), seen.end(), report);
+  }
+  return seen.back();
+}
+
+}  // namespace
+
+CgState iterate(const Tile<CgState>& state, bool in_one_task, const CgIterations& iterations, const Report& report) {
+  const Report live = [&](const CgState& seen) {
+    if (!seen.frozen) report(seen);
+  };
+  return in_one_task ? iterate_in_one_task(state, iterations, live) : iterate_ahead(state, iterations, live);
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,123 @@
+#include "tasks/sparse_operator.hpp"
+
+#include <algorithm>
+
+#include "codelets/halo.hpp"
+#include "codelets/spmv.hpp"
+#include "config/message.hpp"
+#include "tasks/submit.hpp"
+#include "tasks/vectors.hpp"
+
+namespace startile::detail {
+namespace {
+
+/// Finds what the couplings need of other ranks, and makes their places point into that instead of the whole blocks.
+template <Scalar T>
+typename Halo<T>::Needs point_into_halo(const SparseBlocks<T>& a, std::vector<std::vector<Coupling<T>>>& couplings) {
+  typename Halo<T>::Needs needs;
+  const auto for_each_remote = [&](auto visit) {
+    for (std::vector<Coupling<T>>& of_block : couplings) {
+      for (Coupling<T>& coupling : of_block) {
+        std::vector<std::vector<int>*> lists;
+        for (const Index source : coupling.sources) {
+          lists.push_back(a.tiling.owner(source, 0) == a.context->rank() ? nullptr : &needs[source]);
+        }
+        for (SourcePlace& entry : coupling.places) {
+          if (lists[entry.source] != nullptr) visit(*lists[entry.source], entry);
+        }
+      }
+    }
+  };
+  for_each_remote([](std::vector<int>& list, SourcePlace entry) { list.push_back(entry.place); });
+  for (auto& [source, list] : needs) {
+    std::sort(list.begin(), list.end());
+    list.erase(std::unique(list.begin(), list.end()), list.end());
+  }
+  for_each_remote([](const std::vector<int>& list, SourcePlace& entry) {
+    entry.place = std::lower_bound(list.begin(), list.end(), static_cast<int>(entry.place)) - list.begin();
+  });
+  return needs;
+}
+
+}  // namespace
+
+template <Scalar T>
+SparseOperator<T>::SparseOperator(const SparseBlocks<T>& a, bool hermitian)
+    : context_(a.context), first_block_(a.first_block), hermitian_(hermitian) {
+  std::vector<HalfBlock<T>> halves(hermitian ? a.own_blocks : 0);
+  std::vector<std::vector<Coupling<T>>> couplings(a.own_blocks);
+  context_->crew().together("pack", a.own_blocks, [&](Index k) {
+    if (hermitian) halves[k] = pack_lower(a.block(k));
+    couplings[k] = find_couplings(a.block(k), a.tiling.rows, !hermitian);
+  });
+  halo_.emplace(context_, a.tiling, point_into_halo(a, couplings));
+  for (auto& [diagonals, slices, starts, offsets, values] : halves) {
+    interiors_.push_back({diagonals,
+                          slices,
+                          {context_, std::move(starts)},
+                          {context_, std::move(offsets)},
+                          {context_, std::move(values)}});
+  }
+  for (Index k = 0; k < a.own_blocks; ++k) {
+    for (auto& [sources, rows, places, values] : couplings[k]) {
+      exteriors_.push_back({first_block_ + k,
+                            sources,
+                            {context_, std::move(rows)},
+                            {context_, std::move(places)},
+                            {context_, std::move(values)}});
+    }
+  }
+}
+
+template <Scalar T>
+void SparseOperator<T>::apply_and_dot(const Matrix<T>& x, Matrix<T>& y, Reduction* sums) {
+  Tiles<T>& in = x.tiles();
+  Tiles<T>& out = y.tiles();
+  const auto terms = [&](Index i) { return sums != nullptr ? sums->terms(i) : Tile<Terms>(); };
+  out.outdate_copies();  // each rank submits its own blocks alone
+  halo_->exchange(in);
+  if (!hermitian_) scale<T>(0, y);
+  Index i = first_block_;
+  for (const auto& [diagonals, slices, starts, offsets, values] : interiors_) {
+    if (diagonals.count > 0) {
+      submit<T>(spmv_diagonals_codelet(), diagonals, values.tile(), in(i), out(i), terms(i));
+    } else {
+      submit<T>(spmv_slices_codelet(), slices, starts.tile(), offsets.tile(), values.tile(), in(i), out(i), terms(i));
+    }
+    ++i;
+  }
+  std::vector<Tile<T>> tiles;
+  for (const auto& [block, sources, rows, places, values] : exteriors_) {
+    tiles.clear();
+    for (const Index source : sources) tiles.push_back(in.is_local(source, 0) ? in(source) : halo_->received(source));
+    submit<T>(spmv_coupling_codelet(), {}, rows.tile(), places.tile(), values.tile(), tiles, in(block), out(block),
+              terms(block));
+  }
+}
+
+template <Scalar T>
+std::string SparseOperator<T>::storage() const {
+  const std::array<std::string, 3> names{"diagonals", "16-bit slices", "32-bit slices"};
+  std::array<int, 3> counts{};
+  for (const Interior& interior : interiors_)
+    ++counts.at(interior.diagonals.count > 0 ? 0 : interior.slices.wide ? 2 : 1);
+  context_->world().sum_each(std::span<int>(counts));
+  std::vector<std::string> used;
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    if (counts.at(k) > 0) used.push_back(names.at(k));
+  }
+  return format_list(used);
+}
+
+template <Scalar T>
+double SparseOperator<T>::bytes() const {
+  double bytes = 0;
+  for (const Interior& part : interiors_) bytes += part.starts.bytes() + part.offsets.bytes() + part.values.bytes();
+  for (const Exterior& part : exteriors_) bytes += part.rows.bytes() + part.places.bytes() + part.values.bytes();
+  return context_->world().sum(bytes);
+}
+
+#define INSTANTIATE(T) template class SparseOperator<T>;
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+
+#include "data/couplings.hpp"
+#include "data/sparse_blocks.hpp"
+#include "data/sparse_formats.hpp"
+#include "tasks/halo.hpp"
+#include "tasks/system.hpp"
+
+namespace startile::detail {
+
+/// y = A x for a square sparse matrix. Each block multiplies its own columns while the halo travels, and then the
+/// others in the order of their blocks, so the bits do not depend on which ranks have those.
+template <Scalar T>
+class SparseOperator final : public FusedOperator<T> {
+ public:
+  /// Collective. If `hermitian`, each diagonal block is stored and read by its lower triangle alone.
+  SparseOperator(const SparseBlocks<T>& a, bool hermitian);
+
+  /// `sums` must be null unless the operator is Hermitian.
+  void apply_and_dot(const Matrix<T>& x, Matrix<T>& y, Reduction* sums) override;
+
+  /// Collective. The formats in use, and their bytes over all ranks.
+  [[nodiscard]] std::string storage() const;
+  [[nodiscard]] double bytes() const;
+
+ private:
+  struct Interior {
+    Diagonals diagonals;
+    Slices slices;
+    Resident<std::uint32_t> starts;
+    Resident<std::uint16_t> offsets;
+    Resident<T> values;
+  };
+  struct Exterior {
+    Index block;
+    std::vector<Index> sources;
+    Resident<CoupledRow> rows;
+    Resident<SourcePlace> places;
+    Resident<T> values;
+  };
+
+  std::shared_ptr<Context> context_;
+  Index first_block_;
+  bool hermitian_;
+  std::vector<Interior> interiors_;
+  std::vector<Exterior> exteriors_;
+  std::optional<Halo<T>> halo_;
+};
+
+}  // namespace startile::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "data/sparse_blocks.hpp"
+#include "startile/tasks/cg.hpp"
+
+namespace startile::detail {
+
+struct SparseVerdict {
+  /// Set unless A is finite, Hermitian to rounding, and positive on its diagonal.
+  std::optional<SolveResult> refusal{};
+  bool exactly_hermitian = false;
+};
+
+/// Collective. Looks for what makes a square sparse matrix unfit for CG, and gives this rank's part of its diagonal.
+template <Scalar T>
+SparseVerdict examine(const SparseBlocks<T>& a, Buffer<T>& diagonal);
+
+}  // namespace startile::detail

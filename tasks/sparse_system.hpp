@@ -1,0 +1,13 @@
+#pragma once
+
+#include "data/sparse_blocks.hpp"
+#include "tasks/system.hpp"
+
+namespace startile::detail {
+
+/// Collective. Checks that A is finite, Hermitian and positive on its diagonal, and sets up its operator and
+/// preconditioner. Throws InputError unless A is square, and SystemError unless a solve by this variant fits in memory.
+template <Scalar T>
+System<T> sparse_system(const SparseBlocks<T>& a, Preconditioner preconditioner, CgVariant variant);
+
+}  // namespace startile::detail
