@@ -11,88 +11,131 @@ HWY_BEFORE_NAMESPACE();
 namespace startile::detail::HWY_NAMESPACE {
 namespace {
 
-/// Sums of products of interleaved Ts, element by element, for a few vectors side by side.
-template <class T>
-class RowSums {
- public:
-  using R = Real<T>;
-  static constexpr int vectors = 4;
-  static constexpr int rows = vectors * lanes<R> / parts<T>;
-
-  HWY_INLINE RowSums() {
-    for (int v = 0; v < vectors; ++v) straight_[v] = crossed_[v] = splat(R(0));
+/// sum + a x, or sum + conj(a) x, for interleaved Ts.
+template <class T, bool Conjugated, class V>
+HWY_INLINE V multiply_add(V a, V x, V sum) {
+  if constexpr (is_complex<T>) {
+    const hn::DFromV<V> tag;
+    const V signs = hn::OddEven(hn::Set(tag, Conjugated ? -1 : 1), hn::Set(tag, Conjugated ? 1 : -1));
+    return hn::MulAdd(hn::Mul(hn::DupOdd(a), signs), hn::Reverse2(tag, x), hn::MulAdd(hn::DupEven(a), x, sum));
+  } else {
+    return hn::MulAdd(a, x, sum);
   }
+}
 
-  template <bool Conjugated>
-  HWY_INLINE void add(const T* a, const T* x) {
+/// The rows from `top` to before `bottom` one by one, for slices that reach past the block's edges.
+template <class T>
+double multiply_at_edge(const HalfRows<T>& a, int top, int bottom, const T* x, T* y) {
+  double xy = 0;
+  std::fill(y + top, y + bottom, T(0));
+  for (int row = top; row < bottom; ++row) xy += a.multiply(row, x, [y](int i, T value) { y[i] += value; });
+  return xy;
+}
+
+/// One whole slice of diagonals, none of which leaves the block. x and y point at its first row.
+template <class T, class R = Real<T>>
+HWY_INLINE void multiply_diagonal_slice(const std::uint32_t* offsets, int count, const R* values, const R* x, R* y,
+                                        ProductSum<R>& xy) {
+  constexpr int length = diagonal_height<T> * parts<T>;
+  constexpr int vectors = length / lanes<R>;
+  constexpr int line = 64 / sizeof(R);
+  const Whole memory;
+  std::array<Vec<R>, vectors> left;
+  for (int v = 0; v < vectors; ++v) memory.store(left[v] = splat(R(0)), y + v * lanes<R>);
+  for (int k = 0; k + 1 < count; ++k, values += length) {
+    const Index back = Index{offsets[k]} * parts<T>;
+    for (int i = 0; i < length; i += line) hwy::Prefetch(values + i + 16 * line);
+#pragma GCC unroll 16
     for (int v = 0; v < vectors; ++v) {
-      Vec<R> value = load(a, v);
-      if constexpr (is_complex<T> && Conjugated) value = hn::Mul(value, alternate<R>(1, -1));
-      straight_[v] = hn::MulAdd(value, load(x, v), straight_[v]);
-      if constexpr (is_complex<T>) crossed_[v] = hn::MulAdd(value, swap_parts<R>(load(x, v)), crossed_[v]);
+      const int i = v * lanes<R>;
+      const Vec<R> value = memory.load(values + i);
+      left[v] = multiply_add<T, false>(value, memory.load(x - back + i), left[v]);
+      memory.store(multiply_add<T, true>(value, memory.load(x + i), memory.load(y - back + i)), y - back + i);
     }
   }
+  for (int i = 0; i < length; i += line) hwy::Prefetch(values + i + 16 * line);
 
-  HWY_INLINE void store(const T* x, T* y, ProductSum<R>& xy) const {
-    for (int v = 0; v < vectors; ++v) {
-      Vec<R> sum = straight_[v];
-      if constexpr (is_complex<T>) {
-        sum = hn::OddEven(hn::Add(crossed_[v], swap_parts<R>(crossed_[v])), hn::Sub(sum, swap_parts<R>(sum)));
-      }
-      Whole().store(sum, reinterpret_cast<R*>(y) + v * lanes<R>);
-      xy.add(load(x, v), sum);
-    }
+#pragma GCC unroll 16
+  for (int v = 0; v < vectors; ++v) {
+    const int i = v * lanes<R>;
+    const Vec<R> sum = multiply_add<T, false>(memory.load(values + i), memory.load(x + i), left[v]);
+    memory.store(hn::Add(sum, memory.load(y + i)), y + i);
+    xy.add(memory.load(x + i), hn::Add(sum, left[v]));
   }
-
- private:
-  static HWY_INLINE Vec<R> load(const T* from, int v) {
-    return Whole().load(reinterpret_cast<const R*>(from) + v * lanes<R>);
-  }
-
-  std::array<Vec<R>, vectors> straight_;
-  std::array<Vec<R>, vectors> crossed_;
-};
+}
 
 template <class T>
-void spmv_diagonals(const Diagonals& diagonals, In<T> values, In<T> x, Out<T> y, Out<Terms> terms) {
-  constexpr int step = RowSums<T>::rows;
-  constexpr int line = 64 / sizeof(T);
-  const int* offsets = diagonals.offsets;
-  const Index stride = diagonals.stride;
+double multiply_diagonals(const HalfRows<T>& a, Block<const T> x, Block<T> y) {
+  constexpr int height = diagonal_height<T>;
   ProductSum<Real<T>> xy;
   double xy_at_edges = 0;
-  // The diagonals that reach into these rows from the left and from the right; each is a prefix of all.
-  int left = 1;
-  int right = diagonals.count;
-  for (int top = 0; top < x.rows; top += step) {
-    while (left < diagonals.count && offsets[left] < top + step) ++left;
-    while (offsets[right - 1] >= x.rows - top) --right;
-    if (offsets[left - 1] > top || offsets[right - 1] > x.rows - top - step) {  // one of them ends here
-      for (int row = top; row < std::min(top + step, x.rows); ++row) {
-        xy_at_edges += diagonals_row<T>(diagonals, values.data, x, y.data, row);
-      }
+  for (int top = 0; top < x.rows; top += height) {
+    const Index first = a.starts[top / height];
+    if (top + height > x.rows || a.offsets()[first] > static_cast<std::uint32_t>(top)) {
+      xy_at_edges += multiply_at_edge(a, top, std::min(top + height, x.rows), x.data, y.data);
       continue;
     }
-    RowSums<T> sums;
-    for (int k = 0; k < right; ++k) {
-      const T* diagonal = values.data + k * stride + top + offsets[k];
-      for (int i = 0; i < step; i += line) hwy::Prefetch(diagonal + i + 8 * line);
-      sums.template add<true>(diagonal, &x[top + offsets[k]]);
-    }
-    for (int k = 1; k < left; ++k) sums.template add<false>(values.data + k * stride + top, &x[top - offsets[k]]);
-    sums.store(&x[top], &y[top], xy);
+    multiply_diagonal_slice<T>(a.offsets() + first, static_cast<int>(a.starts[top / height + 1] - first),
+                               reinterpret_cast<const Real<T>*>(a.values + first * height), reals(x) + top * parts<T>,
+                               reals(y) + top * parts<T>, xy);
   }
-  if (terms) *terms = {{xy.total() + xy_at_edges}};
+  return xy.total() + xy_at_edges;
+}
+
+template <class T>
+double multiply_patches(const HalfRows<T>& a, Block<const T> x, Block<T> y) {
+  using R = Real<T>;
+  constexpr int width = patch_edge * parts<T>;
+  constexpr hn::CappedTag<R, width> tag;
+  constexpr auto step = static_cast<int>(hn::MaxLanes(tag));
+  const int whole = x.rows / patch_edge * patch_edge;
+  double xy = 0;
+  for (int top = 0; top < whole; top += patch_edge) {
+    std::array<hn::Vec<decltype(tag)>, patch_edge> own;
+    std::array<hn::Vec<decltype(tag)>, patch_edge> left;
+    for (int r = 0; r < patch_edge; ++r) {
+      own[r] = hn::Set(tag, real_part(x[top + r]));
+      if constexpr (is_complex<T>) own[r] = hn::OddEven(hn::Set(tag, x[top + r].imag()), own[r]);
+      left[r] = hn::Zero(tag);
+    }
+    for (int i = 0; i < width; i += step) hn::StoreU(hn::Zero(tag), tag, reals(y) + top * parts<T> + i);
+    for (Index k = a.starts[top / patch_edge]; k < a.starts[top / patch_edge + 1]; ++k) {
+      const R* patch = reinterpret_cast<const R*>(a.values) + k * patch_edge * width;
+      for (int i = 0; i < width; i += step) {
+        const Index col = Index{a.offsets()[k]} * parts<T> + i;
+        const auto there = hn::LoadU(tag, reals(x) + col);
+        auto mirrored = hn::LoadU(tag, reals(y) + col);
+#pragma GCC unroll 4
+        for (int r = 0; r < patch_edge; ++r) {
+          const auto values = hn::LoadU(tag, patch + r * width + i);
+          left[r] = multiply_add<T, false>(values, there, left[r]);
+          mirrored = multiply_add<T, true>(values, own[r], mirrored);
+        }
+        hn::StoreU(mirrored, tag, reals(y) + col);
+      }
+    }
+    double slice_xy = 0;
+    for (int r = 0; r < patch_edge; ++r) {
+      std::array<R, step> terms;
+      hn::StoreU(left[r], tag, terms.data());
+      T sum = 0;
+      for (int i = 0; i < step; i += parts<T>) sum += from_parts<T>(terms[i], terms[i + parts<T> - 1]);
+      y[top + r] += sum;
+      slice_xy += real_product(x[top + r], sum);
+    }
+    xy += 2 * slice_xy;
+  }
+  return xy + multiply_at_edge(a, whole, x.rows, x.data, y.data);
 }
 
 /// A slice's rows go side by side, which gives the processor independent sums and a loop that it can predict.
+/// Vectors gain nothing here: every load and store has an address of its own.
 template <class Offset, class T>
 double multiply_slices(const std::uint32_t* starts, const Offset* offsets, const T* values, Block<const T> x, T* y) {
-  constexpr int height = Slices::height;
-
+  constexpr int height = slice_height;
   double xy = 0;
-  for (int top = 0; top < x.rows; top += Slices::window) {
-    const int rows = std::min(Slices::window, x.rows - top);
+  for (int top = 0; top < x.rows; top += sorting_window) {
+    const int rows = std::min(sorting_window, x.rows - top);
     std::fill_n(y + top, rows, T(0));
     for (const std::uint32_t* end = starts + ceil_div(rows, height); starts != end; ++starts) {
       std::array<Index, height> row;
@@ -100,8 +143,6 @@ double multiply_slices(const std::uint32_t* starts, const Offset* offsets, const
       std::array<T, height> left{};
       for (int r = 0; r < height; ++r) own[r] = x[row[r] = top + offsets[starts[0] + r]];
       for (Index k = starts[0] + height; k < starts[1]; k += height) {
-        hwy::Prefetch(values + k + 256);
-        hwy::Prefetch(offsets + k + 256);
 #pragma GCC unroll 4
         for (int r = 0; r < height; ++r) {
           const Index col = row[r] - offsets[k + r];
@@ -123,16 +164,18 @@ double multiply_slices(const std::uint32_t* starts, const Offset* offsets, const
 }
 
 template <class T>
-void spmv_slices(const Slices& slices, In<std::uint32_t> starts, In<std::uint16_t> offsets, In<T> values, In<T> x,
-                 Out<T> y, Out<Terms> terms) {
-  const auto* wide = reinterpret_cast<const std::uint32_t*>(offsets.data);
-  const double xy = slices.wide ? multiply_slices<std::uint32_t, T>(starts.data, wide, values.data, x, y.data)
-                                : multiply_slices<std::uint16_t, T>(starts.data, offsets.data, values.data, x, y.data);
+void spmv(const HalfFormat& format, In<std::uint32_t> starts, In<std::uint16_t> offsets, In<T> values, In<T> x,
+          Out<T> y, Out<Terms> terms) {
+  const HalfRows<T> a{format, starts.data, offsets.data, values.data};
+  const double xy = format == HalfFormat::diagonals ? multiply_diagonals<T>(a, x, y)
+                    : format == HalfFormat::patches ? multiply_patches<T>(a, x, y)
+                    : format == HalfFormat::slices
+                        ? multiply_slices<std::uint16_t, T>(a.starts, a.words, a.values, x, y.data)
+                        : multiply_slices<std::uint32_t, T>(a.starts, a.offsets(), a.values, x, y.data);
   if (terms) *terms = {{xy}};
 }
 
-[[maybe_unused]] Kernels<SpmvDiagonals> spmv_diagonals_simd() { return STARTILE_KERNELS(spmv_diagonals); }
-[[maybe_unused]] Kernels<SpmvSlices> spmv_slices_simd() { return STARTILE_KERNELS(spmv_slices); }
+[[maybe_unused]] Kernels<Spmv> spmv_simd() { return STARTILE_KERNELS(spmv); }
 
 }  // namespace
 }  // namespace startile::detail::HWY_NAMESPACE
@@ -143,28 +186,17 @@ namespace startile::detail {
 namespace {
 
 template <class T>
-void spmv_diagonals_reference(const Diagonals& diagonals, In<T> values, In<T> x, Out<T> y, Out<Terms> terms) {
-  double xy = 0;
-  for (int row = 0; row < x.rows; ++row) xy += diagonals_row<T>(diagonals, values.data, x, y.data, row);
-  if (terms) *terms = {{xy}};
-}
-
-template <class T>
-void spmv_slices_reference(const Slices& slices, In<std::uint32_t> starts, In<std::uint16_t> offsets, In<T> values,
-                           In<T> x, Out<T> y, Out<Terms> terms) {
+void spmv_reference(const HalfFormat& format, In<std::uint32_t> starts, In<std::uint16_t> offsets, In<T> values,
+                    In<T> x, Out<T> y, Out<Terms> terms) {
+  const HalfRows<T> a{format, starts.data, offsets.data, values.data};
   std::fill_n(y.data, y.rows, T(0));
   double xy = 0;
-  for (int position = 0; position < x.rows; ++position) {
-    xy += slices_row(slices, starts.data, offsets.data, values.data, x.data, position,
-                     [&](int i, T value) { y[i] += value; });
-  }
+  for (int k = 0; k < x.rows; ++k) xy += a.multiply(k, x.data, [&](int i, T value) { y[i] += value; });
   if (terms) *terms = {{xy}};
 }
 
-STARTILE_IMPLEMENT_SIMD(spmv_diagonals);
-STARTILE_IMPLEMENT_SIMD(spmv_slices);
-STARTILE_IMPLEMENT(spmv_diagonals, reference, cpu, STARTILE_KERNELS(spmv_diagonals_reference));
-STARTILE_IMPLEMENT(spmv_slices, reference, cpu, STARTILE_KERNELS(spmv_slices_reference));
+STARTILE_IMPLEMENT_SIMD(spmv);
+STARTILE_IMPLEMENT(spmv, reference, cpu, STARTILE_KERNELS(spmv_reference));
 
 }  // namespace
 }  // namespace startile::detail

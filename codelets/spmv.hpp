@@ -1,4 +1,3 @@
-// y = A x for the diagonal block of a Hermitian sparse matrix, from its lower triangle. terms = (xᴴy), if asked for.
 #pragma once
 
 #include "codelets/codelet.hpp"
@@ -7,50 +6,59 @@
 
 namespace startile::detail {
 
-/// Each value is read twice, the second time from the cache.
+/// y = A x for the arrays of a HalfBlock, reading each value once for its row and its column. terms = (xᴴy), if given.
 template <class T>
-using SpmvDiagonals = void(const Diagonals&, In<T> values, In<T> x, Out<T> y, Out<Terms> terms);
-STARTILE_CODELET(spmv_diagonals, SpmvDiagonals)
+using Spmv = void(const HalfFormat&, In<std::uint32_t> starts, In<std::uint16_t> offsets, In<T> values, In<T> x,
+                  Out<T> y, Out<Terms> terms);
+STARTILE_CODELET(spmv, Spmv)
 
-/// Each value is read once, for its row and for its column.
+/// A HalfBlock, one row at a time.
 template <class T>
-using SpmvSlices = void(const Slices&, In<std::uint32_t> starts, In<std::uint16_t> offsets, In<T> values, In<T> x,
-                        Out<T> y, Out<Terms> terms);
-STARTILE_CODELET(spmv_slices, SpmvSlices)
+struct HalfRows {
+  HalfFormat format;
+  const std::uint32_t* starts;
+  const std::uint16_t* words;
+  const T* values;
 
-/// Sets y[row], and returns its term of xᴴy.
-template <class T>
-STARTILE_HOST_DEVICE double diagonals_row(const Diagonals& diagonals, const T* values, Block<const T> x, T* y,
-                                          int row) {
-  T sum = 0;
-  for (int k = 0; k < diagonals.count; ++k) {
-    const int offset = diagonals.offsets[k];
-    const T* diagonal = values + Index{k} * diagonals.stride;
-    if (offset <= row) sum += times(diagonal[row], x[row - offset]);
-    if (k > 0 && offset < x.rows - row) sum += times(conjugate(diagonal[row + offset]), x[row + offset]);
+  [[nodiscard]] STARTILE_HOST_DEVICE const std::uint32_t* offsets() const {
+    return reinterpret_cast<const std::uint32_t*>(words);
   }
-  y[row] = sum;
-  return real_product(x[row], sum);
-}
 
-/// Calls add(i, value) for what one row of the slices adds to y, and returns its part of xᴴAx.
-template <class T, class Add>
-STARTILE_HOST_DEVICE double slices_row(Slices slices, const std::uint32_t* starts, const std::uint16_t* words,
-                                       const T* values, const T* x, int position, Add add) {
-  const auto offset = [&](std::uint32_t k) -> int {
-    return slices.wide ? reinterpret_cast<const std::uint32_t*>(words)[k] : words[k];
-  };
-  const int slice = position / Slices::height;
-  const std::uint32_t first = starts[slice] + position % Slices::height;
-  const int row = position / Slices::window * Slices::window + offset(first);
-  T left = 0;
-  for (std::uint32_t k = first + Slices::height; k < starts[slice + 1]; k += Slices::height) {
-    left += times(values[k], x[row - offset(k)]);
-    add(row - offset(k), times(conjugate(values[k]), x[row]));
+  /// Calls add(i, value) for what the row at a position of the slices adds to y, and returns its part of xᴴAx.
+  template <class Add>
+  STARTILE_HOST_DEVICE double multiply(int position, const T* x, Add add) const {
+    int row = position;
+    T left = 0;
+    T on_diagonal = 0;
+    const auto take = [&](int col, T value) {
+      left += times(value, x[col]);
+      add(col, times(conjugate(value), x[row]));
+    };
+    if (format == HalfFormat::diagonals) {
+      constexpr int height = diagonal_height<T>;
+      Index k = starts[row / height];
+      for (; offsets()[k] > 0; ++k) {
+        const int col = row - static_cast<int>(offsets()[k]);
+        if (col >= 0) take(col, values[k * height + row % height]);
+      }
+      on_diagonal = values[k * height + row % height];
+    } else if (format == HalfFormat::patches) {
+      for (Index k = starts[row / patch_edge]; k < starts[row / patch_edge + 1]; ++k) {
+        const auto first = static_cast<int>(offsets()[k]);
+        const T* line = values + (k * patch_edge + row % patch_edge) * patch_edge;
+        for (int c = 0; c < patch_edge && first + c <= row; ++c) take(first + c, line[c]);
+      }
+    } else {
+      const auto offset = [&](Index k) -> int { return format == HalfFormat::slices ? words[k] : offsets()[k]; };
+      Index k = starts[position / slice_height] + position % slice_height;
+      row = position / sorting_window * sorting_window + offset(k);
+      on_diagonal = values[k];
+      while ((k += slice_height) < starts[position / slice_height + 1]) take(row - offset(k), values[k]);
+    }
+    const T sum = left + times(on_diagonal, x[row]);
+    add(row, sum);
+    return real_product(x[row], sum + left);
   }
-  const T sum = left + times(values[first], x[row]);
-  add(row, sum);
-  return real_product(x[row], sum + left);
-}
+};
 
 }  // namespace startile::detail

@@ -19,6 +19,13 @@ class RowBlock {
   [[nodiscard]] Index top() const { return top_; }
   [[nodiscard]] int rows() const { return rows_; }
 
+  /// The columns, in the whole matrix, of the entries from the block's first column to before the diagonal.
+  [[nodiscard]] std::span<const Index> left_of_diagonal(int row) const {
+    const Index* end = columns_ + starts_[row + 1];
+    const Index* first = std::find_if(columns_ + starts_[row], end, [&](Index col) { return col >= top_; });
+    return {first, std::find_if(first, end, [&](Index col) { return col >= top_ + row; })};
+  }
+
   /// Calls visit(column, value) for the entries in the block's own columns, up to and with the diagonal.
   template <class Visit>
   void for_each_lower(int row, Visit visit) const {

@@ -1,9 +1,10 @@
 #include "data/sparse_formats.hpp"
 
 #include <algorithm>
-#include <array>
+
 #include <cstring>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "data/sparse_blocks.hpp"
@@ -11,53 +12,86 @@
 namespace startile::detail {
 namespace {
 
-struct Pattern {
-  /// For each row, its entries left of the diagonal.
-  std::vector<int> lengths;
-  /// Those that occur, ascending from 0.
-  std::vector<int> offsets{};
-  Index entries = 0;
+/// Diagonals and patches are both groups of places in a slice, each with a key.
+template <class T>
+struct Diagonals {
+  static constexpr HalfFormat format = HalfFormat::diagonals;
+  static constexpr int height = diagonal_height<T>;
+  static constexpr int size = height;
+  static int key(int row, int col) { return row - col; }
+  static int offset(int key) { return key; }
+  static int place(int row, int /*col*/) { return row % height; }
+  static T on_diagonal(T value) { return real_part(value); }
 };
 
 template <class T>
-Pattern pattern_of(const RowBlock<T>& block) {
-  Pattern pattern{std::vector<int>(block.rows())};
-  std::vector<std::uint16_t> occurs(block.rows());  // not bytes, which could alias anything
-  for (int row = 0; row < block.rows(); ++row) {
-    int length = 0;
-    block.for_each_lower(row, [&](int col, T /*value*/) {
-      occurs[row - col] = 1;
-      length += col < row ? 1 : 0;
-    });
-    pattern.lengths[row] = length;
-    pattern.entries += length + 1;
+struct Patches {
+  static constexpr HalfFormat format = HalfFormat::patches;
+  static constexpr int height = patch_edge;
+  static constexpr int size = height * height;
+  static int key(int /*row*/, int col) { return static_cast<unsigned>(col) / height; }
+  static int offset(int key) { return key * height; }
+  static int place(int row, int col) { return row % height * height + static_cast<unsigned>(col) % height; }
+  static T on_diagonal(T value) { return real_part(value) / 2; }
+};
+
+/// The starts that the block would have in these groups; none if they would take more than `most_bytes`.
+template <class Groups, class T>
+Buffer<std::uint32_t> count_groups(const RowBlock<T>& block, double most_bytes) {
+  const double most = most_bytes / (Groups::size * sizeof(T) + sizeof(std::uint32_t));
+  Buffer<std::uint32_t> starts{0};
+  std::vector<int> last_seen(block.rows(), -1);  // for each key, the top of a slice
+  for (int top = 0; top < block.rows(); top += Groups::height) {
+    std::uint32_t count = starts.back() + 1;
+    last_seen[Groups::key(top, top)] = top;
+    for (int row = top; row < std::min(top + Groups::height, block.rows()); ++row) {
+      block.for_each_lower(row, [&](int col, T /*value*/) {
+        count += std::exchange(last_seen[Groups::key(row, col)], top) != top ? 1 : 0;
+      });
+    }
+    if (count > most) return {};
+    starts.push_back(count);
   }
-  for (int offset = 0; offset < block.rows(); ++offset) {
-    if (offset == 0 || occurs[offset] != 0) pattern.offsets.push_back(offset);
-  }
-  return pattern;
+  return starts;
 }
 
-template <class T>
-HalfBlock<T> pack_diagonals(const RowBlock<T>& block, const Pattern& pattern) {
-  HalfBlock<T> packed;
-  Diagonals& diagonals = packed.diagonals;
-  diagonals.count = static_cast<int>(pattern.offsets.size());
-  std::copy(pattern.offsets.begin(), pattern.offsets.end(), diagonals.offsets);
-  // An odd number of cache lines, so that the diagonals do not evict one another.
-  constexpr int line = 64 / sizeof(T);
-  diagonals.stride = (ceil_div(block.rows(), line) | 1) * line;
-  packed.values.resize(Index{diagonals.stride} * diagonals.count);
-  const int* offsets = pattern.offsets.data();
-  const Index stride = diagonals.stride;
-  for (int row = 0; row < block.rows(); ++row) {
-    T* values = &packed.values[row];
-    int k = diagonals.count - 1;
-    block.for_each_lower(row, [&](int col, T value) {
-      while (offsets[k] > row - col) values[k-- * stride] = 0;
-      values[k-- * stride] = col == row ? T(real_part(value)) : value;
-    });
-    while (k >= 0) values[k-- * stride] = 0;
+template <class Offset, class T>
+void set_offset(HalfBlock<T>& packed, Index k, Offset offset) {
+  std::memcpy(&packed.offsets[k * (sizeof offset / sizeof(std::uint16_t))], &offset, sizeof offset);
+}
+
+template <class Groups, class T>
+HalfBlock<T> pack_groups(const RowBlock<T>& block, Buffer<std::uint32_t> starts) {
+  const Index count = starts.back();
+  HalfBlock<T> packed{Groups::format, std::move(starts), Buffer<std::uint16_t>(2 * count),
+                      Buffer<T>(Groups::size * count)};
+  std::vector<int> groups(block.rows(), -1);  // for each key, its latest group
+  std::vector<int> keys;
+  for (int top = 0; top < block.rows(); top += Groups::height) {
+    const int bottom = std::min(top + Groups::height, block.rows());
+    const auto first = static_cast<int>(packed.starts[top / Groups::height]);
+    const auto end = static_cast<int>(packed.starts[top / Groups::height + 1]);
+    const auto find = [&](int key) {
+      if (std::exchange(groups[key], first) < first) keys.push_back(key);
+    };
+    keys.clear();
+    find(Groups::key(top, top));
+    for (int row = top; row < bottom && std::ssize(keys) < end - first; ++row) {
+      block.for_each_lower(row, [&](int col, T /*value*/) { find(Groups::key(row, col)); });
+    }
+    std::sort(keys.rbegin(), keys.rend());
+    for (int k = first; k < end; ++k) {
+      set_offset<std::uint32_t>(packed, k, Groups::offset(keys[k - first]));
+      groups[keys[k - first]] = k;
+    }
+    T* values = packed.values.data();
+    std::fill(values + Index{first} * Groups::size, values + Index{end} * Groups::size, T(0));
+    for (int row = top; row < bottom; ++row) {
+      block.for_each_lower(row, [&](int col, T value) {
+        values[Index{groups[Groups::key(row, col)]} * Groups::size + Groups::place(row, col)] =
+            col == row ? Groups::on_diagonal(value) : value;
+      });
+    }
   }
   return packed;
 }
@@ -67,44 +101,50 @@ std::vector<int> rows_by_length(const std::vector<int>& lengths) {
   const auto rows = static_cast<int>(lengths.size());
   std::vector<int> order(rows);
   std::vector<int> places;
-  for (int top = 0; top < rows; top += Slices::window) {
-    const int bottom = std::min(rows, top + Slices::window);
+  for (int top = 0; top < rows; top += sorting_window) {
+    const int bottom = std::min(rows, top + sorting_window);
     places.assign(*std::max_element(lengths.begin() + top, lengths.begin() + bottom) + 1, 0);
     for (int row = top; row < bottom; ++row) ++places[lengths[row]];
     std::exclusive_scan(places.begin(), places.end(), places.begin(), top);
     for (int row = top; row < bottom; ++row) order[places[lengths[row]]++] = row;
   }
-  order.resize(ceil_div(rows, Slices::height) * Slices::height, order.back());
+  order.resize(ceil_div(rows, slice_height) * slice_height, order.back());
   return order;
 }
 
 template <class Offset, class T>
-HalfBlock<T> pack_slices(const RowBlock<T>& block, const Pattern& pattern) {
-  constexpr int height = Slices::height;
+HalfBlock<T> pack_slices(const RowBlock<T>& block, const std::vector<int>& lengths) {
+  constexpr int height = slice_height;
   constexpr int words = sizeof(Offset) / sizeof(std::uint16_t);
-  const std::vector<int> order = rows_by_length(pattern.lengths);
-  HalfBlock<T> packed{.slices = {words > 1}, .starts = {0}};
+  const std::vector<int> order = rows_by_length(lengths);
+  HalfBlock<T> packed{words > 1 ? HalfFormat::wide_slices : HalfFormat::slices};
   for (std::size_t last = height - 1; last < order.size(); last += height) {
-    packed.starts.push_back(packed.starts.back() + height * (1 + pattern.lengths[order[last]]));
+    packed.starts.push_back(packed.starts.back() + height * (1 + lengths[order[last]]));
   }
   packed.values.resize(packed.starts.back());
   packed.offsets.resize(Index{words} * packed.starts.back());
-  const auto set = [&](Index place, Offset offset, T value) {
-    std::memcpy(&packed.offsets[words * place], &offset, sizeof offset);
-    packed.values[place] = value;
-  };
   for (int k = 0; k < std::ssize(order); ++k) {
     const int row = order[k];
     const Index first = packed.starts[k / height] + k % height;
-    Index place = first + height;
-    set(first, row % Slices::window, 0);
+    const auto steps = static_cast<int>(packed.starts[k / height + 1] - packed.starts[k / height]) / height - 1;
+    // Neighbouring rows often share their columns. Each starts at another step, so as not to wait for the others' sums.
+    int step = steps * (k % height) / height;
+    int filled = 0;
+    const auto append = [&](int offset, T value) {
+      set_offset<Offset>(packed, first + Index{height} * (step + 1), offset);
+      packed.values[first + Index{height} * (step + 1)] = value;
+      step = step + 1 < steps ? step + 1 : 0;
+      ++filled;
+    };
+    set_offset<Offset>(packed, first, row % sorting_window);
+    packed.values[first] = 0;
     if (k < block.rows()) {
       block.for_each_lower(row, [&](int col, T value) {
         if (col == row) packed.values[first] = real_part(value);
-        if (col < row) set(std::exchange(place, place + height), row - col, value);
+        if (col < row) append(row - col, value);
       });
     }
-    for (; place < packed.starts[k / height + 1]; place += height) set(place, 0, 0);
+    while (filled < steps) append(0, 0);
   }
   return packed;
 }
@@ -113,14 +153,26 @@ HalfBlock<T> pack_slices(const RowBlock<T>& block, const Pattern& pattern) {
 
 template <Scalar T>
 HalfBlock<T> pack_lower(const RowBlock<T>& block) {
-  const Pattern pattern = pattern_of(block);
-  const bool wide = pattern.offsets.back() > UINT16_MAX;
-  const double as_diagonals = static_cast<double>(pattern.offsets.size()) * block.rows() * sizeof(T);
-  const double as_slices = static_cast<double>(pattern.entries) * (sizeof(T) + (wide ? 4 : 2));
-  // Diagonals need no gathering, which is worth some bytes.
-  if (pattern.offsets.size() <= Diagonals::capacity && as_diagonals <= 1.2 * as_slices)
-    return pack_diagonals(block, pattern);
-  return wide ? pack_slices<std::uint32_t>(block, pattern) : pack_slices<std::uint16_t>(block, pattern);
+  std::vector<int> lengths(block.rows());
+  double entries = block.rows();
+  int widest = 0;
+  for (int row = 0; row < block.rows(); ++row) {
+    const std::span<const Index> columns = block.left_of_diagonal(row);
+    entries += lengths[row] = static_cast<int>(columns.size());
+    if (!columns.empty()) widest = std::max(widest, static_cast<int>(block.top() + row - columns.front()));
+  }
+  const bool wide = widest > UINT16_MAX;
+  const double as_slices = entries * (sizeof(T) + (wide ? 4 : 2));
+  // Groups need no gathering, which is worth some bytes, and more of them when they come from the cache.
+  constexpr double in_cache = 4 << 20;
+  const double most_bytes = as_slices * (as_slices < in_cache ? 1.7 : 1.25);
+  if (auto starts = count_groups<Diagonals<T>>(block, most_bytes); !starts.empty()) {
+    return pack_groups<Diagonals<T>>(block, std::move(starts));
+  }
+  if (auto starts = count_groups<Patches<T>>(block, most_bytes); !starts.empty()) {
+    return pack_groups<Patches<T>>(block, std::move(starts));
+  }
+  return wide ? pack_slices<std::uint32_t>(block, lengths) : pack_slices<std::uint16_t>(block, lengths);
 }
 
 #define INSTANTIATE(T) template HalfBlock<T> pack_lower(const RowBlock<T>&);

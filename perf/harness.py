@@ -13,7 +13,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("STARTILE_BUILD", ROOT / "build"))
-TIME_LIMIT = 900
+TIME_LIMIT = 300
 
 Measure = Callable[[], float]
 

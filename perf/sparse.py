@@ -18,8 +18,8 @@ LARGE = {"stencil": (100, "27-point matrix, 100³ rows"), "geometric": (10**6, "
 
 def petsc(path: Path, layout: str, ranks: int, *arguments: int) -> dict[str, Any]:
     """Its malloc gets huge pages, as Startile's arrays do."""
-    home = sorted(Path("/usr/lib/petscdir").glob("*/*-real"))[-1]
-    settings = [f"PETSC_DIR={home}", "OPENBLAS_NUM_THREADS=1", "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"]
+    module = sorted(Path("/usr/lib/petscdir").glob("*/*-real/lib/python3/dist-packages"))[-1]
+    settings = [f"PYTHONPATH={module}", "OPENBLAS_NUM_THREADS=1", "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"]
     return run(["env", *settings, "/usr/bin/python3", ROOT / "perf/peers/petsc.py", path, layout, *arguments], ranks)
 
 

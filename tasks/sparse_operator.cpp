@@ -51,12 +51,9 @@ SparseOperator<T>::SparseOperator(const SparseBlocks<T>& a, bool hermitian)
     couplings[k] = find_couplings(a.block(k), a.tiling.rows, !hermitian);
   });
   halo_.emplace(context_, a.tiling, point_into_halo(a, couplings));
-  for (auto& [diagonals, slices, starts, offsets, values] : halves) {
-    interiors_.push_back({diagonals,
-                          slices,
-                          {context_, std::move(starts)},
-                          {context_, std::move(offsets)},
-                          {context_, std::move(values)}});
+  for (auto& [format, starts, offsets, values] : halves) {
+    interiors_.push_back(
+        {format, {context_, std::move(starts)}, {context_, std::move(offsets)}, {context_, std::move(values)}});
   }
   for (Index k = 0; k < a.own_blocks; ++k) {
     for (auto& [sources, rows, places, values] : couplings[k]) {
@@ -78,12 +75,8 @@ void SparseOperator<T>::apply_and_dot(const Matrix<T>& x, Matrix<T>& y, Reductio
   halo_->exchange(in);
   if (!hermitian_) scale<T>(0, y);
   Index i = first_block_;
-  for (const auto& [diagonals, slices, starts, offsets, values] : interiors_) {
-    if (diagonals.count > 0) {
-      submit<T>(spmv_diagonals_codelet(), diagonals, values.tile(), in(i), out(i), terms(i));
-    } else {
-      submit<T>(spmv_slices_codelet(), slices, starts.tile(), offsets.tile(), values.tile(), in(i), out(i), terms(i));
-    }
+  for (const auto& [format, starts, offsets, values] : interiors_) {
+    submit<T>(spmv_codelet(), format, starts.tile(), offsets.tile(), values.tile(), in(i), out(i), terms(i));
     ++i;
   }
   std::vector<Tile<T>> tiles;
@@ -97,10 +90,9 @@ void SparseOperator<T>::apply_and_dot(const Matrix<T>& x, Matrix<T>& y, Reductio
 
 template <Scalar T>
 std::string SparseOperator<T>::storage() const {
-  const std::array<std::string, 3> names{"diagonals", "16-bit slices", "32-bit slices"};
-  std::array<int, 3> counts{};
-  for (const Interior& interior : interiors_)
-    ++counts.at(interior.diagonals.count > 0 ? 0 : interior.slices.wide ? 2 : 1);
+  const std::array<std::string, 4> names{"diagonals", "patches", "16-bit slices", "32-bit slices"};
+  std::array<int, 4> counts{};
+  for (const Interior& interior : interiors_) ++counts.at(static_cast<std::size_t>(interior.format));
   context_->world().sum_each(std::span<int>(counts));
   std::vector<std::string> used;
   for (std::size_t k = 0; k < names.size(); ++k) {

@@ -27,8 +27,7 @@ class SparseOperator final : public FusedOperator<T> {
 
  private:
   struct Interior {
-    Diagonals diagonals;
-    Slices slices;
+    HalfFormat format;
     Resident<std::uint32_t> starts;
     Resident<std::uint16_t> offsets;
     Resident<T> values;

@@ -15,10 +15,11 @@ from petsc4py import PETSc
 def load(path: str, layout: str) -> Any:
     whole = scipy.sparse.load_npz(path) if path.endswith(".npz") else scipy.io.mmread(path).tocsr()
     top, bottom = PETSc.Vec().createMPI(whole.shape[0]).getOwnershipRange()
+    if layout == "sbaij":
+        rows = scipy.sparse.triu(whole[top:bottom], top, "csr")
+        return PETSc.Mat().createSBAIJ(whole.shape, 1, csr=(rows.indptr, rows.indices, rows.data))
     rows = whole[top:bottom]
-    matrix = PETSc.Mat().createAIJ(whole.shape, csr=(rows.indptr, rows.indices, rows.data))
-    matrix.setOption(PETSc.Mat.Option.SYMMETRIC, True)
-    return matrix.convert("sbaij") if layout == "sbaij" else matrix
+    return PETSc.Mat().createAIJ(whole.shape, csr=(rows.indptr, rows.indices, rows.data))
 
 
 def solve(matrix: Any, iterations: int | None) -> tuple[float, int]:

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 
+#include "codelets/cg_recurrences.hpp"
 #include "codelets/cg_vectors.hpp"
 #include "codelets/combine.hpp"
 #include "codelets/compare_mirror.hpp"
@@ -12,54 +13,9 @@
 #include "codelets/gemm.hpp"
 #include "codelets/generate.hpp"
 #include "codelets/symv.hpp"
-#include "tasks/submit.hpp"
-#include "tests/oracle.hpp"
+#include "tests/codelets/sparse_samples.hpp"
 
 namespace startile::detail {
-
-/// Makes operands, and collects results.
-template <Scalar T>
-class Bench {
- public:
-  template <class U>
-  Tile<U> tile(Index rows, Index cols, const std::vector<U>& entries) {
-    const Tiling whole{Axis(rows, rows), Axis(cols, cols), one_per_rank().owner};
-    const auto tiles = std::make_shared<Tiles<U>>(test::runtime().context(), whole);
-    kept_.push_back(tiles);
-    tiles->changed(0, 0);
-    (*tiles)(0).access(Access::write, [&](Block<U> block) { std::copy(entries.begin(), entries.end(), block.data); });
-    return (*tiles)(0);
-  }
-
-  template <class U>
-  Tile<U> record(const U& value = {}) {
-    return tile<U>(1, 1, {value});
-  }
-
-  template <class U = T>
-  Tile<U> from(const test::Plain& values) {
-    std::vector<U> entries;
-    for (const test::Number& entry : values.entries) entries.push_back(scalar_cast<U>(entry));
-    return tile(values.rows, values.cols, entries);
-  }
-
-  Tile<T> random(Index rows, Index cols = 1) { return from(test::random_plain<T>(rows, cols, std::ssize(kept_))); }
-  /// An output that must not be read.
-  Tile<T> poisoned(Index rows, Index cols = 1) { return from(test::Plain(rows, cols, NAN)); }
-
-  void note(const Tile<T>& result) {
-    result.access(Access::read, [&](Block<T> block) {
-      results.emplace_back(block.data, block.data + Index{block.rows} * block.cols);
-    });
-  }
-  void note(std::initializer_list<double> numbers) { results.emplace_back(numbers.begin(), numbers.end()); }
-  void note(const Tile<Terms>& terms) { note({terms.value().value[0], terms.value().value[1]}); }
-
-  std::vector<std::vector<test::Number>> results;
-
- private:
-  std::vector<std::shared_ptr<void>> kept_;
-};
 
 template <Scalar T>
 void sample_gemm(Bench<T>& bench, int n) {
@@ -142,7 +98,7 @@ void sample_cg_step(Bench<T>& bench, int n) {
   totals.sum[0].add(n);
   totals.sum[1].add(0.25);
   const Tile<CgState> state = bench.record(CgState{.rho = 3});
-  for (const CgPhase phase : {CgPhase::length, CgPhase::turn}) {
+  for (const CgPhase phase : {CgPhase::length, CgPhase::turn, CgPhase::derived_length, CgPhase::drift}) {
     submit<T>(cg_step_codelet(), {phase, {1e-9, 1e9, 1}}, bench.record(totals), state);
   }
   const CgState last = state.value();
@@ -179,6 +135,32 @@ void sample_cg_direction(Bench<T>& bench, int n) {
 }
 
 template <Scalar T>
+void sample_cg_advance(Bench<T>& bench, int n) {
+  for_each_cg_case(bench, n, [&](const Tile<CgState>& state, const Tile<T>& weights) {
+    const std::array in{bench.random(n), bench.random(n), bench.random(n)};
+    submit<T>(cg_advance_codelet(), {weights.store != nullptr ? -1.0 : 1.0}, state, in[0], in[1], in[2]);
+    bench.note(in[1]);
+    bench.note(in[2]);
+  });
+}
+
+template <Scalar T>
+void sample_cg_dots(Bench<T>& bench, int n) {
+  const std::array in{bench.random(n), bench.random(n), bench.random(n)};
+  const Tile<Terms> terms = bench.record(Terms{{NAN, NAN, NAN}});
+  submit<T>(cg_dots_codelet(), {}, in[0], in[1], in[2], terms);
+  const Terms found = terms.value();
+  bench.note({found.value[0], found.value[1], found.value[2]});
+}
+
+template <Scalar T>
+void sample_cg_weigh(Bench<T>& bench, int n) {
+  const std::array in{bench.random(n), bench.random(n), bench.poisoned(n)};
+  submit<T>(cg_weigh_codelet(), {}, in[0], in[1], in[2]);
+  bench.note(in[2]);
+}
+
+template <Scalar T>
 void sample_compare_mirror(Bench<T>& bench, int n) {
   const test::Plain a = test::random_plain<T>(n, n + 2, n);
   for (const double change : {0.0, 8 * epsilon<T>, 0.5, HUGE_VAL}) {
@@ -207,7 +189,14 @@ void sample_generate(Bench<T>& bench, int n) {
 
 template <Scalar T>
 std::map<std::string, void (*)(Bench<T>&, int)> samples() {
-  return {{"cg_direction", sample_cg_direction<T>},
+  return {{"cg_advance", sample_cg_advance<T>},
+          {"cg_dots", sample_cg_dots<T>},
+          {"cg_weigh", sample_cg_weigh<T>},
+          {"ldl_solve", sample_ldl_solve<T>},
+          {"pick", sample_pick<T>},
+          {"spmv", sample_spmv<T>},
+          {"spmv_coupling", sample_spmv_coupling<T>},
+          {"cg_direction", sample_cg_direction<T>},
           {"cg_residual", sample_cg_residual<T>},
           {"cg_step", sample_cg_step<T>},
           {"combine", sample_combine<T>},

@@ -3,6 +3,7 @@ import os
 import numpy as np
 import pytest
 import scipy.io
+import scipy.sparse
 
 S = np.array([[2.0, 1.0], [1.0, 3.0]])
 
@@ -69,25 +70,110 @@ def test_a_refusal_has_a_report_one_message_and_no_file(startile, ranks):
     assert (report["status"], report["iterations"], report["relative_residual"]) == ("not_symmetric", 0, None)
 
 
-def dense(data, name):
-    a = scipy.io.mmread(data / "matrices" / f"{name}.mtx").toarray()
-    np.save("a.npy", a)
-    return a
+def stored(data, name, storage):
+    """A public matrix, and a file of it."""
+    path = data / "matrices" / f"{name}.mtx"
+    a = scipy.io.mmread(path)
+    if storage == "sparse":
+        return a.tocsr(), path
+    np.save("a.npy", a.toarray())
+    return a.tocsr(), "a.npy"
 
 
-@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize(
+    "storage, ranks, options",
+    [
+        ("dense", 1, []),
+        ("dense", 2, []),
+        ("sparse", 1, []),
+        ("sparse", 2, ["--tile", 256]),
+        ("sparse", 1, ["--variant", "single-reduction"]),
+        ("sparse", 1, ["--variant", "pipelined"]),
+    ],
+)
 @pytest.mark.parametrize("name, scalar, rtol, most", [("494_bus", "f32", 1e-6, 2500), ("nos7", "f64", 1e-10, 400)])
-def test_an_unreachable_tolerance_is_reported(startile, data, name, scalar, rtol, most, ranks):
-    a = dense(data, name)
-    report = startile.report("cg", "a.npy", "--type", scalar, "--rtol", rtol, "-o", "x.npy", code=3, ranks=ranks)
+def test_an_unreachable_tolerance_is_reported(startile, data, name, scalar, rtol, most, storage, ranks, options):
+    a, path = stored(data, name, storage)
+    options = ["--type", scalar, "--rtol", rtol, "-o", "x.npy", *options]
+    report = startile.report("cg", path, *options, code=3, ranks=ranks)
     assert report["status"] == "stagnated" and report["iterations"] < most
     x = np.load("x.npy")
-    reached = residual(a.astype(x.dtype).astype(np.longdouble), np.ones(len(a)), x)
+    reached = residual(a.toarray().astype(x.dtype).astype(np.longdouble), np.ones(len(x)), x)
     assert rtol < reached / 3 < report["relative_residual"] < reached * 3
 
 
+@pytest.mark.parametrize("storage, ranks", [("dense", 1), ("sparse", 1), ("sparse", 3)])
 @pytest.mark.parametrize("name, status", [("west0067", "not_symmetric"), ("hangGlider_2", "not_positive_definite")])
-def test_unfit_matrices_are_named(startile, data, name, status):
-    dense(data, name)
-    assert startile.report("cg", "a.npy", "-o", "x.npy", code=3)["status"] == status
+def test_unfit_matrices_are_named(startile, data, name, status, storage, ranks):
+    _, path = stored(data, name, storage)
+    assert (
+        startile.report("cg", path, "-o", "x.npy", "--tile", 30 if ranks > 1 else 2000, code=3, ranks=ranks)["status"]
+        == status
+    )
     assert not os.path.exists("x.npy")
+
+
+@pytest.mark.parametrize(
+    "name, iterations",
+    [
+        ("bcsstk01", 47),
+        ("nos4", 77),
+        ("bcsstk03", 129),
+        ("bcsstm22", 1),
+        ("mesh3e1", 16),
+        ("494_bus", 393),
+        ("1138_bus", 934),
+        ("bcsstk14", 295),
+        ("Trefethen_2000", 8),
+        ("bcsstk18", 944),
+        ("mhd1280b", 45),
+    ],
+)
+def test_public_matrices_take_the_iterations_that_scipy_takes(startile, data, name, iterations):
+    a, path = stored(data, name, "sparse")
+    b = a @ np.ones(a.shape[0])
+    np.save("b.npy", b)
+    report = startile.report("cg", path, "b.npy", "-o", "x.npy")
+    assert report["iterations"] == pytest.approx(iterations, rel=0.1)
+    assert residual(a, b, np.load("x.npy")) <= 1.01e-8
+    assert startile.report("cg", path, "b.npy", "--preconditioner", "ic0", "--check")["iterations"] <= iterations
+
+
+@pytest.mark.parametrize("points, ranks", [(7, 1), (27, 3)])
+def test_the_laplacians_are_sums_of_kronecker_products(startile, points, ranks):
+    near, same = np.eye(5, k=1) + np.eye(5, k=-1), np.eye(5)
+    if points == 7:
+        neighbours = np.kron(np.kron(near, same) + np.kron(same, near), same) + np.kron(np.eye(25), near)
+    else:
+        neighbours = np.kron(np.kron(near + same, near + same), near + same) - np.eye(125)
+    a = (points - 1) * np.eye(125) - neighbours
+    np.testing.assert_array_equal(startile.read(f"laplace{points}:5", "--tile", 40, ranks=ranks)[0], a)
+    options = ["random:125x2", "-o", "x.csv", "--tile", 20, "--history", "history.csv", "--check"]
+    report = startile.report("cg", f"laplace{points}:5", *options, ranks=ranks)
+    assert report["nonzeros"] == np.count_nonzero(a)
+    assert report["condition_estimate"] == pytest.approx(np.linalg.cond(a), rel=0.02)
+    history = np.genfromtxt("history.csv", delimiter=",", names=True)
+    for column in (1, 2):
+        own = history[history["column"] == column]
+        assert own["iteration"].tolist() == list(range(len(own)))
+        assert own["relative_residual"][0] == pytest.approx(1) and own["relative_residual"][-1] <= 1e-8
+    assert history["iteration"].max() == report["iterations"]
+
+
+@pytest.mark.parametrize("variant", ["classic", "single-reduction", "pipelined"])
+def test_a_large_singular_system_without_a_solution_ends_promptly(startile, variant):
+    line = scipy.sparse.diags([[1] + [2] * 98 + [1], [-1] * 99, [-1] * 99], [0, 1, -1])
+    scipy.sparse.save_npz("a.npz", scipy.sparse.kronsum(line, line).tocsr())
+    report = startile.report("cg", "a.npz", "random:10000x1", "--variant", variant, code=3)
+    assert report["status"] in ("stagnated", "not_positive_definite") and "singular" in report["message"]
+    assert report["iterations"] < 3000
+
+
+def test_one_triangle_under_a_general_banner_is_named(startile):
+    scipy.io.mmwrite("a.mtx", scipy.sparse.tril(S), symmetry="general")
+    assert "other triangle is empty" in startile.error("cg", "a.mtx", "--history", "history.csv", code=3)
+
+
+@pytest.mark.parametrize("edge, code, cause", [(0, 0, ""), (20000, 1, "not enough memory"), (70000, 2, "beyond")])
+def test_laplacians_of_extreme_sizes(startile, edge, code, cause):
+    assert cause in startile.run("cg", f"laplace27:{edge}", code=code).stderr

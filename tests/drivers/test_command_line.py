@@ -42,6 +42,9 @@ SMALL = ["gemm", "random:8", "random:8"]
         (["cg", "spd:3", "random:4x1"], "3 rows"),
         (["cg", "spd:3", "--x0", "random:3x2"], "1 column"),
         (["cg", "spd:3", "--rtol", "-1"], "--rtol"),
+        (["cg", "spd:3", "--variant", "fast"], "pipelined"),
+        (["cg", "spd:3", "--history", "nowhere/h.csv"], "folder does not exist"),
+        (["cg", "laplace7:3", "--grid", "1x2"], "by rows"),
     ],
 )
 def test_a_wrong_call_gets_one_message(startile, arguments, cause):

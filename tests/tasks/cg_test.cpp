@@ -1,6 +1,6 @@
 #include "tasks/check.hpp"
-#include "tests/oracle.hpp"
 #include "tests/property.hpp"
+#include "tests/sparse.hpp"
 
 namespace startile::test {
 namespace {
@@ -11,16 +11,17 @@ struct Outcome : SolveResult {
   Plain x;
 };
 
-/// Solves with a dense matrix.
-template <Scalar T>
-struct Dense {
+/// Solves with a matrix stored in one way, by one variant. Tiles of 1 spread even a 2×2 system over the ranks.
+template <Scalar T, bool IsSparse, CgVariant Variant = CgVariant::classic, Index Tile = 1>
+struct Way {
   using Type = T;
 
-  static Outcome solve(const Plain& a, const Plain& b, const SolveOptions& options = {},
-                       const std::optional<Plain>& x0 = {}, Preconditioner preconditioner = Preconditioner::jacobi,
-                       const Layout& layout = {1}) {
-    Matrix<T> x = x0.value_or(Plain(b.rows, b.cols)).template as<T>(layout);
-    const SolveResult result = cg(a.as<T>(layout), b.as<T>(layout), x, options, preconditioner);
+  static Outcome solve(const Plain& a, const Plain& b, SolveOptions options = {}, const std::optional<Plain>& x0 = {},
+                       Preconditioner preconditioner = Preconditioner::jacobi, const Layout& layout = {Tile}) {
+    options.variant = Variant;
+    Matrix<T> x = x0.value_or(Plain(b.rows, b.cols)).template as<T>({3});
+    const SolveResult result = IsSparse ? cg(Entries(a).as<T>(layout.tile), b.as<T>({2}), x, options, preconditioner)
+                                        : cg(a.as<T>(layout), b.as<T>(layout), x, options, preconditioner);
     return {result, Plain(x)};
   }
 };
@@ -48,18 +49,22 @@ class CgTest : public testing::Test, public Storage {
   static constexpr bool single = sizeof(detail::Real<typename Storage::Type>) == sizeof(float);
   static constexpr double rtol = single ? 1e-5 : 1e-8;
 };
-using Storages = testing::Types<Dense<float>, Dense<double>, Dense<std::complex<float>>, Dense<std::complex<double>>>;
+using Storages = testing::Types<Way<float, false>, Way<double, false, CgVariant::pipelined, 8>,
+                                Way<std::complex<float>, false, CgVariant::single_reduction>,
+                                Way<std::complex<double>, false>, Way<float, true, CgVariant::pipelined>,
+                                Way<double, true>, Way<std::complex<float>, true, CgVariant::classic, 8>,
+                                Way<std::complex<double>, true, CgVariant::single_reduction>>;
 TYPED_TEST_SUITE(CgTest, Storages, );
 
 TYPED_TEST(CgTest, SolvesOnAnyShapeTileAndGrid) {
   using T = typename TypeParam::Type;
-  check_property(12, [] {
+  check_property(6, [] {
     const int n = draw(1, 40);
-    const Layout layout{draw(n / 14 + 1, n + 1), all_grids().at(draw(0, static_cast<int>(all_grids().size()) - 1))};
+    const Layout layout{draw(n / 8 + 1, n + 1), all_grids().at(draw(0, static_cast<int>(all_grids().size()) - 1))};
     const Plain a = random_definite<T>(n);
     const Plain b = random_plain<T>(n, draw(1, 3), 1);
     const Plain x0 = Number(draw(0, 1)) * random_plain<T>(n, b.cols, 2);
-    const Outcome outcome = TypeParam::solve(a, b, {}, x0, static_cast<Preconditioner>(draw(0, 1)), layout);
+    const Outcome outcome = TypeParam::solve(a, b, {}, x0, static_cast<Preconditioner>(draw(0, 3)), layout);
     RC_ASSERT(to_string(outcome.status) == "converged");
     RC_ASSERT(outcome.relative_residual <= TestFixture::rtol);
     RC_ASSERT((b - a * outcome.x).norm() <= 1.2 * TestFixture::rtol * b.norm());
@@ -85,7 +90,7 @@ TYPED_TEST(CgTest, AnExactGuessStaysAsItIs) {
 
 TYPED_TEST(CgTest, NoScaleOverflowsOrVanishes) {
   for (const double s : this->single ? std::array{1e-25, 1e30} : std::array{1e-170, 1e160}) {
-    for (const Preconditioner preconditioner : {Preconditioner::none, Preconditioner::jacobi}) {
+    for (const Preconditioner preconditioner : {Preconditioner::none, Preconditioner::jacobi, Preconditioner::ic0}) {
       const Outcome scaled_b = this->solve(small_system(), s * column({3, 4}), {}, {}, preconditioner);
       EXPECT_EQ(scaled_b.status, Status::converged) << s;
       EXPECT_TRUE(is_near(scaled_b.x, column({s, s}), 3 * this->rtol));
@@ -164,7 +169,7 @@ TYPED_TEST(CgTest, ASingularSystemIsSolvedOrNamed) {
 }
 
 TYPED_TEST(CgTest, NamesAMatrixThatIsNotPositiveDefinite) {
-  for (const Preconditioner preconditioner : {Preconditioner::none, Preconditioner::jacobi}) {
+  for (const Preconditioner preconditioner : {Preconditioner::none, Preconditioner::jacobi, Preconditioner::ic0}) {
     const Outcome diagonal = this->solve({{1, 0}, {0, -1}}, column({1, 1}), {}, {}, preconditioner);
     EXPECT_EQ(diagonal.status, Status::not_positive_definite);
     EXPECT_THAT(diagonal.message, HasSubstr("A(2, 2) = -1"));

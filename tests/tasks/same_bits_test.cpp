@@ -1,9 +1,9 @@
-#include "tests/oracle.hpp"
+#include "tests/sparse.hpp"
 
 namespace startile::test {
 namespace {
 
-/// The entries of products by each algorithm, and of a solution.
+/// The entries of products by each algorithm, and of dense and sparse solutions.
 template <Scalar T>
 std::vector<std::vector<T>> compute(const Settings& settings, const Grid& grid) {
   const Runtime own(settings);
@@ -24,6 +24,16 @@ std::vector<std::vector<T>> compute(const Settings& settings, const Grid& grid) 
   generate_random(rhs, 6);
   EXPECT_EQ(cg(a, rhs, x).status, Status::converged);
   results.push_back(x.gather());
+
+  const Entries sparse = random_sparse<T>(n, Shape::scattered);
+  for (const auto& [tile, variant, preconditioner] : {std::tuple{15, CgVariant::classic, Preconditioner::jacobi},
+                                                      {70, CgVariant::single_reduction, Preconditioner::ic0},
+                                                      {n, CgVariant::pipelined, Preconditioner::sgs}}) {
+    Matrix<T> solution(own, n, 1);
+    EXPECT_EQ(cg(sparse.as<T>(tile, own), rhs, solution, {.variant = variant}, preconditioner).status,
+              Status::converged);
+    results.push_back(solution.gather());
+  }
   return results;
 }
 
