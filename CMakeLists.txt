@@ -16,19 +16,21 @@ endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/Unity.cmake)
 
 # What every target of the project compiles with. Paths in includes start at the project's root.
 add_library(startile_internal INTERFACE)
 target_include_directories(startile_internal INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(startile_internal INTERFACE STARTILE_VERSION="${PROJECT_VERSION}")
 target_compile_options(startile_internal INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-fopenmp-simd;$<$<BOOL:${STARTILE_WERROR}>:-Werror>>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>;-fopenmp-simd;$<$<BOOL:${STARTILE_WERROR}>:-Werror>>"
   "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${STARTILE_WERROR}>>:-Werror=all-warnings>")
 target_link_libraries(startile_internal INTERFACE fmt::fmt)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS config/*.cpp data/*.cpp codelets/*.cpp tasks/*.cpp)
 add_library(startile SHARED ${library_sources})
 add_library(startile::startile ALIAS startile)
+startile_compile_by_folder(startile)
 target_compile_features(startile PUBLIC cxx_std_20)
 target_include_directories(startile PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(startile
@@ -42,6 +44,7 @@ target_compile_definitions(startile PRIVATE HWY_BROKEN_EMU128=0
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 if(STARTILE_WITH_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS codelets/*.cu)
+  startile_join_cuda(cuda_sources)
   target_sources(startile PRIVATE ${cuda_sources})
   target_compile_definitions(startile PRIVATE STARTILE_WITH_CUDA)
   target_link_libraries(startile PRIVATE CUDA::cudart CUDA::cublas)
@@ -49,6 +52,7 @@ endif()
 
 file(GLOB driver_sources CONFIGURE_DEPENDS drivers/*.cpp)
 add_executable(startile_command ${driver_sources})
+startile_compile_by_folder(startile_command)
 set_target_properties(startile_command PROPERTIES OUTPUT_NAME startile)
 target_link_libraries(startile_command PRIVATE
   startile startile_internal Boost::program_options nlohmann_json::nlohmann_json Threads::Threads)

@@ -11,7 +11,7 @@
 #include "config/starpu_session.hpp"
 #include "config/window.hpp"
 
-struct _starpu_data_state;  // NOLINT(bugprone-reserved-identifier): StarPU's name
+struct _starpu_data_state;
 
 namespace startile::detail {
 

@@ -23,7 +23,7 @@ struct Block {
 /// The same memory as elements of type U: complex numbers as twice as many rows of reals, for one.
 template <class U, class T>
 STARTILE_HOST_DEVICE Block<U> block_cast(Block<T> block) {
-  constexpr int factor = sizeof(T) / sizeof(U);
+  constexpr int factor = sizeof(T) / sizeof(U);  // NOLINT(bugprone-sizeof-expression): they may be one type
   return {reinterpret_cast<U*>(block.data), block.rows * factor, block.cols, block.ld * factor};
 }
 

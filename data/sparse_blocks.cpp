@@ -65,10 +65,11 @@ template <class T>
 void move_rows(const Communicator& world, Csr<T>& own, const std::vector<Index>& tops) {
   const Index top = tops[world.rank()];
   if (!world.any(own.first_row != top || own.rows() != tops[world.rank() + 1] - top)) return;
-  std::vector<Index> row_cuts;
-  std::vector<Index> entry_cuts;
-  for (const Index row : tops) {
-    entry_cuts.push_back(own.starts[row_cuts.emplace_back(std::clamp<Index>(row - own.first_row, 0, own.rows()))]);
+  std::vector<Index> row_cuts(tops.size());
+  std::vector<Index> entry_cuts(tops.size());
+  for (std::size_t rank = 0; rank < tops.size(); ++rank) {
+    row_cuts[rank] = std::clamp<Index>(tops[rank] - own.first_row, 0, own.rows());
+    entry_cuts[rank] = own.starts[row_cuts[rank]];
   }
   Buffer<Index> lengths(own.rows());
   for (Index row = 0; row < own.rows(); ++row) lengths[row] = own.starts[row + 1] - own.starts[row];

@@ -57,7 +57,7 @@ Buffer<std::uint32_t> count_groups(const RowBlock<T>& block, double most_bytes) 
 
 template <class Offset, class T>
 void set_offset(HalfBlock<T>& packed, Index k, Offset offset) {
-  std::memcpy(&packed.offsets[k * (sizeof offset / sizeof(std::uint16_t))], &offset, sizeof offset);
+  std::memcpy(&packed.offsets[k * (sizeof offset / 2)], &offset, sizeof offset);
 }
 
 template <class Groups, class T>
@@ -115,7 +115,7 @@ std::vector<int> rows_by_length(const std::vector<int>& lengths) {
 template <class Offset, class T>
 HalfBlock<T> pack_slices(const RowBlock<T>& block, const std::vector<int>& lengths) {
   constexpr int height = slice_height;
-  constexpr int words = sizeof(Offset) / sizeof(std::uint16_t);
+  constexpr int words = sizeof(Offset) / 2;
   const std::vector<int> order = rows_by_length(lengths);
   HalfBlock<T> packed{words > 1 ? HalfFormat::wide_slices : HalfFormat::slices};
   for (std::size_t last = height - 1; last < order.size(); last += height) {
@@ -129,12 +129,11 @@ HalfBlock<T> pack_slices(const RowBlock<T>& block, const std::vector<int>& lengt
     const auto steps = static_cast<int>(packed.starts[k / height + 1] - packed.starts[k / height]) / height - 1;
     // Neighbouring rows often share their columns. Each starts at another step, so as not to wait for the others' sums.
     int step = steps * (k % height) / height;
-    int filled = 0;
+
     const auto append = [&](int offset, T value) {
       set_offset<Offset>(packed, first + Index{height} * (step + 1), offset);
       packed.values[first + Index{height} * (step + 1)] = value;
       step = step + 1 < steps ? step + 1 : 0;
-      ++filled;
     };
     set_offset<Offset>(packed, first, row % sorting_window);
     packed.values[first] = 0;
@@ -144,7 +143,7 @@ HalfBlock<T> pack_slices(const RowBlock<T>& block, const std::vector<int>& lengt
         if (col < row) append(row - col, value);
       });
     }
-    while (filled < steps) append(0, 0);
+    for (int filled = k < block.rows() ? lengths[row] : 0; filled < steps; ++filled) append(0, 0);
   }
   return packed;
 }

@@ -24,7 +24,7 @@ const std::vector<std::pair<std::string, CgVariant>>& variants() {
   return by_name;
 }
 
-struct Request {
+struct CgRequest {
   SolveOptions options;
   Preconditioner preconditioner;
   Operand a;
@@ -53,7 +53,7 @@ bool has_solution(Status status) {
 }
 
 /// The vectors that an iteration reads or writes, counted once for each pass.
-int vector_passes(const Request& request) {
+int vector_passes(const CgRequest& request) {
   const Preconditioner kind = request.preconditioner;
   const int applying = kind == Preconditioner::none ? 2 : kind == Preconditioner::jacobi ? 3 : 6;
   if (request.options.variant == CgVariant::classic)
@@ -62,7 +62,7 @@ int vector_passes(const Request& request) {
 }
 
 template <Scalar T>
-void report_solve(Report& report, const Request& request, const System<T>& system, const SolveResult& result,
+void report_solve(Report& report, const CgRequest& request, const System<T>& system, const SolveResult& result,
                   Index entries, double seconds_each) {
   const auto n = static_cast<double>(request.n());
   const double bytes = system.matrix_bytes + vector_passes(request) * n * sizeof(T);
@@ -100,7 +100,7 @@ void report_solve(Report& report, const Request& request, const System<T>& syste
 
 /// `vectors` is the layout of b and x, and `reported` that of A.
 template <Scalar T, class AnyMatrix>
-int solve_with(Job& job, Request& request, History& history, const AnyMatrix& a, Index entries, const Layout& vectors,
+int solve_with(Job& job, CgRequest& request, History& history, const AnyMatrix& a, Index entries, const Layout& vectors,
                const Layout& reported, const std::function<System<T>()>& set_up) {
   Matrix<T> b(job.runtime(), request.n(), request.columns(), vectors);
   Matrix<T> x(job.runtime(), request.n(), request.columns(), vectors);
@@ -139,7 +139,7 @@ int solve_with(Job& job, Request& request, History& history, const AnyMatrix& a,
 }
 
 template <Scalar T>
-int solve_dense(Job& job, Request& request, History& history) {
+int solve_dense(Job& job, CgRequest& request, History& history) {
   const Index n = request.n();
   Layout layout = job.wished_layout();
   if (layout.tile == 0) layout.tile = dense_system_tile(job.runtime(), n);
@@ -153,7 +153,7 @@ int solve_dense(Job& job, Request& request, History& history) {
 }
 
 template <Scalar T>
-int solve_sparse(Job& job, Request& request, History& history) {
+int solve_sparse(Job& job, CgRequest& request, History& history) {
   const Grid grid{job.runtime().ranks(), 1};
   const Layout wished = job.wished_layout();
   if (wished.grid.rows != 0 && (wished.grid.rows != grid.rows || wished.grid.cols != 1)) {
@@ -167,7 +167,7 @@ int solve_sparse(Job& job, Request& request, History& history) {
                        [&] { return sparse_system(a->blocks(), request.preconditioner, request.options.variant); });
 }
 
-int run(const Options& options) {
+int run_cg(const Options& options) {
   const SolveOptions solve_options{.rtol = options.tolerance("rtol"),
                                    .atol = options.tolerance("atol").value_or(0),
                                    .max_iterations = options.integer("max-iterations", 0),
@@ -178,7 +178,7 @@ int run(const Options& options) {
 
   Job job(options, options.text("output"));
   History history(job.runtime(), options.text("history"));
-  Request request{solve_options, preconditioner, job.open(options.operands()[0], 0), {}, {}};
+  CgRequest request{solve_options, preconditioner, job.open(options.operands()[0], 0), {}, {}};
   if (request.a.info().cols != request.n()) refuse("cg needs a square matrix, not {}", request.a.describe());
   if (options.operands().size() > 1) request.b = job.open(options.operands()[1], 1);
   if (const auto x0 = options.text("x0")) request.x0 = job.open(*x0, 2);
@@ -214,7 +214,7 @@ Command cg_command() {
                               {"history", "FILE", "save each iteration's residual as CSV"},
                               {"preconditioner", "NAME", "none, jacobi (default), sgs or ic0"},
                               {"variant", "NAME", "classic (default), single-reduction or pipelined"}}),
-      run};
+      run_cg};
 }
 
 }  // namespace startile::detail

@@ -27,7 +27,7 @@ int convert(Job& job, const Operand& input, const std::string& output) {
   return job.finish(layout, "ok");
 }
 
-int run(const Options& options) {
+int run_convert(const Options& options) {
   Job job(options, options.operands()[1]);
   const Operand input = job.open(options.operands()[0], 0);
   return visit_scalar(job.choose_type({&input}),
@@ -42,7 +42,7 @@ Command convert_command() {
           "Changes a matrix's format or type, or saves a generated one.",
           "startile convert spd:1000 a.npy --type f32",
           with_matrix_options({}),
-          run};
+          run_convert};
 }
 
 }  // namespace startile::detail

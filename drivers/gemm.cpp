@@ -19,7 +19,7 @@ const std::vector<std::pair<std::string, GemmAlgorithm>>& algorithms() {
   return by_name;
 }
 
-struct Request {
+struct GemmRequest {
   std::complex<double> alpha;
   std::complex<double> beta;
   GemmProblem problem;
@@ -37,7 +37,7 @@ Index rows_of(const Operand& operand, Op op) { return op == Op::none ? operand.i
 Index cols_of(const Operand& operand, Op op) { return op == Op::none ? operand.info().cols : operand.info().rows; }
 
 /// Fixes m, n and k. As in NumPy, a one-dimensional A is a row and a one-dimensional B a column, where that fits.
-void match_shapes(Request& request) {
+void match_shapes(GemmRequest& request) {
   auto& [m, n, k, op_a, op_b, element_size] = request.problem;
   if (request.a.info().flat && cols_of(request.a, op_a) != rows_of(request.b, op_b)) request.a.turn_vector();
   m = rows_of(request.a, op_a);
@@ -69,7 +69,7 @@ T factor(std::complex<double> value) {
 }
 
 template <Scalar T>
-int multiply(Job& job, Request& request) {
+int multiply(Job& job, GemmRequest& request) {
   request.problem.element_size = sizeof(T);
   const GemmProblem& problem = request.problem;
   const GemmPlan plan = plan_gemm(job.runtime(), problem, request.plan);
@@ -124,7 +124,7 @@ int multiply(Job& job, Request& request) {
   return job.finish(layout, "ok");
 }
 
-int run(const Options& options) {
+int run_gemm(const Options& options) {
   const std::optional<std::string> added = options.text("add");
   const std::complex<double> alpha = options.scalar("alpha").value_or(1);
   const std::complex<double> beta = options.scalar("beta").value_or(added ? 1 : 0);
@@ -133,13 +133,13 @@ int run(const Options& options) {
   const GemmAlgorithm algorithm = options.choice("algorithm", algorithms()).value_or(GemmAlgorithm::automatic);
 
   Job job(options, options.text("output"));
-  Request request{alpha,
-                  beta,
-                  problem,
-                  {job.wished_layout(), algorithm},
-                  job.open(options.operands()[0], 0),
-                  job.open(options.operands()[1], 1),
-                  added ? std::optional(job.open(*added, 2)) : std::nullopt};
+  GemmRequest request{alpha,
+                      beta,
+                      problem,
+                      {job.wished_layout(), algorithm},
+                      job.open(options.operands()[0], 0),
+                      job.open(options.operands()[1], 1),
+                      added ? std::optional(job.open(*added, 2)) : std::nullopt};
   match_shapes(request);
   const ScalarType type = job.choose_type({&request.a, &request.b, request.c0 ? &*request.c0 : nullptr},
                                           alpha.imag() != 0 || beta.imag() != 0);
@@ -159,7 +159,7 @@ Command gemm_command() {
                                   {"op-a", "n|t|c", "A as it is, transposed, or transposed and conjugated"},
                                   {"op-b", "n|t|c", "the same for B"},
                                   {"algorithm", "NAME", "auto, stationary-c, stationary-a or stationary-b"}}),
-          run};
+          run_gemm};
 }
 
 }  // namespace startile::detail

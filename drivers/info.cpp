@@ -44,7 +44,7 @@ void describe_codelets(Report& report) {
   report.field("codelets", codelets);
 }
 
-int run(const Options& options) {
+int run_info(const Options& options) {
   Job job(options, std::nullopt);
   Report& report = job.report();
   add(report, "version", "Startile", STARTILE_VERSION);
@@ -71,7 +71,7 @@ Command info_command() {
       "Shows the topology, the workers, the BLAS kernel, the schedulers, and the codelets with their implementations.",
       "mpirun -np 2 startile info",
       with_runtime_options({}),
-      run};
+      run_info};
 }
 
 }  // namespace startile::detail

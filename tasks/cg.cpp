@@ -21,12 +21,12 @@ namespace startile {
 namespace detail {
 namespace {
 
-using Norm = long double;
+using Length = long double;
 
-double squared(Norm value) { return static_cast<double>(value * value); }
+double squared(Length value) { return static_cast<double>(value * value); }
 
 template <Scalar T>
-Real<T> power_of_two_near(Norm value) {
+Real<T> power_of_two_near(Length value) {
   constexpr int widest = std::numeric_limits<Real<T>>::max_exponent - 2;
   return std::ldexp(Real<T>(1), std::clamp(std::ilogb(value), -widest, widest));
 }
@@ -43,7 +43,7 @@ class Solver {
         column_(column),
         r_(vector_like(b)),
         norm_b_(norm(b)),
-        target_(std::max<Norm>(relative_tolerance<T>(options) * norm_b_, options.atol)),
+        target_(std::max<Length>(relative_tolerance<T>(options) * norm_b_, options.atol)),
         limit_(options.fixed_iterations.value_or(
             options.max_iterations.value_or(std::max<Index>(10 * b.rows(), 10'000)))) {}
 
@@ -57,11 +57,12 @@ class Solver {
     if (residual_ <= (options_.fixed_iterations ? 0 : target_)) return ending(Status::converged);
     bool refining = false;
     for (CgVariant variant = options_.variant;; ++restarts_) {
-      const Norm before = residual_;
+      const Length before = residual_;
       const CgEnding why = improve(variant, !refining);
       if (options_.fixed_iterations && iterations_ == limit_) return ending(Status::fixed_iterations);
+      const bool falls_back = std::exchange(variant, CgVariant::classic) != CgVariant::classic && iterations_ < limit_;
+      if (falls_back && (residual_ > target_ || options_.fixed_iterations)) continue;
       if (residual_ <= target_) return ending(Status::converged);
-      if (std::exchange(variant, CgVariant::classic) != CgVariant::classic && iterations_ < limit_) continue;
       refining = true;
       if (why == CgEnding::indefinite || why == CgEnding::bad_preconditioner) return not_definite(why);
       if (iterations_ == limit_) return out_of_iterations();
@@ -71,19 +72,19 @@ class Solver {
 
  private:
   /// Sets r to b − A x, and returns its norm.
-  Norm true_residual(const Matrix<T>& x, bool x_is_zero) {
+  Length true_residual(const Matrix<T>& x, bool x_is_zero) {
     if (!x_is_zero) (system_.exact_a ? system_.exact_a : system_.a)->apply(x, r_);
     combine<T>(1, b_, x_is_zero ? 0 : -1, r_);
     return x_is_zero ? norm_b_ : norm(r_);
   }
 
-  [[nodiscard]] CgLimits cycle_limits(bool first, Norm sigma) const {
+  [[nodiscard]] CgLimits cycle_limits(bool first, Length sigma) const {
     const bool coast = options_.fixed_iterations.has_value();
-    const Norm eps = epsilon<T>;
+    const Length eps = epsilon<T>;
     // A later cycle aims low enough to show whether the true residual still follows, and no lower.
-    const Norm goal = coast   ? eps * eps * residual_
-                      : first ? std::max(target_, eps * residual_)
-                              : std::max(target_ / 2, residual_ / 100);
+    const Length goal = coast   ? eps * eps * residual_
+                        : first ? std::max(target_, eps * residual_)
+                                : std::max(target_ / 2, residual_ / 100);
     return {squared(goal / sigma), squared(residual_ / eps / sigma), limit_ - iterations_, coast};
   }
 
@@ -97,13 +98,13 @@ class Solver {
         run_cg_cycle<T>(system_, variant, r_, next, cycle_limits(first, sigma), [&](const CgState& state) {
           lanczos.add(state.alpha, state.beta);
           if (!options_.monitor || (restarts_ > 0 && state.iterations == 0)) return;
-          const Norm residual = std::sqrt(static_cast<Norm>(state.squared_residual)) * sigma;
+          const Length residual = std::sqrt(static_cast<Length>(state.squared_residual)) * sigma;
           options_.monitor(column_, iterations_ + state.iterations, static_cast<double>(residual / norm_b_));
         });
     iterations_ += last.iterations;
     condition_ = std::fmax(condition_, lanczos.condition());
     combine<T>(1, x_, sigma, next);
-    const Norm residual = true_residual(next, false);
+    const Length residual = true_residual(next, false);
     // CG's error shrinks in the norm of A even while the residual grows, so an unfinished first cycle is progress.
     const bool unfinished = first && (last.ending == CgEnding::out_of_iterations || last.ending == CgEnding::drifted);
     if (residual < residual_ || (unfinished && std::isfinite(residual))) {
@@ -160,10 +161,10 @@ class Solver {
   const SolveOptions& options_;
   Index column_;
   Matrix<T> r_;
-  Norm norm_b_;
-  Norm target_;
+  Length norm_b_;
+  Length target_;
   Index limit_;
-  Norm residual_ = 0;
+  Length residual_ = 0;
   Index iterations_ = 0;
   Index restarts_ = 0;
   double condition_ = std::numeric_limits<double>::quiet_NaN();

@@ -54,13 +54,13 @@ void densify(const SparseRows<T>& sparse, Tiles<T>& tiles) {
   const Communicator& world = tiles.context().world();
   const Csr<T>& own = sparse.own;
   TileScatter<T> scatter(tiles);
-  Index rounds = world.max(ceil_div(own.entries(), entries_per_round));
+  const Index own_rounds = ceil_div(own.entries(), entries_per_round);
+  const Index rounds = world.max(own_rounds);
   const auto deal = [&](std::span<const Batch> batches) {
     scatter.add(send_to_owners(world, batches, [&](const Entry& entry) { return scatter.owner(entry); }));
-    --rounds;
   };
   for_each_round<Index, T>(own.first_row, own.starts, own.columns, own.values, deal);
-  while (rounds > 0) deal({});
+  for (Index round = own_rounds; round < rounds; ++round) deal({});
 }
 
 #define INSTANTIATE(T)           \

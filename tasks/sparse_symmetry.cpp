@@ -18,14 +18,14 @@ std::uint64_t mixed(std::uint64_t x) {
   return x ^ (x >> 31U);
 }
 
-/// The same for an entry and for its conjugated mirror.
+/// Of an entry below the diagonal. A stored zero counts as none.
 template <class T>
-std::uint64_t fingerprint(Index row, Index col, T value) {
+std::uint64_t fingerprint(std::uint64_t row, std::uint64_t col, T value) {
   const auto bits = [](double part) { return std::bit_cast<std::uint64_t>(part + 0.0); };  // -0 becomes 0
-  const std::uint64_t place =
-      mixed(static_cast<std::uint64_t>(std::max(row, col)) * 0x9e3779b97f4a7c15U + std::min(row, col));
+  const std::uint64_t place = (row * 0x9e3779b97f4a7c15U + col) * 0xd1342543de82ef95U;
   const std::uint64_t real = mixed(place ^ bits(real_part(value)));
-  return is_complex<T> ? mixed(real ^ bits(row > col ? imaginary_part(value) : -imaginary_part(value))) : real;
+  const std::uint64_t whole = is_complex<T> ? mixed(real ^ bits(imaginary_part(value))) : real;
+  return value == T(0) ? 0 : whole;
 }
 
 template <class T>
@@ -70,19 +70,20 @@ class Examination {
     for_each_run([&](Index first, Index end) {
       std::uint64_t sum = 0;
       bool odd = false;
+      const Index* columns = own_.columns.data();
+      const T* values = own_.values.data();
       for (Index r = first; r < end; ++r) {
         const Index row = own_.first_row + r;
-        T on_diagonal = 0;
-        for (Index k = own_.starts[r]; k < own_.starts[r + 1]; ++k) {
-          const Index col = own_.columns[k];
-          const T value = own_.values[k];
-          const std::uint64_t print = value == T(0) ? 0 : fingerprint(row, col, value);
-          sum += print * ((col < row ? 1 : 0) - (col > row ? 1 : 0));
-          on_diagonal = col == row ? value : on_diagonal;
-          odd |= !is_finite(value);
+        const Index last = own_.starts[r + 1];
+        Index k = own_.starts[r];
+        // A NaN or infinity above the diagonal either has its like below, or shows in the fingerprints.
+        for (; k < last && columns[k] < row; ++k) {
+          sum += fingerprint(row, columns[k], values[k]);
+          odd |= !is_finite(values[k]);
         }
-        diagonal_[r] = on_diagonal;
-        odd |= imaginary_part(on_diagonal) != 0;
+        const T on_diagonal = diagonal_[r] = k < last && columns[k] == row ? values[k++] : T(0);
+        odd |= !is_finite(on_diagonal) || imaginary_part(on_diagonal) != 0;
+        for (; k < last; ++k) sum -= fingerprint(columns[k], row, conjugate(values[k]));
       }
       difference += sum;
       if (odd) suspect = true;
@@ -93,7 +94,7 @@ class Examination {
   /// Collective. This rank's first entry for which test(row, col, value) holds. With `lower`, one above the
   /// diagonal counts as its mirror.
   template <class Test>
-  std::optional<Position> find_own(const Test& test, bool lower) const {
+  [[nodiscard]] std::optional<Position> find_own(const Test& test, bool lower) const {
     std::mutex mutex;
     std::optional<Position> first;
     for_each_run([&](Index begin, Index end) {
@@ -112,7 +113,7 @@ class Examination {
   }
 
   template <class Test>
-  std::optional<Position> find(const Test& test) const {
+  [[nodiscard]] std::optional<Position> find(const Test& test) const {
     return first_position(*a_.context, find_own(test, false));
   }
 

@@ -3,6 +3,7 @@ find_package(rapidcheck REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(library_tests main.cpp ${test_sources})
+startile_compile_by_folder(library_tests)
 target_link_libraries(library_tests PRIVATE startile startile_internal GTest::gmock rapidcheck)
 target_include_directories(library_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_compile_options(library_tests PRIVATE -O0)  # they compile three times as fast, and the library does the work

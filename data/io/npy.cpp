@@ -12,7 +12,7 @@ namespace {
 
 /// A file holds lines of `stride` values: rows in C order, columns in Fortran order. A tile has `length` of the values
 /// in each of its lines, and goes through a buffer a batch of lines at a time.
-struct Lines {
+struct StoredLines {
   Index first_value;
   Index stride;
   int length;
@@ -56,8 +56,8 @@ NpyReader::NpyReader(std::string path)
 template <Scalar T>
 void NpyReader::read(Index top, Index left, Block<T> tile) const {
   const bool by_columns = header_.fortran_order || info_.cols == 1;
-  const Lines lines = by_columns ? Lines{left * info_.rows + top, info_.rows, tile.rows, tile.cols}
-                                 : Lines{top * info_.cols + left, info_.cols, tile.cols, tile.rows};
+  const StoredLines lines = by_columns ? StoredLines{left * info_.rows + top, info_.rows, tile.rows, tile.cols}
+                                       : StoredLines{top * info_.cols + left, info_.cols, tile.cols, tile.rows};
   const int size = header_.type.size;
   const bool as_stored = header_.type == npy_type_of<T>;
   std::vector<T> values(Index{lines.batch()} * lines.length);
@@ -91,7 +91,7 @@ Index start_npy(OutputFile& file, const Communicator& ranks, const NpyType& type
 
 template <Scalar T>
 void write_npy_tile(const OutputFile& file, Index start, Index cols, Index top, Index left, Block<const T> tile) {
-  const Lines lines{top * cols + left, cols, tile.cols, tile.rows};
+  const StoredLines lines{top * cols + left, cols, tile.cols, tile.rows};
   std::vector<T> values(Index{lines.batch()} * lines.length);
   for (int first = 0; first < lines.count; first += lines.batch()) {
     const int count = std::min(lines.batch(), lines.count - first);

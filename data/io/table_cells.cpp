@@ -7,8 +7,6 @@
 namespace startile::detail {
 namespace {
 
-constexpr std::size_t nowhere = std::string_view::npos;
-
 std::string_view trimmed(std::string_view text) {
   skip_blanks(text);
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);

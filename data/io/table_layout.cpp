@@ -129,7 +129,7 @@ bool starts_data(const Row& row, Index width) {
   if (row.width != width) return false;
   if (width == 1)
     return row.fields[0].text.find_first_not_of("+-.,0123456789") > 0 &&
-           row.fields[0].text.find_first_of(" ") == std::string_view::npos;
+           row.fields[0].text.find(' ') == std::string_view::npos;
   return row.numbers() > 0 && 2 * (row.numbers() + marks) >= known;
 }
 

@@ -59,14 +59,14 @@ Stream from_utf16(Stream source, const std::string& path) {
 std::size_t after_line_end(std::string_view text, std::size_t from) {
   const auto* end = std::find_if(text.begin() + std::min(from, text.size()), text.end(),
                                  [](char c) { return c == '\n' || c == '\r'; });
-  if (end == text.end() || (*end == '\r' && end + 1 == text.end())) return std::string_view::npos;
+  if (end == text.end() || (*end == '\r' && end + 1 == text.end())) return nowhere;
   return end - text.begin() + (*end == '\r' && end[1] == '\n' ? 2 : 1);
 }
 
 /// Every byte keeps its place, so offsets stay true.
 void unify_line_ends(std::span<char> text) {
   const std::string_view view(text.data(), text.size());
-  for (std::size_t at = view.find('\r'); at != std::string_view::npos; at = view.find('\r', at)) {
+  for (std::size_t at = view.find('\r'); at != nowhere; at = view.find('\r', at)) {
     text[at] = view.substr(at).starts_with("\r\n") ? ' ' : '\n';
   }
 }
@@ -112,7 +112,6 @@ Index TextInput::fetch(Index offset, Index have, Index count, std::string& buffe
 }
 
 TextInput::Piece TextInput::lines(Index begin, Index end, std::string& buffer) {
-  constexpr std::size_t nowhere = std::string_view::npos;
   const Index offset = std::max<Index>(begin - 1, 0);  // the byte before says whether a line starts at `begin`
   const Index range = end - offset;
   Index ahead = 256;

@@ -10,6 +10,8 @@
 
 namespace startile::detail {
 
+inline constexpr std::size_t nowhere = std::string_view::npos;
+
 /// A text file, and how far a reader trusts it.
 struct TextFile {
   std::string path;

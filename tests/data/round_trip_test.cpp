@@ -46,7 +46,8 @@ TYPED_TEST(RoundTrip, ADenseMatrixKeepsItsBitsInEveryFormat) {
       save(a, folder / name);
       const auto back = load<TypeParam>(runtime(), folder / name, {draw(2, 13), any_of(all_grids())});
       RC_ASSERT(back.rows() == a.rows() && back.cols() == a.cols());
-      RC_ASSERT(std::memcmp(back.gather().data(), values.data(), values.size() * sizeof values[0]) == 0);
+      const bool same_bits = std::memcmp(back.gather().data(), values.data(), values.size() * sizeof values[0]) == 0;
+      RC_ASSERT(same_bits);
     });
   }
 }

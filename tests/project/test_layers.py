@@ -17,7 +17,7 @@ def includes(path):
 
 
 def points_up(layer, include):
-    above = LAYERS[LAYERS.index(layer):][1:]
+    above = [other for other in LAYERS if LAYERS.index(other) > LAYERS.index(layer)]
     return include.endswith("startile.hpp") or any(part in above for part in Path(include).parts[:-1])
 
 

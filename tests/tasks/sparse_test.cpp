@@ -22,7 +22,7 @@ std::string check_product(const Entries& entries, Index tile, bool hermitian) {
   detail::Reduction sums(x.tiles());
   product.apply_and_dot(x, y, hermitian ? &sums : nullptr);
   const Plain expected = entries * values;
-  EXPECT_TRUE(is_near(Plain(y), expected, 8 * detail::epsilon<T>));
+  EXPECT_TRUE(is_near(Plain(y), expected, 32 * detail::epsilon<T>));  // some rows have hundreds of entries
   const double xy = (values.under(Op::adjoint) * expected)(0, 0).real();
   EXPECT_NEAR(sums.sum().value()[0], hermitian ? xy : 0, 16 * detail::epsilon<T> * xy);
   return product.storage();

@@ -1,0 +1,29 @@
+# Most of a file's time in the compiler and the linter goes to headers, so the files of one folder are compiled as one.
+# Names in anonymous namespaces must therefore differ within a folder.
+option(STARTILE_UNITY "Compile each folder as one unit; OFF is quicker when you edit one file again and again" ON)
+
+function(startile_compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    get_filename_component(source ${source} ABSOLUTE)
+    get_filename_component(folder ${source} DIRECTORY)
+    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
+    string(MAKE_C_IDENTIFIER "${folder}" group)
+    file(STRINGS ${source} includes_itself REGEX "^#define HWY_TARGET_INCLUDE")
+    if(NOT includes_itself)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ${STARTILE_UNITY} UNITY_BUILD_MODE GROUP UNITY_BUILD_CODE_AFTER_INCLUDE "#undef INSTANTIATE")
+endfunction()
+
+# CMake 3.25 cannot do that for CUDA.
+function(startile_join_cuda sources_variable)
+  if(STARTILE_UNITY)
+    list(TRANSFORM ${sources_variable} REPLACE "(.+)" "#include \"\\1\"\n" OUTPUT_VARIABLE lines)
+    string(JOIN "" text ${lines})
+    file(CONFIGURE OUTPUT codelets.cu CONTENT "${text}")
+    set(${sources_variable} ${CMAKE_CURRENT_BINARY_DIR}/codelets.cu PARENT_SCOPE)
+  endif()
+endfunction()
