@@ -65,12 +65,8 @@ void Communicator::reduce(void* values, std::size_t count, MPI_Datatype type, st
   }
 }
 
-std::string Communicator::broadcast(std::string text, int root) const {
-  auto length = static_cast<int>(text.size());
-  MPI_Bcast(&length, 1, MPI_INT, root, comm_);
-  text.resize(length);
-  MPI_Bcast(text.data(), length, MPI_CHAR, root, comm_);
-  return text;
+void Communicator::broadcast_bytes(void* bytes, std::size_t count, int root) const {
+  MPI_Bcast(bytes, static_cast<int>(count), MPI_BYTE, root, comm_);
 }
 
 std::vector<std::string> Communicator::gather(const std::string& text) const {

@@ -51,7 +51,15 @@ class Communicator {
   }
   [[nodiscard]] bool any(bool flag) const { return max(flag ? 1 : 0) != 0; }
 
-  [[nodiscard]] std::string broadcast(std::string text, int root = 0) const;
+  /// For a string, or a short vector of plain values.
+  template <class Container>
+  [[nodiscard]] Container broadcast(Container values, int root = 0) const {
+    auto count = values.size();
+    broadcast_bytes(&count, sizeof count, root);
+    values.resize(count);
+    broadcast_bytes(values.data(), count * sizeof values[0], root);
+    return values;
+  }
   /// Every rank's text, in rank order.
   [[nodiscard]] std::vector<std::string> gather(const std::string& text) const;
 
@@ -113,6 +121,7 @@ class Communicator {
   }
   void reduce(void* values, std::size_t count, MPI_Datatype type, std::size_t size, MPI_Op op) const;
 
+  void broadcast_bytes(void* bytes, std::size_t count, int root) const;
   void exchange_bytes(const std::vector<std::span<const std::byte>>& parcels,
                       const std::function<void*(int from, Index count)>& make_room) const;
 

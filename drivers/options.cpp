@@ -9,7 +9,7 @@
 #include <sstream>
 
 #include "config/environment.hpp"
-#include "data/io/input_file.hpp"
+#include "data/io/text_scan.hpp"
 
 namespace startile::detail {
 namespace {
@@ -59,23 +59,18 @@ std::vector<po::option> parse_arguments(const Command& command, const std::vecto
 
 std::vector<po::option> parse_ini(const std::string& path) {
   constexpr Index longest = 1 << 20;
-  const InputFile file(path);
-  if (file.size() > longest) refuse("{}: too large for a file of options", path);
-  std::string text = file.read_some(0, longest);
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  if (InputFile(path).size() > longest) refuse("{}: too large for a file of options", path);
   // Boost knows only # comments, and reports no line numbers.
-  std::istringstream lines(text);
   std::stringstream plain;
-  int number = 0;
-  for (std::string line; std::getline(lines, line);) {
-    ++number;
-    const std::size_t first = line.find_first_not_of(" \t\r");
-    if (first == std::string::npos || line[first] == ';' || line[first] == '#') continue;
-    if (line[first] != '[' && line.find('=', first + 1) == std::string::npos) {
-      refuse("{}:{}: expected 'name = value' or '[section]', not {}", path, number, quote(line));
-    }
-    plain << line << '\n';
-  }
+  scan_head({path, longest, longest, "too much for a file of options"},
+            [&](std::string_view line, TextPlace /*place*/) {
+              skip_blanks(line);
+              if (line.empty() || line.starts_with(';') || line.starts_with('#')) return true;
+              if (!line.starts_with('[') && line.find('=', 1) == nowhere)
+                refuse_line("expected 'name = value' or '[section]', not {}", quote(line));
+              plain << line << '\n';
+              return true;
+            });
   try {
     return po::parse_config_file(plain, po::options_description(), true).options;
   } catch (const po::error& error) {

@@ -55,18 +55,19 @@ class Solver {
     residual_ = true_residual(x_, norm(x_) == 0);
     if (!std::isfinite(residual_)) return overflow();
     if (residual_ <= (options_.fixed_iterations ? 0 : target_)) return ending(Status::converged);
-    bool refining = false;
+    latest_residual_ = residual_;
+    bool first = true;
     for (CgVariant variant = options_.variant;; ++restarts_) {
-      const Length before = residual_;
-      const CgEnding why = improve(variant, !refining);
+      const Length before = latest_residual_;
+      const CgEnding why = improve(variant, first);
       if (options_.fixed_iterations && iterations_ == limit_) return ending(Status::fixed_iterations);
       const bool falls_back = std::exchange(variant, CgVariant::classic) != CgVariant::classic && iterations_ < limit_;
       if (falls_back && (residual_ > target_ || options_.fixed_iterations)) continue;
       if (residual_ <= target_) return ending(Status::converged);
-      refining = true;
       if (why == CgEnding::indefinite || why == CgEnding::bad_preconditioner) return not_definite(why);
       if (iterations_ == limit_) return out_of_iterations();
-      if (residual_ > before / 2) return why == CgEnding::out_of_range ? overflow() : stagnated();
+      if (std::exchange(first, false) && why == CgEnding::reached_target) continue;
+      if (latest_residual_ > before / 2) return why == CgEnding::out_of_range ? overflow() : stagnated();
     }
   }
 
@@ -82,15 +83,16 @@ class Solver {
     const bool coast = options_.fixed_iterations.has_value();
     const Length eps = epsilon<T>;
     // A later cycle aims low enough to show whether the true residual still follows, and no lower.
-    const Length goal = coast   ? eps * eps * residual_
-                        : first ? std::max(target_, eps * residual_)
-                                : std::max(target_ / 2, residual_ / 100);
-    return {squared(goal / sigma), squared(residual_ / eps / sigma), limit_ - iterations_, coast};
+    const Length from = latest_residual_;
+    const Length goal = coast   ? eps * eps * from
+                        : first ? std::max(target_, eps * from)
+                                : std::max(target_ / 2, from / 100);
+    return {squared(goal / sigma), squared(from / eps / sigma), limit_ - iterations_, coast};
   }
 
   /// Runs a cycle, and keeps its result if that is better.
   CgEnding improve(CgVariant variant, bool first) {
-    const Real<T> sigma = power_of_two_near<T>(residual_);
+    const Real<T> sigma = power_of_two_near<T>(latest_residual_);
     Matrix<T> next = vector_like(b_);
     scale<T>(1 / sigma, r_);
     Lanczos lanczos;
@@ -103,15 +105,22 @@ class Solver {
         });
     iterations_ += last.iterations;
     condition_ = std::fmax(condition_, lanczos.condition());
-    combine<T>(1, x_, sigma, next);
+    combine<T>(1, latest_ ? *latest_ : x_, sigma, next);
     const Length residual = true_residual(next, false);
-    // CG's error shrinks in the norm of A even while the residual grows, so an unfinished first cycle is progress.
-    const bool unfinished = first && (last.ending == CgEnding::out_of_iterations || last.ending == CgEnding::drifted);
-    if (residual < residual_ || (unfinished && std::isfinite(residual))) {
+    // CG's error shrinks in the norm of A even while the residual grows, so a first cycle that did not break down is
+    // progress to build on.
+    const bool sound = first && std::isfinite(residual) &&
+                       (last.ending == CgEnding::reached_target || last.ending == CgEnding::drifted ||
+                        last.ending == CgEnding::out_of_iterations);
+    if (residual < residual_ || (sound && last.ending == CgEnding::out_of_iterations)) {
       combine<T>(1, next, 0, x_);
       residual_ = residual;
+    }
+    if (residual < latest_residual_ || sound) {
+      latest_ = std::move(next);
+      latest_residual_ = residual;
     } else {
-      true_residual(x_, false);  // the next cycle starts from r
+      true_residual(latest_ ? *latest_ : x_, false);
     }
     return std::isfinite(residual) || last.ending != CgEnding::reached_target ? last.ending : CgEnding::out_of_range;
   }
@@ -164,7 +173,10 @@ class Solver {
   Length norm_b_;
   Length target_;
   Index limit_;
-  Length residual_ = 0;
+  Length residual_ = 0;  // of x, the best solution
+  /// What the next cycle builds on, if no longer x. Between cycles, r is its residual.
+  std::optional<Matrix<T>> latest_;
+  Length latest_residual_ = 0;
   Index iterations_ = 0;
   Index restarts_ = 0;
   double condition_ = std::numeric_limits<double>::quiet_NaN();

@@ -9,6 +9,13 @@
 namespace startile::detail {
 namespace {
 
+/// The rank that can run the iterations inside one task, if the system is one block.
+template <Scalar T>
+std::optional<int> lone_rank(const System<T>& system, const TileStore& vector) {
+  if (!system.repeatable || vector.rows().count() != 1 || vector.context().cuda_workers() > 0) return std::nullopt;
+  return vector.owner(0, 0);
+}
+
 template <Scalar T>
 class Cycle {
  public:
@@ -19,7 +26,8 @@ class Cycle {
         x_(x),
         limits_(limits),
         report_(report),
-        sums_(r.tiles()),
+        alone_(lone_rank(system, r.tiles())),
+        sums_(r.tiles(), alone_.has_value()),
         states_(r.tiles().shared_context(), one_per_rank()) {}
 
   /// With Jacobi, an iteration moves A once and 12 vectors: 4 for the residual, 6 for the direction, 2 for the product.
@@ -93,11 +101,7 @@ class Cycle {
   [[nodiscard]] Matrix<T> vector() const { return vector_like(r_); }
   Tile<CgState> state() { return states_(0); }
 
-  CgState repeat(const CgIterations& iterations) {
-    const Context& context = r_.tiles().context();
-    const bool alone = context.ranks() == 1 && context.cuda_workers() == 0 && r_.tiles().rows().count() == 1;
-    return iterate(state(), alone && system_.repeatable, iterations, report_);
-  }
+  CgState repeat(const CgIterations& iterations) { return iterate(state(), alone_, iterations, report_); }
 
   static Tile<T> block_of(const Matrix<T>& vector, Index i) { return vector.tiles()(i); }
   static Tile<T> block_of(const std::optional<Matrix<T>>& vector, Index i) {
@@ -167,6 +171,7 @@ class Cycle {
   Matrix<T>& x_;
   CgLimits limits_;
   const std::function<void(const CgState&)>& report_;
+  std::optional<int> alone_;
   Reduction sums_;
   Tiles<CgState> states_;
 };

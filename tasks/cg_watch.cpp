@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <future>
-#include <optional>
 
 #include "tasks/submit.hpp"
 
@@ -41,22 +40,26 @@ CgState iterate_ahead(const Tile<CgState>& state, const CgIterations& iterations
   return last;
 }
 
-CgState iterate_in_one_task(const Tile<CgState>& state, const CgIterations& iterations, const Report& report) {
+CgState iterate_in_one_task(const Tile<CgState>& state, int rank, const CgIterations& iterations,
+                            const Report& report) {
   constexpr Index iterations_per_task = 500;
+  Context& context = state.store->context();
   std::vector<CgState> seen;
   std::atomic<bool> ended = false;
   Index marks = 0;
   const auto note = [&](In<CgState> now) { ended = seen.emplace_back(*now).ending != CgEnding::none; };
-  const TaskLoop loop("cg_iterations", [&] {
-    iterations([&] {
-      submit_on_host<In<CgState>>("note", note, state);
-      ++marks;
-      return false;
-    });
-  });
-  while (!ended) {
+  const auto mark = [&] {
+    submit_on_host<In<CgState>>("note", note, state);
+    ++marks;
+    return false;
+  };
+  std::optional<TaskLoop> loop;
+  if (context.rank() == rank) loop.emplace("cg_iterations", [&] { iterations(mark); });
+  while (seen.empty() || seen.back().ending == CgEnding::none) {
     seen.clear();
-    loop.run(ceil_div(iterations_per_task, marks), ended);
+    if (loop) loop->submit(ceil_div(iterations_per_task, marks), ended);
+    context.wait();
+    seen = context.world().broadcast(std::move(seen), rank);
     std::for_each(seen.begin(), seen.end(), report);
   }
   return seen.back();
@@ -64,11 +67,12 @@ CgState iterate_in_one_task(const Tile<CgState>& state, const CgIterations& iter
 
 }  // namespace
 
-CgState iterate(const Tile<CgState>& state, bool in_one_task, const CgIterations& iterations, const Report& report) {
+CgState iterate(const Tile<CgState>& state, std::optional<int> alone, const CgIterations& iterations,
+                const Report& report) {
   const Report live = [&](const CgState& seen) {
     if (!seen.frozen) report(seen);
   };
-  return in_one_task ? iterate_in_one_task(state, iterations, live) : iterate_ahead(state, iterations, live);
+  return alone ? iterate_in_one_task(state, *alone, iterations, live) : iterate_ahead(state, iterations, live);
 }
 
 }  // namespace startile::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "codelets/cg_step.hpp"
 #include "data/tiles.hpp"
@@ -11,8 +12,9 @@ namespace startile::detail {
 using CgIterations = std::function<void(const std::function<bool()>& has_ended)>;
 
 /// Collective. Repeats the iterations until the state says that they have ended, and returns that state.
-/// `report` hears of each state that `has_ended` marks. With `in_one_task`, they run as a TaskLoop.
-CgState iterate(const Tile<CgState>& state, bool in_one_task, const CgIterations& iterations,
+/// `report` hears of each state that `has_ended` marks. If one rank is `alone` in them, it runs them as a
+/// TaskLoop, and tells the others of the states.
+CgState iterate(const Tile<CgState>& state, std::optional<int> alone, const CgIterations& iterations,
                 const std::function<void(const CgState&)>& report);
 
 }  // namespace startile::detail

@@ -11,8 +11,9 @@ constexpr Index most_rounds = 34;
 
 }  // namespace
 
-Reduction::Reduction(const TileStore& vector)
-    : terms_(vector.shared_context(), one_per_tile(vector.tiling().column())),
+Reduction::Reduction(const TileStore& vector, bool alone)
+    : alone_(alone),
+      terms_(vector.shared_context(), one_per_tile(vector.tiling().column())),
       running_(vector.shared_context(), {Axis(2), Axis(), [](Index, Index) { return every_rank; }}),
       rounds_(vector.shared_context(), {Axis(vector.context().ranks()), Axis(most_rounds),
                                         [](Index rank, Index) { return static_cast<int>(rank); }}) {
@@ -48,6 +49,7 @@ Tile<Totals> Reduction::sum() {
   rounds_.outdate_copies();
 
   sum_own_terms(rounds_(me, 0));
+  if (alone_) return rounds_(me, 0);
   if (guest < ranks) add({rounds_(host, 0), rounds_(guest, 0)}, tile(host, 0));
   const int rounds = std::countr_zero(doubling);
   for (int round = 0; me == host && round < rounds; ++round) {

@@ -11,7 +11,8 @@ namespace startile::detail {
 /// The sums are exact, so their bits depend on neither the ranks nor the order. One object serves again and again.
 class Reduction {
  public:
-  explicit Reduction(const TileStore& vector);
+  /// With `alone`, one rank has all the tiles, and only that rank asks for the sums.
+  explicit Reduction(const TileStore& vector, bool alone = false);
 
   /// Where the task for tile i leaves its terms. Only the tile's owner may read them.
   Tile<Terms> terms(Index i) { return terms_(i); }
@@ -23,6 +24,7 @@ class Reduction {
   void add(std::initializer_list<Tile<Totals>> totals, const Tile<Totals>& result);
   void sum_own_terms(const Tile<Totals>& result);
 
+  bool alone_;
   Tiles<Terms> terms_;
   std::vector<Tile<Terms>> own_terms_;
   Tiles<Totals> running_;  // this rank's sums of its first terms

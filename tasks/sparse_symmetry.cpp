@@ -156,10 +156,7 @@ class Examination {
   /// Collective.
   [[nodiscard]] T at(Position where) const {
     const int owner = a_.owner_of_row(where.row);
-    T value = owner == world_.rank() ? own_.at(where.row, where.col) : T(0);
-    const std::string bytes = world_.broadcast(std::string(reinterpret_cast<const char*>(&value), sizeof value), owner);
-    bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
-    return value;
+    return world_.broadcast(std::vector{owner == world_.rank() ? own_.at(where.row, where.col) : T(0)}, owner).front();
   }
 
   const SparseBlocks<T>& a_;

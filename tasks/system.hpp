@@ -43,7 +43,7 @@ struct System {
 };
 
 /// How many vectors a solve keeps besides b and x, at most.
-inline int solver_vectors(CgVariant variant) { return variant == CgVariant::pipelined ? 16 : 9; }
+inline int solver_vectors(CgVariant variant) { return variant == CgVariant::pipelined ? 17 : 12; }
 
 /// Collective. Solves for each column of b.
 template <Scalar T>

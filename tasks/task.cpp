@@ -144,10 +144,9 @@ void TaskLoop::keep(std::unique_ptr<Task> task, std::span<const TaskOperands::Op
   }
 }
 
-void TaskLoop::run(Index times, const std::atomic<bool>& ended) const {
+void TaskLoop::submit(Index times, const std::atomic<bool>& ended) const {
   Task::insert(std::make_unique<Runner>(steps_, times, ended), name_, {nullptr, nullptr, host_codelet()},
                ScalarType::f64, operands_);
-  operands_.front().tile.store->context().wait();
 }
 
 SkipWhen::SkipWhen(std::shared_ptr<const std::atomic<bool>> needless)

@@ -70,8 +70,8 @@ class TaskLoop {
   /// rank. `name` must outlive the runtime.
   TaskLoop(const char* name, const std::function<void()>& body);
 
-  /// Runs them `times` times, or until one of them sets `ended`, and waits.
-  void run(Index times, const std::atomic<bool>& ended) const;
+  /// Submits a task that runs them `times` times, or until one of them sets `ended`. This object must outlast it.
+  void submit(Index times, const std::atomic<bool>& ended) const;
 
  private:
   friend class Task;

@@ -129,7 +129,9 @@ class TableReader final : public EntryReader {
       refuse_line("column {} is empty{}; write 0 or nan for a missing value", col + 1,
                   text.empty() ? "" : " (" + quote(text) + ")");
     }
-    refuse_line("{} in column {} is not a number", quote(text), col + 1);
+    const bool grouped = text.find(',') != nowhere && text.find_first_not_of("+-0123456789.,' \xc2\xa0") == nowhere;
+    refuse_line("{} in column {} is not a number{}", quote(text), col + 1,
+                grouped ? "; remove the thousands separators" : "");
   }
 
   void refuse_first(bool (*is_wrong)(std::string_view), std::string_view cause) const {

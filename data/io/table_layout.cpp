@@ -174,10 +174,7 @@ class LayoutFinder {
 
   TableLayout find() {
     const Index width = layout_.width = usual_width(rows_);
-    if (width == 0) {
-      refuse("{}:{}: found no row of numbers up to here, where the line is {}", path_, lines_.back().place.line,
-             quote(lines_.back().text));
-    }
+    if (width == 0) refuse_without_numbers();
     while (!starts_data(body().front(), width) && !(body().front().is_data() && body().front().width == width))
       ++first_;
     if (first_ == 0 || !names_columns(rows_[first_ - 1])) first_ += is_header_of_numbers() ? 1 : 0;
@@ -204,6 +201,15 @@ class LayoutFinder {
                             })->text;
     skip_blanks(text);
     return text.substr(0, text.find_last_not_of(' ') + 1);
+  }
+
+  [[noreturn]] void refuse_without_numbers() const {
+    if (rows_.empty()) refuse("{}: found no row of numbers", path_);
+    const std::vector<Field>& fields = rows_.back().fields;
+    const auto word =
+        std::find_if(fields.rbegin(), fields.rend(), [](const Field& field) { return !field.is_number(); });
+    refuse("{}:{}: found no row of numbers up to here; in this one, column {} is {}", path_, rows_.back().place.line,
+           fields.rend() - word, quote(word->text));
   }
 
   [[nodiscard]] bool names_columns(const Row& row) const {

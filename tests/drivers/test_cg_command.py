@@ -177,3 +177,10 @@ def test_one_triangle_under_a_general_banner_is_named(startile):
 @pytest.mark.parametrize("edge, code, cause", [(0, 0, ""), (20000, 1, "not enough memory"), (70000, 2, "beyond")])
 def test_laplacians_of_extreme_sizes(startile, edge, code, cause):
     assert cause in startile.run("cg", f"laplace27:{edge}", code=code).stderr
+
+
+@pytest.mark.parametrize("preconditioner", ["none", "jacobi"])
+def test_a_first_cycle_that_ends_far_off_is_still_refined(startile, data, preconditioner):
+    path = data / "matrices" / "1138_bus.mtx"
+    report = startile.report("cg", path, "--type", "f32", "--preconditioner", preconditioner, code=3)
+    assert report["status"] == "stagnated" and report["relative_residual"] < 0.1
