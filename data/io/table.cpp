@@ -105,6 +105,7 @@ class TableReader final : public EntryReader {
     std::vector<Cell> cells;
     Index rows = 0;
     for (std::string_view line; lines.next(line);) {
+      if (line.starts_with("# name: ")) refuse_line("a second Octave variable; save one to a file");
       if (is_remark(line)) continue;
       const int empty_at_end = split_cells(line, layout_.delimiter, cells);
       if (cells.empty()) continue;

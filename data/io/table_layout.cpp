@@ -28,7 +28,7 @@ void check_remark(std::string_view line) {
 std::vector<Line> read_sample(const TextFile& file) {
   std::vector<Line> lines;
   Index bytes = 0;
-  int variables = 0;
+
   scan_head(file, [&](std::string_view line, TextPlace place) {
     if (!is_remark(line)) {
       lines.push_back({std::string(line), place});
@@ -36,7 +36,7 @@ std::vector<Line> read_sample(const TextFile& file) {
       return lines.size() < 200 && (lines.size() < 5 || bytes < (1 << 18));
     }
     check_remark(line);
-    if (line.starts_with("# name: ") && ++variables > 1) refuse_line("a second Octave variable; save one to a file");
+
     if (place.offset - bytes <= longest_head) return true;
     if (lines.empty()) refuse_line("the header is longer than the limit of {}", format_bytes(longest_head));
     return false;

@@ -117,6 +117,7 @@ def test_an_ambiguous_table_needs_an_option(startile, text, readings):
         ("1.234;2,5\n", "one decimal mark"),
         ('"1,234.5",2\n', "'1,234.5' in column 1 is not a number; remove the thousands separators"),
         ("1,2,ok\n3,4,ok\n", "a.csv:2: found no row of numbers up to here; in this one, column 3 is 'ok'"),
+        ("# name: A\n1 2\n# name: B\n3 4\n", "a.csv:3: a second Octave variable"),
         ("# type: sparse matrix\n1 1 2\n", "Octave"),
         ("%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 2\n", "name it .mtx"),
         ("1\0,\0002\0", "not text"),
