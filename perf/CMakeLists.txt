@@ -8,3 +8,9 @@ add_executable(scalapack_peer peers/scalapack.cpp)
 target_link_libraries(scalapack_peer PRIVATE startile_internal PkgConfig::OPENBLAS ${SCALAPACK_LIBRARY} MPI::MPI_CXX)
 
 add_custom_target(startile_peers DEPENDS openblas_peer scalapack_peer)
+
+if(STARTILE_WITH_CUDA)
+  add_executable(cuda_peer peers/cuda.cpp)
+  target_link_libraries(cuda_peer PRIVATE startile_internal CUDA::cudart CUDA::cublas CUDA::cusparse)
+  add_dependencies(startile_peers cuda_peer)
+endif()

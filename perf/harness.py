@@ -109,7 +109,8 @@ def main(description: str | None, cases: dict[str, Callable[[], Comparison]]) ->
     options = parser.parse_args()
     for name in set(options.cases) - set(cases):
         parser.error(f"there is no case {name}")
-    subprocess.run([ROOT / "scripts" / "build", "perf"], check=True)
+    if (ROOT / "scripts" / "build").exists():  # a bundle comes built
+        subprocess.run([ROOT / "scripts" / "build", "perf"], check=True)
     print(table_row("Work", "Peer", "Startile", "Peer", "Median ratio (range)", "Target"))
     print(table_row(*["---"] * 6))
     for name in options.cases or cases:

@@ -1,0 +1,83 @@
+#!/usr/bin/env python3
+"""gemm and cg on one GPU, beside cuBLAS and cuSPARSE. Run nothing else meanwhile."""
+
+from functools import partial
+
+from harness import Comparison, main, peer_seconds, startile
+
+
+def on_gpu(*arguments: object) -> dict[str, float]:
+    report = startile(*arguments)
+    if report["cuda_workers"] != 1:
+        raise SystemExit("these benchmarks need exactly one GPU; choose it with CUDA_VISIBLE_DEVICES")
+    return report
+
+
+def peer_ms(routine: str, n: int) -> float:
+    return 1e3 * peer_seconds("cuda", routine, n, 5)
+
+
+def gemm(n: int, scalar: str, implementation: str, target: float | None) -> Comparison:
+    def ours() -> float:
+        options = ("--type", scalar, "--impl", f"gemm={implementation}", "--repeat", 5)
+        return 1e3 * on_gpu("gemm", f"random:{n}", f"random:{n}", *options)["seconds"]
+
+    routine = "sgemm" if scalar == "f32" else "dgemm"
+    work = f"gemm {n}, {scalar}, `{implementation}`"
+    return Comparison(work, f"one cuBLAS {routine}", ours, partial(peer_ms, routine, n), target, unit="ms")
+
+
+def iteration_ms(*arguments: object) -> float:
+    report = on_gpu("cg", *arguments, "--repeat", 3)
+    return 1e3 * report["seconds"] / report["iterations"]
+
+
+def dense_cg(n: int) -> Comparison:
+    ours = partial(iteration_ms, f"spd:{n}")
+    work = f"dense cg {n}, one iteration"
+    return Comparison(work, "one cuBLAS dsymv", ours, partial(peer_ms, "dsymv", n), 0.95, unit="ms")
+
+
+def sparse_cg(edge: int) -> Comparison:
+    ours = partial(iteration_ms, f"laplace27:{edge}")
+    work = f"cg, 27 points, {edge}³ rows, one iteration"
+    return Comparison(work, "its cuSPARSE and cuBLAS calls", ours, partial(peer_ms, "cg", edge), 1.0, unit="ms")
+
+
+def sweeps(edge: int) -> Comparison:
+    def theirs() -> float:
+        return peer_ms("cg", edge) + peer_ms("sweeps", edge)
+
+    ours = partial(iteration_ms, f"laplace27:{edge}", "--preconditioner", "sgs")
+    work = f"cg with `sgs`, 27 points, {edge}³ rows, one iteration"
+    return Comparison(work, "the same and two cuSPARSE SpSV", ours, theirs, None, unit="ms")
+
+
+def bytes_moved(matrix: str) -> Comparison:
+    def ours() -> float:
+        return on_gpu("cg", matrix, "--repeat", 3)["bytes_per_second"] / 1e9
+
+    def theirs() -> float:
+        return 2 * 8 * 16384**2 / peer_ms("copy", 16384) / 1e6
+
+    work = f"cg {matrix}, bytes moved"
+    return Comparison(work, "a device copy of 2 GiB, both ways", ours, theirs, None, ceiling=True, unit="GB/s")
+
+
+if __name__ == "__main__":
+    main(
+        __doc__,
+        {
+            "dgemm-4096": partial(gemm, 4096, "f64", "cublas", None),
+            "dgemm": partial(gemm, 16384, "f64", "cublas", 0.95),
+            "sgemm": partial(gemm, 16384, "f32", "cublas", 0.95),
+            "tf32": partial(gemm, 16384, "f32", "tf32", None),
+            "bf16": partial(gemm, 16384, "f32", "bf16", None),
+            "dense-cg": partial(dense_cg, 32768),
+            "sparse-cg-100": partial(sparse_cg, 100),
+            "sparse-cg": partial(sparse_cg, 200),
+            "sweeps": partial(sweeps, 100),
+            "dense-bytes": partial(bytes_moved, "spd:32768"),
+            "sparse-bytes": partial(bytes_moved, "laplace27:200"),
+        },
+    )
