@@ -7,20 +7,20 @@ namespace {
 template <class R>
 __global__ void cg_dots_kernel(int count, const R* r, const R* u, const R* w, Terms* terms) {
   Terms own;
-  for_each_entry(count, 1, [&](int i, int /*j*/) { cg_dots_entry(r[i], u[i], w[i], own); });
-  for (int k = 0; k < sums_per_reduction; ++k) add_from_all_threads(&terms->value[k], own.value[k]);
+  for_each_index(count, [&](int i) { cg_dots_entry(r[i], u[i], w[i], own); });
+  add_from_all_threads(terms->value, own.value);
 }
 
 template <class R>
 __global__ void cg_advance_kernel(const CgState* state, double sign, int count, const R* v, R* d, R* y) {
   const CgState now = *state;
   if (now.frozen) return;
-  for_each_entry(count, 1, [&](int i, int /*j*/) { cg_advance_entry(now, sign, v[i], d[i], y[i]); });
+  for_each_index(count, [&](int i) { cg_advance_entry(now, sign, v[i], d[i], y[i]); });
 }
 
 template <class R>
 __global__ void cg_weigh_kernel(int count, const R* weights, const R* x, R* y) {
-  for_each_entry(count, 1, [&](int i, int /*j*/) { y[i] = weights[i] * x[i]; });
+  for_each_index(count, [&](int i) { y[i] = weights[i] * x[i]; });
 }
 
 template <class T>

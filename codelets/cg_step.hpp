@@ -98,7 +98,9 @@ STARTILE_HOST_DEVICE inline void choose_turn(CgState& state, const CgLimits& lim
   }
 }
 
-STARTILE_HOST_DEVICE inline void advance(const CgStepArguments& arguments, const Totals& totals, CgState& state) {
+/// `totals` is a Totals, or an array of their values.
+template <class Sums>
+STARTILE_HOST_DEVICE void advance(const CgStepArguments& arguments, const Sums& totals, CgState& state) {
   const CgLimits& limits = arguments.limits;
   if (arguments.phase == CgPhase::length) {
     choose_length(state, limits, totals[0]);

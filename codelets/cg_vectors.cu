@@ -9,16 +9,15 @@ __global__ void cg_residual_kernel(const CgState* state, int count, const R* q, 
   const CgState now = *state;
   if (now.frozen) return;
   Terms own;
-  for_each_entry(count, 1, [&](int i, int /*j*/) { cg_residual_entry(now, q, weights, r, i, own); });
-  add_from_all_threads(&terms->value[0], own.value[0]);
-  add_from_all_threads(&terms->value[1], own.value[1]);
+  for_each_index(count, [&](int i) { cg_residual_entry(now, q, weights, r, i, own); });
+  add_from_all_threads(terms->value, {own.value[0], own.value[1]});
 }
 
 template <class R>
 __global__ void cg_direction_kernel(const CgState* state, int count, const R* z, const R* weights, R* p, R* x) {
   const CgState now = *state;
   if (now.frozen) return;
-  for_each_entry(count, 1, [&](int i, int /*j*/) { cg_direction_entry(now, z, weights, p, x, i); });
+  for_each_index(count, [&](int i) { cg_direction_entry(now, z, weights, p, x, i); });
 }
 
 template <class T>

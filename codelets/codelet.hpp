@@ -5,25 +5,19 @@
 #include <atomic>
 #include <list>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <typeindex>
+#include <vector>
 
 #include "config/scalar.hpp"
 #include "data/block.hpp"
+#include "startile/codelets/implementations.hpp"
 
 struct starpu_codelet;
 
 namespace startile::detail {
-
-// The operands of a kernel, by access mode.
-template <class T>
-struct In : Block<const T> {};
-template <class T>
-struct Out : Block<T> {};
-template <class T>
-struct InOut : Block<T> {};
 
 /// Up to `capacity` operands to read. StarPU's trace converter overflows on tasks with many more.
 template <class T>
@@ -34,11 +28,6 @@ struct Many {
 
   STARTILE_HOST_DEVICE const Block<const T>& operator[](int k) const { return items[k]; }
 };
-
-/// The first parameter of a kernel that needs nothing but its operands.
-struct NoArguments {};
-
-enum class Device { cpu, cuda };
 
 /// One kernel for each scalar type, in the order of ScalarType.
 template <template <class> class Signature>
@@ -54,20 +43,30 @@ auto for_type(Functions... functions) {
   return std::get<static_cast<std::size_t>(scalar_type<T>)>(std::tuple{functions...});
 }
 
-using AnyKernel = void (*)();
-
 struct Implementation {
   std::string name;
   Device device = Device::cpu;
+  /// By ScalarType; null for a type that it lacks.
   std::array<AnyKernel, 4> kernels{};
+  /// If it computes with fewer digits than its type has, the spacing of those. It then runs only when named.
+  double coarse_epsilon = 0;
   mutable std::atomic<Index> tasks_run = 0;
+
+  [[nodiscard]] AnyKernel kernel(ScalarType type) const { return kernels.at(static_cast<std::size_t>(type)); }
 };
 
-/// What a task runs: at most one implementation for each kind of device, and StarPU's description of the pair.
+/// What a task may run on each kind of device, in the order of StarPU's slots, and StarPU's description of that.
 struct Choice {
-  const Implementation* cpu = nullptr;
-  const Implementation* cuda = nullptr;
+  static constexpr int most_per_device = 4;
+  std::vector<const Implementation*> cpu{};
+  std::vector<const Implementation*> cuda{};
+  /// The scheduler was asked to choose.
+  bool automatic = false;
   starpu_codelet* description = nullptr;
+
+  [[nodiscard]] const std::vector<const Implementation*>& on(Device device) const {
+    return device == Device::cpu ? cpu : cuda;
+  }
 };
 
 /// What a task's argument points to: one call of a kernel, with its arguments bound.
@@ -78,63 +77,77 @@ class Invocation {
   Invocation& operator=(const Invocation&) = delete;
   virtual ~Invocation() = default;
   /// Runs on a worker, with StarPU's interfaces of the operands.
-  virtual void run(Device device, void** buffers) noexcept = 0;
+  virtual void run(Device device, int slot, void** buffers) noexcept = 0;
 };
 
 /// The part of a codelet that does not depend on its signature.
 class AnyCodelet {
  public:
-  explicit AnyCodelet(std::string name);
+  /// The type of a kernel, by ScalarType.
+  using Signatures = std::array<std::type_index, 4>;
+
+  AnyCodelet(std::string name, const Signatures& signatures);
   AnyCodelet(const AnyCodelet&) = delete;
   AnyCodelet& operator=(const AnyCodelet&) = delete;
   ~AnyCodelet();
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  /// For each device, the first is the default.
+  [[nodiscard]] const Signatures& signatures() const { return signatures_; }
+  /// For each device and type, the first is the default.
   [[nodiscard]] const std::list<Implementation>& implementations() const { return implementations_; }
-  /// One of implementations(), or null for the defaults.
-  void select(const Implementation* implementation);
-  [[nodiscard]] const Choice& choice(ScalarType type);
+  /// Makes the implementation if need be, and gives it those kernels that are not null.
+  void add(std::string_view name, Device device, const std::array<AnyKernel, 4>& kernels, double coarse_epsilon = 0);
 
- protected:
-  void add(std::string name, Device device, const std::array<AnyKernel, 4>& kernels);
+  /// One of implementations(), or with null the defaults or, if `automatic`, the scheduler's choice.
+  void select(const Implementation* implementation, bool automatic = false);
+  [[nodiscard]] const Implementation* selected() const { return selected_; }
+  [[nodiscard]] bool automatic() const { return automatic_; }
+  /// The result lasts as long as the codelet.
+  [[nodiscard]] const Choice& choice(ScalarType type);
 
  private:
   struct Description;
 
+  [[nodiscard]] std::vector<const Implementation*> candidates(Device device, ScalarType type) const;
+
   std::string name_;
+  Signatures signatures_;
   std::list<Implementation> implementations_;
   const Implementation* selected_ = nullptr;
+  bool automatic_ = false;
   std::array<const Choice*, 4> choices_{};
   std::list<std::unique_ptr<Description>> descriptions_;
 };
 
 /// `Signature<T>` is void(arguments, operands...), each operand an In, Out, InOut or Many.
 template <template <class> class Signature>
-class Codelet : public AnyCodelet {
+class TypedCodelet : public AnyCodelet {
  public:
-  using AnyCodelet::AnyCodelet;
+  explicit TypedCodelet(std::string name)
+      : AnyCodelet(std::move(name), {typeid(Signature<float>), typeid(Signature<double>),
+                                     typeid(Signature<std::complex<float>>), typeid(Signature<std::complex<double>>)}) {
+  }
 
-  /// CUDA kernels launch on the worker's stream and do not wait. Returns true, to initialise a static with.
-  bool add(std::string name, Device device, const Kernels<Signature>& kernels) {
+  /// Returns true, to initialise a static with.
+  bool add(std::string_view name, Device device, const Kernels<Signature>& kernels, double coarse_epsilon = 0) {
     const auto erase = [](auto... kernel) { return std::array{reinterpret_cast<AnyKernel>(kernel)...}; };
-    AnyCodelet::add(std::move(name), device, std::apply(erase, kernels));
+    AnyCodelet::add(name, device, std::apply(erase, kernels), coarse_epsilon);
     return true;
   }
 };
 
 /// Declares a codelet, as a function that returns it. The registry has it from the first call on.
-#define STARTILE_CODELET(NAME, SIGNATURE)       \
-  inline Codelet<SIGNATURE>& NAME##_codelet() { \
-    static Codelet<SIGNATURE> codelet(#NAME);   \
-    return codelet;                             \
+#define STARTILE_CODELET(NAME, SIGNATURE)            \
+  inline TypedCodelet<SIGNATURE>& NAME##_codelet() { \
+    static TypedCodelet<SIGNATURE> codelet(#NAME);   \
+    return codelet;                                  \
   }
 
 /// Adds an implementation when its library is loaded.
 #define STARTILE_IMPLEMENT(CODELET, NAME, DEVICE, ...) \
   [[maybe_unused]] const bool CODELET##_has_##NAME = CODELET##_codelet().add(#NAME, Device::DEVICE, __VA_ARGS__)
 
-/// StarPU's description of work that only the host can do, such as reading a file. It is not in the registry.
-starpu_codelet* host_codelet();
+/// For work on one kind of device that has no codelet, such as reading a file.
+const Choice& plain_work(Device device);
 
 }  // namespace startile::detail

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "codelets/codelet.hpp"
+#include "config/gpu_worker.hpp"
 #include "startile/config/error.hpp"
 
 namespace startile::detail {
@@ -18,12 +19,10 @@ namespace startile::detail {
 inline constexpr int warp_size = 32;
 inline constexpr int block_threads = 256;
 
-inline cudaStream_t stream() { return starpu_cuda_get_local_stream(); }
+inline cudaStream_t stream() { return GpuWorker::stream(); }
 inline cublasHandle_t cublas() { return starpu_cublas_get_local_handle(); }
 
-inline void check(cudaError_t status) {
-  if (status != cudaSuccess) throw SystemError(std::string("CUDA failed: ") + cudaGetErrorString(status));
-}
+inline void check(cudaError_t status) { check_cuda(status); }
 
 inline void check(cublasStatus_t status) {
   if (status != CUBLAS_STATUS_SUCCESS)
@@ -83,25 +82,30 @@ void launch(void (*kernel)(Parameters...), dim3 blocks, int threads, Arguments..
 
 /// Enough blocks for `count` items, up to a number that fills any GPU; kernels stride over the rest.
 inline unsigned blocks_for(Index count) {
-  return static_cast<unsigned>(std::clamp<Index>(ceil_div<Index>(count, block_threads), 1, 2048));
+  return static_cast<unsigned>(std::clamp<Index>(ceil_div<Index>(count, block_threads), 1, 4096));
 }
 
-/// Calls body(i, j) for this thread's part of a rows × cols tile.
+/// Calls body(i) for this thread's part of a vector.
 template <class Body>
-__device__ void for_each_entry(int rows, int cols, Body body) {
-  const unsigned count = static_cast<unsigned>(rows) * static_cast<unsigned>(cols);  // a tile is under 2 GiB
-  for (unsigned k = blockIdx.x * blockDim.x + threadIdx.x; k < count; k += gridDim.x * blockDim.x) {
-    body(static_cast<int>(k % rows), static_cast<int>(k / rows));
+__device__ void for_each_index(int count, Body body) {
+  for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+    body(static_cast<int>(i));
   }
 }
 
-/// The sum over a whole warp, in its first lane.
+/// Calls body(i, j) for this thread's part of a rows × cols tile, which is under 2 GiB.
+template <class Body>
+__device__ void for_each_entry(int rows, int cols, Body body) {
+  for_each_index(rows * cols, [&](unsigned k) { body(static_cast<int>(k % rows), static_cast<int>(k / rows)); });
+}
+
+/// The sum over each `width` neighbouring lanes, in the first of them. The whole warp must call it.
 template <class T>
-__device__ T warp_sum(T value) {
+__device__ T warp_sum(T value, int width = warp_size) {
   if constexpr (is_complex<T>) {
-    return T(warp_sum(value.real()), warp_sum(value.imag()));
+    return T(warp_sum(value.real(), width), warp_sum(value.imag(), width));
   } else {
-    for (int distance = warp_size / 2; distance > 0; distance /= 2) value += __shfl_down_sync(~0U, value, distance);
+    for (int distance = width / 2; distance > 0; distance /= 2) value += __shfl_down_sync(~0U, value, distance, width);
     return value;
   }
 }
@@ -116,11 +120,31 @@ __device__ void atomic_add(T* target, T value) {
   }
 }
 
-/// Adds every thread's value to *target. All threads of each warp must call it.
-template <class T>
-__device__ void add_from_all_threads(T* target, T value) {
-  value = warp_sum(value);
-  if (threadIdx.x % warp_size == 0) atomic_add(target, value);
+/// Adds every thread's values to the first `count` targets, with one atomic for each. The whole block must call it.
+template <int Count, class T>
+__device__ void add_from_all_threads(T* targets, const T (&values)[Count], int count = Count) {
+  alignas(T) __shared__ Real<T> memory[block_threads / warp_size * Count * parts<T>];
+  T* of_warps = reinterpret_cast<T*>(memory);
+#pragma unroll
+  for (int k = 0; k < Count; ++k) {
+    const T sum = warp_sum(values[k]);
+    if (threadIdx.x % warp_size == 0) of_warps[threadIdx.x / warp_size * Count + k] = sum;
+  }
+  __syncthreads();
+  if (threadIdx.x >= count) return;
+  T sum = T(0);
+  for (int warp = 0; warp < block_threads / warp_size; ++warp) sum += of_warps[warp * Count + threadIdx.x];
+  atomic_add(targets + threadIdx.x, sum);
+}
+
+/// The threads of a block copy a record.
+template <class Record>
+__device__ void copy_words(const Record* from, void* to) {
+  static_assert(alignof(Record) == sizeof(std::uint64_t));
+  for (unsigned k = threadIdx.x; k < sizeof(Record) / sizeof(std::uint64_t); k += blockDim.x) {
+    memcpy(static_cast<std::uint64_t*>(to) + k, reinterpret_cast<const std::uint64_t*>(from) + k,
+           sizeof(std::uint64_t));
+  }
 }
 
 /// Sets every byte of a record or vector.

@@ -8,19 +8,18 @@ template <class R>
 __global__ void dot_kernel(Block<const R> x, Block<const R> y, Terms* terms) {
   double xy = 0;
   double xx = 0;
-  for_each_entry(x.rows, 1, [&](int i, int /*j*/) {
+  for_each_index(x.rows, [&](int i) {
     xy += static_cast<double>(x[i]) * y[i];
     xx += static_cast<double>(x[i]) * x[i];
   });
-  add_from_all_threads(&terms->value[0], xy);
-  add_from_all_threads(&terms->value[1], xx);
+  add_from_all_threads(terms->value, {xy, xx});
 }
 
 template <class R>
 __global__ void norm_kernel(Block<const R> x, Terms* terms) {
   Terms own;
-  for_each_entry(x.rows, 1, [&](int i, int /*j*/) { add_square(x[i], own); });
-  for (int k = 0; k < sums_per_reduction; ++k) add_from_all_threads(&terms->value[k], own.value[k]);
+  for_each_index(x.rows, [&](int i) { add_square(x[i], own); });
+  add_from_all_threads(terms->value, own.value);
 }
 
 template <class T>

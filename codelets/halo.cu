@@ -6,16 +6,15 @@ namespace {
 
 template <class T>
 __global__ void pick_kernel(Block<const int> places, const T* x, T* picked) {
-  for_each_entry(places.rows, 1, [&](int k, int /*j*/) { picked[k] = x[places[k]]; });
+  for_each_index(places.rows, [&](int k) { picked[k] = x[places[k]]; });
 }
 
 template <class T>
 __global__ void coupling_kernel(Block<const CoupledRow> rows, const SourcePlace* places, const T* values,
                                 const __grid_constant__ Many<T> sources, const T* x, T* y, Terms* terms) {
   double xy = 0;
-  for_each_entry(rows.rows, 1,
-                 [&](int k, int /*j*/) { xy += coupled_row(rows.data, places, values, sources, x, y, k); });
-  if (terms != nullptr) add_from_all_threads(&terms->value[0], xy);
+  for_each_index(rows.rows, [&](int k) { xy += coupled_row(rows.data, places, values, sources, x, y, k); });
+  if (terms != nullptr) add_from_all_threads(terms->value, {xy});
 }
 
 template <class T>

@@ -12,6 +12,16 @@ const std::map<std::string, AnyCodelet*, std::less<>>& all_codelets();
 
 void register_codelet(AnyCodelet& codelet);
 
+/// Throws InputError unless `name` can stand on a command line, in a trace and in the name of a model's file.
+void check_name(std::string_view name);
+
+/// Whether all tasks of Startile's own codelets may go to this kind of device, with nothing for the scheduler to
+/// choose.
+bool selections_allow(Device device);
+
+/// Throws InputError if a selected implementation has no kernel for the type.
+void check_selections(ScalarType type);
+
 /// Zeroes each implementation's count of tasks run.
 void reset_task_counts();
 

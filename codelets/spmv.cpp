@@ -24,11 +24,12 @@ HWY_INLINE V multiply_add(V a, V x, V sum) {
 }
 
 /// The rows from `top` to before `bottom` one by one, for slices that reach past the block's edges.
-template <class T>
+template <HalfFormat Format, class T>
 double multiply_at_edge(const HalfRows<T>& a, int top, int bottom, const T* x, T* y) {
   double xy = 0;
   std::fill(y + top, y + bottom, T(0));
-  for (int row = top; row < bottom; ++row) xy += a.multiply(row, x, [y](int i, T value) { y[i] += value; });
+  for (int row = top; row < bottom; ++row)
+    xy += a.template multiply<Format>(row, x, [y](int i, T value) { y[i] += value; });
   return xy;
 }
 
@@ -72,7 +73,7 @@ double multiply_diagonals(const HalfRows<T>& a, Block<const T> x, Block<T> y) {
   for (int top = 0; top < x.rows; top += height) {
     const Index first = a.starts[top / height];
     if (top + height > x.rows || a.offsets()[first] > static_cast<std::uint32_t>(top)) {
-      xy_at_edges += multiply_at_edge(a, top, std::min(top + height, x.rows), x.data, y.data);
+      xy_at_edges += multiply_at_edge<HalfFormat::diagonals>(a, top, std::min(top + height, x.rows), x.data, y.data);
       continue;
     }
     multiply_diagonal_slice<T>(a.offsets() + first, static_cast<int>(a.starts[top / height + 1] - first),
@@ -125,7 +126,7 @@ double multiply_patches(const HalfRows<T>& a, Block<const T> x, Block<T> y) {
     }
     xy += 2 * slice_xy;
   }
-  return xy + multiply_at_edge(a, whole, x.rows, x.data, y.data);
+  return xy + multiply_at_edge<HalfFormat::patches>(a, whole, x.rows, x.data, y.data);
 }
 
 /// A slice's rows go side by side, which gives the processor independent sums and a loop that it can predict.
@@ -166,7 +167,7 @@ double multiply_slices(const std::uint32_t* starts, const Offset* offsets, const
 template <class T>
 void spmv(const HalfFormat& format, In<std::uint32_t> starts, In<std::uint16_t> offsets, In<T> values, In<T> x,
           Out<T> y, Out<Terms> terms) {
-  const HalfRows<T> a{format, starts.data, offsets.data, values.data};
+  const HalfRows<T> a{starts.data, offsets.data, values.data};
   const double xy = format == HalfFormat::diagonals ? multiply_diagonals<T>(a, x, y)
                     : format == HalfFormat::patches ? multiply_patches<T>(a, x, y)
                     : format == HalfFormat::slices
@@ -188,10 +189,14 @@ namespace {
 template <class T>
 void spmv_reference(const HalfFormat& format, In<std::uint32_t> starts, In<std::uint16_t> offsets, In<T> values,
                     In<T> x, Out<T> y, Out<Terms> terms) {
-  const HalfRows<T> a{format, starts.data, offsets.data, values.data};
+  const HalfRows<T> a{starts.data, offsets.data, values.data};
   std::fill_n(y.data, y.rows, T(0));
   double xy = 0;
-  for (int k = 0; k < x.rows; ++k) xy += a.multiply(k, x.data, [&](int i, T value) { y[i] += value; });
+  visit_format(format, [&](auto constant) {
+    for (int k = 0; k < x.rows; ++k) {
+      xy += a.template multiply<decltype(constant)::value>(k, x.data, [&](int i, T value) { y[i] += value; });
+    }
+  });
   if (terms) *terms = {{xy}};
 }
 

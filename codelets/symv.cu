@@ -4,44 +4,59 @@
 namespace startile::detail {
 namespace {
 
-constexpr int rows_per_thread = 4;
-constexpr int patch_rows = block_threads * rows_per_thread;
-constexpr int patch_cols = 16;
-
-/// A block takes a patch of A. Each thread keeps the sums of its rows in registers, and each warp sums a column.
+/// A block takes a strip of A. Each thread has a row of it in flight at once, and its columns' sums in registers.
 template <class T>
-__global__ void symv_pair_kernel(Block<const T> a, const T* x, const T* x_mirror, T* y, T* y_mirror) {
-  const int first_row = static_cast<int>(blockIdx.y * patch_rows + threadIdx.x);
-  const int first_col = static_cast<int>(blockIdx.x * patch_cols);
-  T sums[rows_per_thread];
-  T others[rows_per_thread];
-  for (int r = 0; r < rows_per_thread; ++r) {
-    const int i = first_row + r * block_threads;
-    sums[r] = T(0);
-    others[r] = i < a.rows ? x_mirror[i] : T(0);
-  }
-  for (int j = first_col; j < min(first_col + patch_cols, a.cols); ++j) {
-    T column_sum = T(0);
-    for (int r = 0; r < rows_per_thread; ++r) {
-      const int i = first_row + r * block_threads;
-      const T value = i < a.rows ? a(i, j) : T(0);
-      sums[r] += value * x[j];
-      column_sum += conjugate(value) * others[r];
+constexpr int strip_cols = sizeof(T) <= 8 ? 16 : 8;
+constexpr int strip_rows = 8 * block_threads;
+
+/// y += A x and y_mirror += Aᴴ x_mirror. With `Lower`, A is a lower triangle, and its diagonal counts once.
+template <bool Lower, class T>
+__global__ void __launch_bounds__(block_threads, 2)
+    symv_kernel(Block<const T> a, const T* __restrict__ x, const T* __restrict__ x_mirror, T* y, T* y_mirror) {
+  constexpr int width = strip_cols<T>;
+  const int left = static_cast<int>(blockIdx.x) * width;
+  const int cols = min(width, a.cols - left);
+  const int top = static_cast<int>(blockIdx.y) * strip_rows + (Lower ? left : 0);
+  const int bottom = min(top + strip_rows, a.rows);
+  if (top >= bottom) return;
+  T column_sums[width] = {};
+  for (int i = top + static_cast<int>(threadIdx.x); i < bottom; i += block_threads) {
+    const int count = Lower ? min(cols, i - left + 1) : cols;
+    T values[width];
+#pragma unroll
+    for (int c = 0; c < width; ++c) values[c] = c < count ? a(i, left + c) : T(0);
+    const T other = x_mirror[i];
+    T row_sum = T(0);
+#pragma unroll
+    for (int c = 0; c < width; ++c) {
+      if (c >= count) continue;
+      const T value = Lower && left + c == i ? T(real_part(values[c]) / 2) : values[c];
+      row_sum += times(value, x[left + c]);
+      column_sums[c] += times(conjugate(value), other);
     }
-    add_from_all_threads(y_mirror + j, column_sum);
+    atomic_add(y + i, row_sum);
   }
-  for (int r = 0; r < rows_per_thread; ++r) {
-    const int i = first_row + r * block_threads;
-    if (i < a.rows) atomic_add(y + i, sums[r]);
-  }
+  add_from_all_threads(y_mirror + left, column_sums, cols);
+}
+
+template <bool Lower, class T>
+void add_products(In<T> a, In<T> x, In<T> x_mirror, Out<T> y, Out<T> y_mirror) {
+  launch(symv_kernel<Lower, OnDevice<T>>, dim3(ceil_div(a.cols, strip_cols<T>), ceil_div(a.rows, strip_rows)),
+         block_threads, on_device(a), on_device(x).data, on_device(x_mirror).data, on_device(y).data,
+         on_device(y_mirror).data);
 }
 
 template <class T>
 void symv_pair_cuda(const NoArguments& /*none*/, In<T> a, In<T> x, In<T> x_mirror, Out<T> y, Out<T> y_mirror) {
   set_bytes(y, 0);
   set_bytes(y_mirror, 0);
-  launch(symv_pair_kernel<OnDevice<T>>, dim3(ceil_div(a.cols, patch_cols), ceil_div(a.rows, patch_rows)), block_threads,
-         on_device(a), on_device(x).data, on_device(x_mirror).data, on_device(y).data, on_device(y_mirror).data);
+  add_products<false>(a, x, x_mirror, y, y_mirror);
+}
+
+template <class T>
+void symv_cuda(const NoArguments& /*none*/, In<T> a, In<T> x, Out<T> y) {
+  set_bytes(y, 0);
+  add_products<true>(a, x, x, y, y);
 }
 
 template <class T>
@@ -54,6 +69,7 @@ void symv_cublas(const NoArguments& /*none*/, In<T> a, In<T> x, Out<T> y) {
              block_cast<const C>(x).data, 1, &zero, block_cast<C>(y).data, 1));
 }
 
+STARTILE_IMPLEMENT(symv, cuda, cuda, STARTILE_KERNELS(symv_cuda));
 STARTILE_IMPLEMENT(symv, cublas, cuda, STARTILE_KERNELS(symv_cublas));
 STARTILE_IMPLEMENT(symv_pair, cuda, cuda, STARTILE_KERNELS(symv_pair_cuda));
 

@@ -4,7 +4,11 @@
 #include <starpu_mpi.h>
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
+
+#include "config/gpu_worker.hpp"
+#include "startile/config/error.hpp"
 
 namespace startile::detail {
 namespace {
@@ -13,6 +17,11 @@ void transfer_ended(void* pending) { static_cast<Window*>(pending)->leave(1); }
 
 /// The two directions between a pair of ranks need different tags: StarPU-MPI keeps both in one table.
 starpu_mpi_tag_t tag(Index sequence, int from, int to) { return 2 * sequence + (from < to ? 1 : 0); }
+
+bool wants_cpus(const Settings& settings) {
+  return !settings.scheduler.empty() || settings.cpu_workers >= 0 || environment("STARPU_SCHED") ||
+         environment("STARPU_NCPU") || environment("STARPU_NCPUS");
+}
 
 }  // namespace
 
@@ -23,7 +32,33 @@ Context::Context(const Settings& settings)
       memory_(world_, node_, starpu_.cpu_workers()),
       crew_(world_, world_.max(starpu_.cpu_workers())),
       cpu_workers_(world_.sum(starpu_.cpu_workers())),
-      cuda_workers_(world_.sum(starpu_.cuda_workers())) {}
+      cuda_workers_(world_.sum(starpu_.cuda_workers())),
+      keeps_to_gpus_(starpu_.cuda_workers() > 0 && !wants_cpus(settings)) {}
+
+void Context::clear_on_gpu(Handle handle) {
+  static starpu_codelet codelet = [] {
+    starpu_codelet made{};
+    starpu_codelet_init(&made);
+    made.name = "clear";
+    made.nbuffers = 1;
+    made.modes[0] = STARPU_W;
+    made.cuda_flags[0] = STARPU_CUDA_ASYNC;
+    made.cuda_funcs[0] = [](void** buffers, void* context) {
+      const auto& tile = *static_cast<const starpu_matrix_interface*>(buffers[0]);
+      try {
+        GpuWorker::clear(reinterpret_cast<void*>(tile.ptr), tile.allocsize);  // NOLINT(performance-no-int-to-ptr)
+      } catch (const Error&) {
+        static_cast<Context*>(context)->record(std::current_exception());
+      }
+    };
+    return made;
+  }();
+  starpu_task* task = starpu_task_create();
+  task->cl = &codelet;
+  task->cl_arg = this;
+  task->handles[0] = handle;
+  if (starpu_task_submit(task) != 0) throw std::logic_error("there is no GPU");
+}
 
 Index Context::retiring_limit(Index tile_bytes) const {
   constexpr Index least = Index{32} << 20U;

@@ -33,6 +33,12 @@ class Context {
   [[nodiscard]] int cpu_workers() const { return cpu_workers_; }
   [[nodiscard]] int cuda_workers() const { return cuda_workers_; }
 
+  /// This rank has a GPU, and nobody named a scheduler or a number of CPU workers. Its CPUs then get only tasks that no
+  /// GPU can run: learning how long a core takes for a GPU's tile costs more than the cores would ever give back.
+  [[nodiscard]] bool keeps_to_gpus() const { return keeps_to_gpus_; }
+  /// Submits a task that zeroes a tile in a GPU's memory.
+  void clear_on_gpu(Handle handle);
+
   /// Tasks and transfers that were submitted and have not ended.
   [[nodiscard]] Window& pending() { return pending_; }
   /// Bytes of received and temporary tiles whose last use was submitted and has not ended.
@@ -65,6 +71,7 @@ class Context {
   Crew crew_;
   int cpu_workers_;
   int cuda_workers_;
+  bool keeps_to_gpus_;
   std::unordered_map<int, Index> sent_;
   std::unordered_map<int, Index> received_;
 };

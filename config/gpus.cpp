@@ -2,6 +2,7 @@
 
 #include <starpu.h>
 
+#include "config/gpu_worker.hpp"
 #include "config/message.hpp"
 
 namespace startile::detail {
@@ -31,8 +32,16 @@ std::string cuda_version() { return {}; }
 
 #endif
 
+double gpu_capacity() {
+  const int worker = starpu_worker_get_by_type(STARPU_CUDA_WORKER, 0);
+  return worker < 0 ? 0 : static_cast<double>(starpu_memory_get_total(starpu_worker_get_memory_node(worker)));
+}
+
 GpuLibraries::GpuLibraries() { starpu_cublas_init(); }
 
-GpuLibraries::~GpuLibraries() { starpu_cublas_shutdown(); }
+GpuLibraries::~GpuLibraries() {
+  starpu_execute_on_each_worker([](void* /*unused*/) { GpuWorker::own().release(); }, nullptr, STARPU_CUDA);
+  starpu_cublas_shutdown();
+}
 
 }  // namespace startile::detail

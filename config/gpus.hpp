@@ -16,6 +16,9 @@ std::vector<Gpu> visible_gpus();
 /// "13.0", or empty in a build without CUDA.
 std::string cuda_version();
 
+/// The bytes that StarPU may keep on this rank's first GPU.
+double gpu_capacity();
+
 /// While it lives, each CUDA worker has a cuBLAS handle bound to its stream.
 class GpuLibraries {
  public:

@@ -1,18 +1,13 @@
 // Traits and arithmetic that treat the four scalar types alike, on the host and on a GPU.
 #pragma once
 
+#include <array>
 #include <complex>
 #include <limits>
 #include <string_view>
 #include <type_traits>
 
 #include "startile/config/scalar.hpp"
-
-#ifdef __CUDACC__
-#define STARTILE_HOST_DEVICE __host__ __device__
-#else
-#define STARTILE_HOST_DEVICE
-#endif
 
 /// Expands MACRO(T) for each scalar type; for explicit instantiations.
 #define STARTILE_FOR_EACH_SCALAR(MACRO) \
@@ -115,6 +110,7 @@ STARTILE_HOST_DEVICE constexpr bool is_finite(T x) {
 }
 
 enum class ScalarType { f32, f64, c64, c128 };
+inline constexpr std::array scalar_types{ScalarType::f32, ScalarType::f64, ScalarType::c64, ScalarType::c128};
 
 template <Scalar T>
 inline constexpr ScalarType scalar_type = static_cast<ScalarType>((is_complex<T> ? 2 : 0) + (sizeof(Real<T>) == 8));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <utility>
 
 #include "config/message.hpp"
 #include "data/tiles.hpp"
@@ -9,7 +10,6 @@
 namespace startile {
 
 using detail::Access;
-using detail::Block;
 
 namespace {
 
@@ -120,6 +120,30 @@ Index Matrix<T>::rows() const {
 template <Scalar T>
 Index Matrix<T>::cols() const {
   return tiles_->cols().size();
+}
+
+template <Scalar T>
+Index Matrix<T>::tile_rows() const {
+  return tiles_->rows().count();
+}
+
+template <Scalar T>
+Index Matrix<T>::tile_cols() const {
+  return tiles_->cols().count();
+}
+
+template <Scalar T>
+TileRef<T> Matrix<T>::tile(Index i, Index j) {
+  const auto [top, left, id] = std::as_const(*this).tile(i, j);
+  return {top, left, id};
+}
+
+template <Scalar T>
+TileRef<const T> Matrix<T>::tile(Index i, Index j) const {
+  if (i < 0 || i >= tile_rows() || j < 0 || j >= tile_cols()) {
+    detail::refuse("a matrix of {}x{} tiles has no tile ({}, {})", tile_rows(), tile_cols(), i, j);
+  }
+  return {tiles_->rows().start(i), tiles_->cols().start(j), {tiles_.get(), i, j}};
 }
 
 template <Scalar T>

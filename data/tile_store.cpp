@@ -121,7 +121,9 @@ void TileStore::bring(Index i, Index j, int rank) {
   if (me != from && me != rank) return;
   Slot& tile = slot(i, j);
   if (!tile.current) {
-    if (me == from) {
+    if (me == from && context_->keeps_to_gpus()) {
+      context_->clear_on_gpu(tile.handle);
+    } else if (me == from) {
       access(i, j, Access::write, [&](void* data, int /*ld*/) { std::memset(data, 0, bytes(i, j)); });
     } else {
       context_->receive(tile.handle, from);

@@ -11,15 +11,6 @@
 
 namespace startile::detail {
 
-class TileStore;
-
-/// Names a tile, on any rank, whether or not that rank has it.
-struct TileId {
-  TileStore* store = nullptr;
-  Index i = 0;
-  Index j = 0;
-};
-
 enum class Access { read, write, update };
 
 /// The StarPU handles of a tiled array, and the copies of its tiles on other ranks.

@@ -32,9 +32,9 @@ TableHints table_hints_from(const Options& options) {
           answer("header"), answer("index-column"), options.flag("decimal-comma")};
 }
 
-Runtime start_runtime(const Options& options, EnvironmentDefaults& variables) {
-  for (const auto& [name, value] : options.scheduler_variables()) variables.set(name, value);
-  Runtime runtime;
+/// Each --impl as a codelet and a name, weakest first.
+std::vector<std::pair<std::string, std::string>> selections_from(const Options& options) {
+  std::vector<std::pair<std::string, std::string>> selections;
   for (const std::string& list : options.texts("impl")) {
     std::istringstream items(list);
     for (std::string item; std::getline(items, item, ',');) {
@@ -42,8 +42,28 @@ Runtime start_runtime(const Options& options, EnvironmentDefaults& variables) {
       if (equals == std::string::npos || equals + 1 == item.size()) {
         refuse("--impl takes CODELET=NAME, not {}; 'startile info' lists both", quote(item));
       }
-      select_implementation(runtime, item.substr(0, equals), item.substr(equals + 1));
+      selections.emplace_back(item.substr(0, equals), item.substr(equals + 1));
     }
+  }
+  return selections;
+}
+
+bool compares_implementations(const std::string& scheduler) {
+  return scheduler.starts_with("dm") || scheduler == "pheft" || scheduler.starts_with("modular-");
+}
+
+Runtime start_runtime(const Options& options, EnvironmentDefaults& variables) {
+  for (const auto& [name, value] : options.scheduler_variables()) variables.set(name, value);
+  const auto selections = selections_from(options);
+  const std::map<std::string, std::string> strongest(selections.rbegin(), selections.rend());
+  const bool automatic =
+      std::any_of(strongest.begin(), strongest.end(), [](const auto& entry) { return entry.second == "auto"; });
+  Runtime runtime({.scheduler = automatic ? "dmdas" : ""});
+  for (const std::string& path : options.texts("plugin")) load_plugin(runtime, path);
+  for (const auto& [codelet, name] : selections) select_implementation(runtime, codelet, name);
+  if (automatic && !compares_implementations(runtime.scheduler()) && runtime.rank() == 0) {
+    tell(fmt::format("warning: scheduler {} does not compare implementations, so auto runs the default; try dmdas",
+                     runtime.scheduler()));
   }
   return runtime;
 }
@@ -59,13 +79,29 @@ Report::Counts task_counts(const Communicator& world) {
   return counts;
 }
 
+/// "gemm=blis 40, gemm=openblas 24", for the codelets that --impl named.
+std::string describe_selections(const Report::Counts& counts) {
+  std::vector<std::string> parts;
+  for (const auto& [name, codelet] : all_codelets()) {
+    if (codelet->selected() == nullptr && !codelet->automatic()) continue;
+    if (!counts.contains(name)) {
+      parts.push_back(name + " none");
+      continue;
+    }
+    for (const auto& entry : counts.at(name)) parts.push_back(fmt::format("{}={} {}", name, entry.first, entry.second));
+  }
+  return format_list(parts);
+}
+
 }  // namespace
 
 std::vector<OptionSpec> with_runtime_options(std::vector<OptionSpec> own) {
-  return joined(std::move(own), {{"impl", "CODELET=NAME", "choose an implementation; may be repeated"},
-                                 {"json", "", "print the report as one JSON object"},
-                                 {"config", "FILE", "read options from an INI file"},
-                                 {"quiet", "", "show no progress line"}});
+  return joined(std::move(own),
+                {{"impl", "CODELET=NAME", "choose an implementation, or with auto let the scheduler; may be repeated"},
+                 {"plugin", "LIB", "load more implementations from a shared library; may be repeated"},
+                 {"json", "", "print the report as one JSON object"},
+                 {"config", "FILE", "read options from an INI file"},
+                 {"quiet", "", "show no progress line"}});
 }
 
 std::vector<OptionSpec> with_matrix_options(std::vector<OptionSpec> own) {
@@ -128,6 +164,7 @@ ScalarType Job::choose_type(std::initializer_list<const Operand*> operands, bool
   }
   if (type_ && needs_complex && !has_imaginary_part(*type_)) refuse("a complex factor needs --type c64 or c128");
   if (!type_) type_ = widest(of_files.value_or(ScalarType::f64), needs_complex ? ScalarType::c64 : ScalarType::f32);
+  check_selections(*type_);
   report_.field("type", std::string(name_of(*type_)));
   return *type_;
 }
@@ -197,7 +234,8 @@ int Job::finish(const Layout& layout, const std::string& status, const std::stri
   report_.field("cpu_workers", Index{runtime_.cpu_workers()});
   report_.field("cuda_workers", Index{runtime_.cuda_workers()});
   report_.field("scheduler", runtime_.scheduler());
-  report_.field("implementations", task_counts(world));
+  const Report::Counts counts = task_counts(world);
+  report_.field("implementations", counts);
   report_.field("peak_memory_bytes", static_cast<Index>(world.max(peak_resident_bytes())));
   report_.field("status", status);
   if (!problem.empty()) report_.field("message", problem);
@@ -206,6 +244,7 @@ int Job::finish(const Layout& layout, const std::string& status, const std::stri
   report_.line("ran on", fmt::format("{} ({}), {}, {}, scheduler {}, tile {}", counted(runtime_.ranks(), "rank"), grid,
                                      counted(runtime_.cpu_workers(), "CPU worker"),
                                      counted(runtime_.cuda_workers(), "GPU"), runtime_.scheduler(), layout.tile));
+  if (const std::string chosen = describe_selections(counts); !chosen.empty()) report_.line("tasks", chosen);
   if (seconds_["save"] > 0) report_.line("saved", *output_);
   report_.line("status", status);
   print_report();

@@ -9,15 +9,37 @@
 #include "config/message.hpp"
 
 namespace startile::detail {
+namespace {
+
+template <class Value>
+nlohmann::ordered_json as_json(const Value& value) {
+  return value;
+}
+
+template <class... Values>
+nlohmann::ordered_json as_json(const std::vector<std::pair<std::string, std::variant<Values...>>>& fields);
+
+nlohmann::ordered_json as_json(const Report::Records& records) {
+  nlohmann::ordered_json list = nlohmann::ordered_json::array();
+  for (const Report::Record& record : records) list.push_back(as_json(record));
+  return list;
+}
+
+template <class... Values>
+nlohmann::ordered_json as_json(const std::vector<std::pair<std::string, std::variant<Values...>>>& fields) {
+  nlohmann::ordered_json object;
+  for (const auto& [name, field] : fields) {
+    object[name] = std::visit([](const auto& value) { return as_json(value); }, field);
+  }
+  return object;
+}
+
+}  // namespace
 
 void Report::field(const std::string& name, Value value) { fields_.emplace_back(name, std::move(value)); }
 
 std::string Report::json() const {
-  nlohmann::ordered_json object;
-  for (const auto& field : fields_) {
-    std::visit([&](const auto& value) { object[field.first] = value; }, field.second);
-  }
-  return object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+  return as_json(fields_).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
 std::string Report::text() const {

@@ -14,7 +14,10 @@ class Report {
  public:
   using Names = std::vector<std::string>;
   using Counts = std::map<std::string, std::map<std::string, Index>>;
-  using Value = std::variant<Index, double, std::string, Names, std::map<std::string, Names>, Counts>;
+  /// An object of plain fields, and a list of such.
+  using Record = std::vector<std::pair<std::string, std::variant<Index, double, std::string>>>;
+  using Records = std::vector<Record>;
+  using Value = std::variant<Index, double, std::string, Names, std::map<std::string, Names>, Counts, Records>;
 
   /// A number that is not finite becomes null.
   void field(const std::string& name, Value value);

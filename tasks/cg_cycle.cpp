@@ -2,6 +2,7 @@
 
 #include "codelets/cg_recurrences.hpp"
 #include "codelets/cg_vectors.hpp"
+#include "codelets/registry.hpp"
 #include "tasks/cg_watch.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/vectors.hpp"
@@ -9,11 +10,22 @@
 namespace startile::detail {
 namespace {
 
-/// The rank that can run the iterations inside one task, if the system is one block.
+/// The worker that can run the iterations inside one task: a CPU if the system is one block, or the only GPU if the
+/// system fits into it.
 template <Scalar T>
-std::optional<int> lone_rank(const System<T>& system, const TileStore& vector) {
-  if (!system.repeatable || vector.rows().count() != 1 || vector.context().cuda_workers() > 0) return std::nullopt;
-  return vector.owner(0, 0);
+std::optional<LoneWorker> lone_worker(const System<T>& system, const TileStore& vector) {
+  const Context& context = vector.context();
+  const Index blocks = vector.rows().count();
+  const Device device = context.cuda_workers() > 0 ? Device::cuda : Device::cpu;
+  if (!system.repeatable || !selections_allow(device)) return std::nullopt;
+  if (device == Device::cpu) return blocks == 1 ? std::optional(LoneWorker{vector.owner(0, 0), device}) : std::nullopt;
+  // Dense tiles on the diagonal are held whole, and each block has its products with the others.
+  constexpr Index most_blocks = 16;
+  const auto vectors = static_cast<double>(solver_vectors(CgVariant::pipelined) + blocks);
+  const double bytes = 2 * system.matrix_bytes + vectors * static_cast<double>(vector.rows().size()) * sizeof(T);
+  const bool fits = blocks >= 1 && blocks <= most_blocks && bytes < 0.9 * gpu_capacity();
+  const bool alone = context.ranks() == 1 && context.cuda_workers() == 1 && context.keeps_to_gpus();
+  return alone && fits ? std::optional(LoneWorker{0, device}) : std::nullopt;
 }
 
 template <Scalar T>
@@ -26,7 +38,7 @@ class Cycle {
         x_(x),
         limits_(limits),
         report_(report),
-        alone_(lone_rank(system, r.tiles())),
+        alone_(lone_worker(system, r.tiles())),
         sums_(r.tiles(), alone_.has_value()),
         states_(r.tiles().shared_context(), one_per_rank()) {}
 
@@ -112,7 +124,7 @@ class Cycle {
 
   /// Submits a task for each block of the vectors.
   template <template <class> class Signature, class... Operands>
-  void for_blocks(Codelet<Signature>& codelet, const typename SignatureOf<Signature<T>>::Arguments& arguments,
+  void for_blocks(TypedCodelet<Signature>& codelet, const typename SignatureOf<Signature<T>>::Arguments& arguments,
                   Operands&&... operands) {
     for (Index i = 0; i < r_.tiles().rows().count(); ++i) submit<T>(codelet, arguments, block_of(operands, i)...);
   }
@@ -171,7 +183,7 @@ class Cycle {
   Matrix<T>& x_;
   CgLimits limits_;
   const std::function<void(const CgState&)>& report_;
-  std::optional<int> alone_;
+  std::optional<LoneWorker> alone_;
   Reduction sums_;
   Tiles<CgState> states_;
 };

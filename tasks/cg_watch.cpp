@@ -40,7 +40,7 @@ CgState iterate_ahead(const Tile<CgState>& state, const CgIterations& iterations
   return last;
 }
 
-CgState iterate_in_one_task(const Tile<CgState>& state, int rank, const CgIterations& iterations,
+CgState iterate_in_one_task(const Tile<CgState>& state, LoneWorker worker, const CgIterations& iterations,
                             const Report& report) {
   constexpr Index iterations_per_task = 500;
   Context& context = state.store->context();
@@ -54,12 +54,12 @@ CgState iterate_in_one_task(const Tile<CgState>& state, int rank, const CgIterat
     return false;
   };
   std::optional<TaskLoop> loop;
-  if (context.rank() == rank) loop.emplace("cg_iterations", [&] { iterations(mark); });
+  if (context.rank() == worker.rank) loop.emplace("cg_iterations", worker.device, [&] { iterations(mark); });
   while (seen.empty() || seen.back().ending == CgEnding::none) {
     seen.clear();
     if (loop) loop->submit(ceil_div(iterations_per_task, marks), ended);
     context.wait();
-    seen = context.world().broadcast(std::move(seen), rank);
+    seen = context.world().broadcast(std::move(seen), worker.rank);
     std::for_each(seen.begin(), seen.end(), report);
   }
   return seen.back();
@@ -67,7 +67,7 @@ CgState iterate_in_one_task(const Tile<CgState>& state, int rank, const CgIterat
 
 }  // namespace
 
-CgState iterate(const Tile<CgState>& state, std::optional<int> alone, const CgIterations& iterations,
+CgState iterate(const Tile<CgState>& state, std::optional<LoneWorker> alone, const CgIterations& iterations,
                 const Report& report) {
   const Report live = [&](const CgState& seen) {
     if (!seen.frozen) report(seen);

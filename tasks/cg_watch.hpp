@@ -11,10 +11,16 @@ namespace startile::detail {
 /// Submits some iterations. In each it calls `has_ended` where the state and x agree, and returns if that is true.
 using CgIterations = std::function<void(const std::function<bool()>& has_ended)>;
 
+/// A worker that runs all tasks of the iterations.
+struct LoneWorker {
+  int rank;
+  Device device;
+};
+
 /// Collective. Repeats the iterations until the state says that they have ended, and returns that state.
-/// `report` hears of each state that `has_ended` marks. If one rank is `alone` in them, it runs them as a
-/// TaskLoop, and tells the others of the states.
-CgState iterate(const Tile<CgState>& state, std::optional<int> alone, const CgIterations& iterations,
+/// `report` hears of each state that `has_ended` marks. If one worker is `alone` in them, it runs them as a
+/// TaskLoop, and its rank tells the others of the states.
+CgState iterate(const Tile<CgState>& state, std::optional<LoneWorker> alone, const CgIterations& iterations,
                 const std::function<void(const CgState&)>& report);
 
 }  // namespace startile::detail

@@ -5,6 +5,7 @@
 #include <random>
 #include <vector>
 
+#include "codelets/gemm.hpp"
 #include "data/sparse_blocks.hpp"
 #include "startile/data/sparse_matrix.hpp"
 #include "tasks/submit.hpp"
@@ -132,7 +133,9 @@ CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>
   const auto wide_alpha = scalar_cast<WideOf<T>>(alpha);
   const auto wide_beta = scalar_cast<WideOf<T>>(beta);
   const auto terms = static_cast<Wide>(a.cols());
-  const Wide gamma = epsilon<T> * (16 + terms / 4);
+  const Implementation* selected = gemm_codelet().selected();
+  const bool coarse = selected != nullptr && selected->kernel(scalar_type<T>) != nullptr;
+  const Wide gamma = epsilon<T> * (16 + terms / 4) + (coarse ? 2 * selected->coarse_epsilon : 0);
   const Wide underflow = 4 * (terms + 2) * static_cast<Wide>(c.cols()) * std::max<Wide>(1, std::abs(wide_alpha)) *
                          std::numeric_limits<Real<T>>::denorm_min();
   CheckResult result;

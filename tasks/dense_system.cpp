@@ -167,8 +167,10 @@ System<T> dense_system(const Matrix<T>& a, Preconditioner preconditioner) {
 
 Index dense_system_tile(const Runtime& runtime, Index n) {
   const bool on_gpus = runtime.cuda_workers() > 0;
-  // About 16 tasks for each worker, each long enough to dwarf its overhead, and the same rows for each rank.
-  const double per_side = std::sqrt(32.0 * (on_gpus ? runtime.cuda_workers() : runtime.cpu_workers()));
+  // About 16 tasks for each CPU worker, each long enough to dwarf its overhead, and the same rows for each rank.
+  // A GPU's tasks are so brief that it gets as few as will share the work evenly.
+  const double per_side =
+      on_gpus ? std::max(1.0, std::sqrt(8.0 * (runtime.cuda_workers() - 1))) : std::sqrt(32.0 * runtime.cpu_workers());
   const Index edge = std::clamp<Index>(std::lround(static_cast<double>(n) / per_side), 512, on_gpus ? 8192 : 4096);
   const Index grid_rows = checked_layout(0, 0, {}, 1, runtime.ranks()).grid.rows;
   const Index cuts = ceil_div(ceil_div(n, edge), grid_rows) * grid_rows;

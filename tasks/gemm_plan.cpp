@@ -87,7 +87,7 @@ GemmAlgorithm choose_algorithm(const Axis& m, const Axis& n, const Axis& k) {
 
 GemmPlan plan_gemm(const Runtime& runtime, const GemmProblem& problem, const GemmPlan& wishes) {
   const Layout& wished = wishes.layout;
-  const Index largest = runtime.cuda_workers() > 0 ? 4096 : 2048;
+  const Index largest = runtime.cuda_workers() > 0 ? 8192 : 2048;
   GemmPlan best;
   double least = std::numeric_limits<double>::infinity();
   for (const Index tile : wished.tile != 0 ? std::vector{wished.tile} : candidate_tiles(problem, largest)) {

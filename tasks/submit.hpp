@@ -95,7 +95,7 @@ struct SignatureOf<void(const A&, Parameters...)> {
 /// Submits a task of the codelet for scalar type T, with the transfers that it needs. It runs on the rank that owns
 /// the tiles it writes. That rank, and those that own or hold a copy of an operand, must all make this call.
 template <Scalar T, template <class> class Signature, class... Operands>
-void submit(Codelet<Signature>& codelet, const typename SignatureOf<Signature<T>>::Arguments& arguments,
+void submit(TypedCodelet<Signature>& codelet, const typename SignatureOf<Signature<T>>::Arguments& arguments,
             const Operands&... tiles) {
   SignatureOf<Signature<T>>::submit(codelet, scalar_type<T>, arguments, tiles...);
 }
@@ -105,8 +105,8 @@ void submit(Codelet<Signature>& codelet, const typename SignatureOf<Signature<T>
 template <class... Parameters, class Work>
 void submit_on_host(const char* name, Work work, const typename Binding<Parameters>::Given&... tiles) {
   auto body = [work = std::move(work)](AnyKernel /*none*/, const Parameters&... operands) { work(operands...); };
-  BoundTask<decltype(body), Parameters...>::submit(name, {nullptr, nullptr, host_codelet()}, ScalarType::f64,
-                                                   std::move(body), tiles...);
+  BoundTask<decltype(body), Parameters...>::submit(name, plain_work(Device::cpu), ScalarType::f64, std::move(body),
+                                                   tiles...);
 }
 
 /// Collective. Calls work(tile, top, left) on the workers for each tile, on its owner, and waits.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "config/core_sharing.hpp"
+#include "config/gpu_worker.hpp"
 #include "config/message.hpp"
 
 namespace startile::detail {
@@ -57,7 +58,7 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
                   std::span<const TaskOperands::Operand> operands) {
   Context& context = operands.begin()->tile.store->context();
   task->context_ = &context;
-  task->choice_ = choice;
+  task->choice_ = &choice;
   task->type_ = type;
   if (loop_being_made != nullptr) return loop_being_made->keep(std::move(task), operands);
   task->needless_ = needless_now;
@@ -65,6 +66,7 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
   starpu_task* made = starpu_task_create();
   made->name = name;
   made->cl = choice.description;
+  if (context.keeps_to_gpus() && !choice.cuda.empty() && !choice.automatic) made->where = STARPU_CUDA;
   attach(*made, operands);
   made->cl_arg = static_cast<Invocation*>(task.get());
   made->callback_arg = task.release();
@@ -77,24 +79,25 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
   if (starpu_task_submit(made) != 0) throw std::logic_error(fmt::format("no worker can run {}", name));
 }
 
-void Task::run(Device device, void** buffers) noexcept {
+void Task::run(Device device, int slot, void** buffers) noexcept {
   std::optional<CoreSharing::Busy> busy;
   if (device == Device::cpu) busy.emplace();
   if (needless_ && *needless_) return;
   try {
-    execute(device, buffers);
+    execute(device, slot, buffers);
   } catch (...) {
     context_->record(std::current_exception());
   }
 }
 
-void Task::execute(Device device, void** buffers) {
-  const Implementation* implementation = device == Device::cpu ? choice_.cpu : choice_.cuda;
-  if (implementation != nullptr) ++implementation->tasks_run;
-  call(implementation != nullptr ? implementation->kernels.at(static_cast<std::size_t>(type_)) : nullptr, buffers);
+void Task::execute(Device device, int slot, void** buffers) {
+  if (choice_->on(device).empty()) return call(nullptr, buffers);
+  const Implementation& implementation = *choice_->on(device).at(slot);
+  ++implementation.tasks_run;
+  call(implementation.kernel(type_), buffers);
 }
 
-Block<char> Task::memory_of(void* buffer) {
+Block<char> Task::memory_of(const void* buffer) {
   const auto& matrix = *static_cast<const starpu_matrix_interface*>(buffer);
   return {reinterpret_cast<char*>(matrix.ptr),  // NOLINT(performance-no-int-to-ptr)
           static_cast<int>(matrix.nx), static_cast<int>(matrix.ny), static_cast<int>(matrix.ld)};
@@ -102,28 +105,50 @@ Block<char> Task::memory_of(void* buffer) {
 
 class TaskLoop::Runner final : public Task {
  public:
-  Runner(const std::vector<Step>& steps, Index times, const std::atomic<bool>& ended)
-      : steps_(steps), times_(times), ended_(ended) {}
+  Runner(const TaskLoop& loop, Index times, const std::atomic<bool>& ended)
+      : loop_(loop), times_(times), ended_(ended) {}
 
  private:
   void call(AnyKernel /*none*/, void** buffers) override {
     std::vector<void*> own;
-    for (Index time = 0; time < times_; ++time) {
-      for (const Step& step : steps_) {
-        if (ended_) return;
+    for (Index time = 0; time < times_ && !ended_; ++time) {
+      for (auto step = loop_.steps_.begin(); step != loop_.steps_.end() && !ended_; ++step) {
         own.clear();
-        for (const std::size_t place : step.operands) own.push_back(buffers[place]);
-        step.task->execute(Device::cpu, own.data());
+        for (const std::size_t place : step->operands) own.push_back(buffers[place]);
+        if (loop_.device_ == Device::cuda && step->task->choice_->cuda.empty()) {
+          read_back(*step->task, *static_cast<starpu_matrix_interface*>(own.at(0)));
+        } else {
+          step->task->execute(loop_.device_, 0, own.data());
+        }
       }
     }
+    if (!ended_) deliver();
   }
 
-  const std::vector<Step>& steps_;
+  void read_back(Task& reader, const starpu_matrix_interface& record) {
+    GpuWorker::own().send_home(memory_of(&record).data, record.elemsize, 1 - slot_);
+    deliver();
+    slot_ = 1 - slot_;
+    reader_ = &reader;
+  }
+
+  void deliver() {
+    if (reader_ == nullptr) return;
+    starpu_matrix_interface record{};
+    record.ptr = reinterpret_cast<std::uintptr_t>(GpuWorker::own().await(slot_));
+    record.nx = record.ny = record.ld = 1;
+    void* buffer = &record;
+    std::exchange(reader_, nullptr)->execute(Device::cpu, 0, &buffer);
+  }
+
+  const TaskLoop& loop_;
   Index times_;
   const std::atomic<bool>& ended_;
+  Task* reader_ = nullptr;  // the host task whose record is on its way, into slot_
+  int slot_ = 0;
 };
 
-TaskLoop::TaskLoop(const char* name, const std::function<void()>& body) : name_(name) {
+TaskLoop::TaskLoop(const char* name, Device device, const std::function<void()>& body) : name_(name), device_(device) {
   const std::unique_ptr<TaskLoop, void (*)(TaskLoop*)> making(loop_being_made = this,
                                                               [](TaskLoop* /*loop*/) { loop_being_made = nullptr; });
   body();
@@ -145,8 +170,7 @@ void TaskLoop::keep(std::unique_ptr<Task> task, std::span<const TaskOperands::Op
 }
 
 void TaskLoop::submit(Index times, const std::atomic<bool>& ended) const {
-  Task::insert(std::make_unique<Runner>(steps_, times, ended), name_, {nullptr, nullptr, host_codelet()},
-               ScalarType::f64, operands_);
+  Task::insert(std::make_unique<Runner>(*this, times, ended), name_, plain_work(device_), ScalarType::f64, operands_);
 }
 
 SkipWhen::SkipWhen(std::shared_ptr<const std::atomic<bool>> needless)

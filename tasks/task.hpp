@@ -21,6 +21,8 @@ class TaskOperands {
     Access access = Access::read;
   };
 
+  static constexpr int capacity = 20;
+
   void add(const TileId& tile, Access access) { operands_.at(count_++) = {tile, access}; }
 
   [[nodiscard]] const Operand* begin() const { return operands_.data(); }
@@ -31,44 +33,47 @@ class TaskOperands {
   [[nodiscard]] bool route() const;
 
  private:
-  std::array<Operand, 20> operands_{};
+  std::array<Operand, capacity> operands_{};
   int count_ = 0;
 };
 
 /// A kernel with its arguments bound, on its way through StarPU.
 class Task : public Invocation {
  public:
-  /// Hands a routed task to StarPU. `name` must outlive the runtime.
+  /// Hands a routed task to StarPU. `name` and `choice` must outlive the runtime.
   static void insert(std::unique_ptr<Task> task, const char* name, const Choice& choice, ScalarType type,
                      std::span<const TaskOperands::Operand> operands);
 
   /// An exception goes to the next Runtime::wait.
-  void run(Device device, void** buffers) noexcept final;
+  void run(Device device, int slot, void** buffers) noexcept final;
 
  protected:
   /// The memory behind one of StarPU's buffers.
-  static Block<char> memory_of(void* buffer);
+  static Block<char> memory_of(const void* buffer);
 
  private:
   friend class TaskLoop;
 
-  void execute(Device device, void** buffers);
+  void execute(Device device, int slot, void** buffers);
   /// `kernel` is null for a host task.
   virtual void call(AnyKernel kernel, void** buffers) = 0;
 
   Context* context_ = nullptr;
-  Choice choice_;
+  const Choice* choice_ = nullptr;
   ScalarType type_ = ScalarType::f64;
   std::shared_ptr<const std::atomic<bool>> needless_;
 };
 
-/// Tasks that one CPU task runs over and over, for work so small that scheduling its tasks would cost more than
-/// running them. They call the same kernels in an order that the graph allows, so the bits are the same.
+/// Tasks that one task runs over and over, for work so brief that scheduling its tasks would cost more than running
+/// them. They call the same kernels in an order that the graph allows, so the bits are the same.
 class TaskLoop {
  public:
   /// Keeps the tasks that `body` submits, instead of running them. It must neither wait for one nor involve another
   /// rank. `name` must outlive the runtime.
-  TaskLoop(const char* name, const std::function<void()>& body);
+  ///
+  /// On a GPU all their tiles must fit at once, and a host task may only read one small record. It sees that record
+  /// late, when the next host task's turn has come, so that the GPU always has work in hand.
+  TaskLoop(const char* name, Device device, const std::function<void()>& body);
 
   /// Submits a task that runs them `times` times, or until one of them sets `ended`. This object must outlast it.
   void submit(Index times, const std::atomic<bool>& ended) const;
@@ -84,6 +89,7 @@ class TaskLoop {
   void keep(std::unique_ptr<Task> task, std::span<const TaskOperands::Operand> operands);
 
   const char* name_;
+  Device device_;
   std::vector<Step> steps_;
   std::vector<TaskOperands::Operand> operands_;
 };

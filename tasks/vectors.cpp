@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codelets/combine.hpp"
+#include "codelets/copy.hpp"
 #include "codelets/dot.hpp"
 #include "tasks/submit.hpp"
 
@@ -69,13 +70,22 @@ void copy_column(const Matrix<T>& from, Index from_col, Matrix<T>& to, Index to_
   for (Index k = 0; k < pieces.count(); ++k) {
     const Index source_i = source.rows().find(cuts[k]);
     const Index target_i = target.rows().find(cuts[k]);
-    const auto take = [row = cuts[k] - source.rows().start(source_i), col = from_col - source.cols().start(source_j)](
-                          In<T> tile, Out<T> piece) { std::copy_n(&tile(row, col), piece.rows, piece.data); };
-    const auto give = [row = cuts[k] - target.rows().start(target_i), col = to_col - target.cols().start(target_j)](
-                          In<T> piece, InOut<T> tile) { std::copy_n(piece.data, piece.rows, &tile(row, col)); };
-    const bool whole = to.cols() == 1 && pieces.extent(k) == target.rows().extent(target_i);
-    submit_on_host<In<T>, Out<T>>("copy_column", take, source(source_i, source_j), column(k));
-    submit_on_host<In<T>, InOut<T>>("copy_column", give, column(k), target(target_i, target_j).overwritten_if(whole));
+    const auto within = [](const Axis& axis, Index index) {
+      return static_cast<int>(index - axis.start(axis.find(index)));
+    };
+    const CopyArguments part{static_cast<int>(pieces.extent(k)), within(source.rows(), cuts[k]),
+                             within(source.cols(), from_col), within(target.rows(), cuts[k]),
+                             within(target.cols(), to_col)};
+    const bool whole = to.cols() == 1 && part.count == target.rows().extent(target_i);
+    const Tile<T> origin = source(source_i, source_j);
+    const Tile<T> goal = target(target_i, target_j).overwritten_if(whole);
+    if (origin.owner() == goal.owner()) {
+      submit<T>(copy_codelet(), part, origin, goal);
+    } else {
+      submit<T>(copy_codelet(), {part.count, part.from_row, part.from_col, 0, 0}, origin,
+                column(k).overwritten_if(true));
+      submit<T>(copy_codelet(), {part.count, 0, 0, part.to_row, part.to_col}, column(k), goal);
+    }
   }
 }
 

@@ -69,7 +69,7 @@ TEST(Halo, CarriesOnlyWhatIsNeeded) {
   halo.exchange(x.tiles());
   runtime().wait();
   if (before < 0) return;
-  halo.received(before).access(detail::Access::read, [&](detail::Block<double> block) {
+  halo.received(before).access(detail::Access::read, [&](Block<double> block) {
     EXPECT_THAT(std::vector(block.data, block.data + block.rows),
                 testing::ElementsAre(100 * before + 7, 100 * before + 99));
   });

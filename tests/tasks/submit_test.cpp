@@ -7,9 +7,6 @@
 namespace startile::test {
 namespace {
 
-using detail::In;
-using detail::InOut;
-
 TEST(Submit, AChangedTileTravelsAgain) {
   const Layout one_each{1, {runtime().ranks(), 1}};
   const Matrix<double> counters(runtime(), 4, 1, one_each);

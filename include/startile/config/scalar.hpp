@@ -4,6 +4,13 @@
 #include <concepts>
 #include <cstdint>
 
+/// Marks a function that CPU and CUDA kernels share.
+#ifdef __CUDACC__
+#define STARTILE_HOST_DEVICE __host__ __device__
+#else
+#define STARTILE_HOST_DEVICE
+#endif
+
 namespace startile {
 
 /// Global indices, counts and sizes.

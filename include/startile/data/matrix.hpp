@@ -12,7 +12,15 @@ namespace startile {
 namespace detail {
 template <class T>
 class Tiles;
-}
+class TileStore;
+
+/// Names a tile, on any rank, whether or not that rank has it.
+struct TileId {
+  TileStore* store = nullptr;
+  Index i = 0;
+  Index j = 0;
+};
+}  // namespace detail
 
 /// A grid of ranks. Tile (i, j) belongs to rank (i mod rows) · cols + (j mod cols).
 struct Grid {
@@ -25,6 +33,17 @@ struct Layout {
   Index tile = 1024;
   /// 0 × 0 stands for the squarest grid of all ranks. A smaller grid leaves the last ranks without tiles.
   Grid grid{};
+};
+
+/// Names one tile of a matrix, on any rank, as an operand of a Codelet. T is const for one that may only be read.
+template <class T>
+struct TileRef {
+  /// The position of its first entry in the matrix.
+  Index top;
+  Index left;
+  detail::TileId id;
+
+  operator TileRef<const T>() const { return {top, left, id}; }  // NOLINT(*-explicit-*)
 };
 
 /// A dense matrix of tiles, block-cyclic over the ranks. A vector is a matrix with one column.
@@ -51,6 +70,13 @@ class Matrix {
 
   [[nodiscard]] Index rows() const;
   [[nodiscard]] Index cols() const;
+
+  /// How many rows and columns of tiles there are.
+  [[nodiscard]] Index tile_rows() const;
+  [[nodiscard]] Index tile_cols() const;
+  /// Throws InputError for a tile that the matrix does not have.
+  [[nodiscard]] TileRef<T> tile(Index i, Index j = 0);
+  [[nodiscard]] TileRef<const T> tile(Index i, Index j = 0) const;
 
   /// Sets each entry to value(row, column). Each rank asks for its own entries only, on the calling thread.
   void fill(const std::function<T(Index, Index)>& value);
