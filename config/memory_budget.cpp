@@ -8,6 +8,7 @@
 
 #include "config/cgroup.hpp"
 #include "config/message.hpp"
+#include "config/starpu_variables.hpp"
 
 namespace startile::detail {
 namespace {
@@ -22,10 +23,10 @@ double free_on_node() {
   return std::min({available, 0.9 * physical, cgroup_free_memory().value_or(unlimited)});
 }
 
-/// What `ulimit -v` and `ulimit -d` leave.
+/// What `ulimit -v`, `ulimit -d` and STARPU_LIMIT_CPU_MEM leave.
 double free_in_process(int workers) {
   constexpr double per_worker = 256 * kib * kib;  // OpenBLAS's buffer and a malloc arena, mapped at first use
-  double free = unlimited;
+  double free = starpu_memory_limit().value_or(unlimited);
   for (const auto& [resource, used_key] : {std::pair{RLIMIT_AS, "VmSize:"}, {RLIMIT_DATA, "VmData:"}}) {
     rlimit limit{};
     if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) continue;
@@ -49,8 +50,10 @@ void MemoryBudget::require(double bytes, std::string_view purpose) const {
            format_bytes(on_node), format_bytes(node_free_));
     }
     if (on_rank > process_free_) {
-      fail("not enough memory: {} needs {} on one rank, whose ulimit leaves {}; raise it or use more ranks", purpose,
-           format_bytes(on_rank), format_bytes(process_free_));
+      fail(
+          "not enough memory: {} needs {} on one rank, whose ulimit or STARPU_LIMIT_CPU_MEM leaves {}; raise it or use "
+          "more ranks",
+          purpose, format_bytes(on_rank), format_bytes(process_free_));
     }
   });
 }

@@ -2,32 +2,17 @@
 
 #include <starpu.h>
 #include <starpu_mpi.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
+#include <cstdlib>
 #include <cstring>
-#include <filesystem>
 
 #include "config/message.hpp"
+#include "config/model_folder.hpp"
+#include "config/starpu_variables.hpp"
 
 namespace startile::detail {
 namespace {
-
-/// The count in the first of these variables that is set. StarPU would abort on one that is not a number.
-std::optional<int> count_in(std::initializer_list<const char*> variables) {
-  for (const char* variable : variables) {
-    const std::optional<std::string> text = environment(variable);
-    if (!text) continue;
-    int count = -1;
-    const char* end = text->data() + text->size();
-    if (std::from_chars(text->data(), end, count).ptr != end || count < 0) {
-      refuse("{} must be a whole number, not {}", variable, quote(*text));
-    }
-    return count;
-  }
-  return std::nullopt;
-}
 
 std::string choose_scheduler(const Settings& settings, bool has_gpu) {
   std::string name = environment("STARPU_SCHED").value_or(settings.scheduler);
@@ -37,29 +22,6 @@ std::string choose_scheduler(const Settings& settings, bool has_gpu) {
     refuse("unknown scheduler {}; StarPU has {}", quote(name), format_list(known));
   }
   return name;
-}
-
-bool is_writable_folder(const std::filesystem::path& folder) {
-  std::error_code ignored;
-  std::filesystem::create_directories(folder, ignored);
-  return access(folder.c_str(), W_OK | X_OK) == 0;
-}
-
-/// StarPU aborts if it cannot write its calibration, so a read-only home sends that to the temporary folder.
-void find_home_for_models(EnvironmentDefaults& defaults) {
-  std::optional<std::string> folder = environment("STARPU_PERF_MODEL_DIR");
-  if (!folder) {
-    for (const char* variable : {"XDG_CACHE_HOME", "STARPU_HOME", "HOME"}) {
-      const std::optional<std::string> home = environment(variable);
-      if (home && is_writable_folder(*home + "/.starpu/sampling")) return;
-      if (home) break;
-    }
-    folder = fmt::format("{}/startile-models-{}", environment("TMPDIR").value_or("/tmp"), getuid());
-    defaults.set("STARPU_PERF_MODEL_DIR", *folder);
-  }
-  if (!is_writable_folder(*folder)) {
-    fail("cannot write StarPU's performance models to {}; set STARPU_PERF_MODEL_DIR to a writable folder", *folder);
-  }
 }
 
 /// Collective over the node. The CUDA device numbers that are this rank's.
@@ -83,16 +45,20 @@ void choose_cpus(starpu_conf& conf, const Settings& settings, const Cores& cores
                  EnvironmentDefaults& defaults) {
   const int plentiful = CoreSharing::can_pace_mpi() ? 16 : 3;
   const int for_mpi = ranks > 1 && cores.count() >= plentiful ? 1 : 0;
-  const int reserved = count_in({"STARPU_RESERVE_NCPU"}).value_or(for_mpi);
+  const int for_main = count_in({"STARPU_MAIN_THREAD_BIND"}).value_or(0) != 0 ? 1 : 0;
+  const int reserved = count_in({"STARPU_RESERVE_NCPU"}).value_or(for_mpi) + for_main;
+  const int per_core = count_in({"STARPU_NTHREADS_PER_CORE"}).value_or(1);
   const int asked = count_in({"STARPU_NCPU", "STARPU_NCPUS"}).value_or(settings.cpu_workers);
   if (asked == 0) refuse("Startile needs at least one CPU worker, which reads and writes files");
   if (asked > STARPU_MAXCPUS) refuse("this StarPU is built for at most {} CPU workers", STARPU_MAXCPUS);
-  conf.ncpus = asked > 0 ? asked : std::clamp(cores.count() - conf.ncuda - reserved, 1, STARPU_MAXCPUS);
+  const int workers =
+      asked > 0 ? asked : std::clamp(per_core * (cores.count() - conf.ncuda - reserved), 1, STARPU_MAXCPUS);
+  conf.ncpus = workers + for_main;  // which StarPU takes off again
   conf.reserve_ncpus = 0;
 
   if (environment("STARPU_WORKERS_CPUID") || environment("STARPU_WORKERS_COREID")) return;
   // Pinning pays only when the workers fill the cores; otherwise the system knows better where there is room.
-  if (cores.exclusive() && conf.ncpus + conf.ncuda + reserved == cores.count()) {
+  if (cores.exclusive() && workers + conf.ncuda + reserved == cores.count()) {
     std::string list;
     for (const int thread : cores.threads()) list += fmt::format("{} ", thread);
     list.pop_back();
@@ -100,6 +66,38 @@ void choose_cpus(starpu_conf& conf, const Settings& settings, const Cores& cores
   } else {
     defaults.set("STARPU_WORKERS_NOBIND", "1");
   }
+}
+
+/// Gives an environment variable another value while it lives, even if the user set it.
+class VariableOverride {
+ public:
+  VariableOverride(const char* name, const std::string& value) : name_(name), former_(environment(name)) {
+    setenv(name_, value.c_str(), 1);
+  }
+  VariableOverride(const VariableOverride&) = delete;
+  VariableOverride& operator=(const VariableOverride&) = delete;
+  ~VariableOverride() { former_ ? setenv(name_, former_->c_str(), 1) : unsetenv(name_); }
+
+ private:
+  const char* name_;
+  std::optional<std::string> former_;
+};
+
+/// Collective over the node. Its first rank starts alone: it may measure the buses, which others would disturb.
+int start_starpu(starpu_conf& conf, const ModelFolder& models, const Communicator& node) {
+  const VariableOverride folder("STARPU_PERF_MODEL_DIR", models.path());
+  // StarPU also looks in the home, and would write to a model that it finds there even if that is read-only.
+  const VariableOverride home("XDG_CACHE_HOME", models.path());
+  if (node.rank() != 0) {
+    node.barrier();
+    conf.bus_calibrate = 0;
+    return starpu_init(&conf);
+  }
+  LockedFile lock = models.mend();
+  const int status = starpu_init(&conf);
+  lock.reset();
+  node.barrier();
+  return status;
 }
 
 }  // namespace
@@ -121,20 +119,21 @@ StarpuSession::StarpuSession(const Settings& settings, const Communicator& world
     : transfers_(world.get()), cores_(node) {
   const Share gpus = gpu_share(node);
   starpu_conf conf{};
+  std::optional<ModelFolder> models;
   world.together([&] {
     if (starpu_is_initialized() != 0) refuse("StarPU is running already: only one Runtime can exist at a time");
-    count_in({"STARPU_NCPU", "STARPU_NCPUS"});
-    count_in({"STARPU_NCUDA"});
-    count_in({"STARPU_RESERVE_NCPU"});
+    check_starpu_variables();
     starpu_conf_init(&conf);
     choose_gpus(conf, settings, gpus);
     choose_cpus(conf, settings, cores_, world.size(), defaults_);
     scheduler_ = choose_scheduler(settings, conf.ncuda > 0);
-    find_home_for_models(defaults_);
+    models.emplace();
   });
   conf.sched_policy_name = scheduler_.c_str();
   conf.nopencl = 0;
-  conf.catch_signals = 0;
+  conf.catch_signals = count_in({"STARPU_CATCH_SIGNALS"}).value_or(0);
+  // The variables are in `conf` already. Read again, STARPU_RESERVE_NCPU would take its cores a second time.
+  conf.precedence_over_environment_variables = 1;
   conf.will_use_mpi = 1;
   defaults_.set("STARPU_SILENT", "1");
   defaults_.set("STARPU_WORKERS_GETBIND", "0");
@@ -143,13 +142,14 @@ StarpuSession::StarpuSession(const Settings& settings, const Communicator& world
   }
   if (conf.ncuda == 0) huge_pages_.emplace();
 
-  // A node's first rank starts alone: it may calibrate the bus, and the others would read a half-written file.
-  if (node.rank() != 0) node.barrier();
-  const int status = starpu_init(&conf);
-  if (node.rank() == 0) node.barrier();
+  const int status = start_starpu(conf, *models, node);
   try {
     world.together([&] {
       if (status != 0) fail("StarPU cannot start: {}", std::strerror(-status));
+      // StarPU only warns, and runs its default instead.
+      if (environment("STARPU_SCHED_LIB") && scheduler_ != starpu_sched_get_sched_policy()->policy_name) {
+        refuse("neither StarPU nor STARPU_SCHED_LIB has a scheduler {}", quote(scheduler_));
+      }
     });
   } catch (const Error&) {
     if (status == 0) starpu_shutdown();
@@ -169,6 +169,16 @@ StarpuSession::~StarpuSession() {
   starpu_mpi_shutdown_comm(transfers_.get());
   core_sharing_.reset();
   starpu_shutdown();
+}
+
+StarpuSession::Pause::Pause(const StarpuSession& session) : session_(session) {
+  starpu_pause();
+  session_.core_sharing_.reset();
+}
+
+StarpuSession::Pause::~Pause() {
+  session_.core_sharing_.emplace(session_.cpu_workers_);
+  starpu_resume();
 }
 
 }  // namespace startile::detail

@@ -17,7 +17,7 @@ namespace startile::detail {
 /// StarPU and StarPU-MPI, running on this rank's share of its node.
 class StarpuSession {
  public:
-  /// Collective. Throws InputError for an unknown scheduler or a setting that leaves no worker.
+  /// Collective. Throws InputError for an unknown scheduler, a malformed variable or a setting that leaves no worker.
   StarpuSession(const Settings& settings, const Communicator& world, const Communicator& node);
   StarpuSession(const StarpuSession&) = delete;
   StarpuSession& operator=(const StarpuSession&) = delete;
@@ -31,13 +31,26 @@ class StarpuSession {
   [[nodiscard]] int cuda_workers() const { return cuda_workers_; }
   [[nodiscard]] const std::string& scheduler() const { return scheduler_; }
 
+  /// While it lives the workers sleep and MPI polls undisturbed, as in a program without StarPU.
+  /// No task or transfer may be pending.
+  class Pause {
+   public:
+    explicit Pause(const StarpuSession& session);
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
+
+   private:
+    const StarpuSession& session_;
+  };
+
  private:
   Communicator transfers_;
   Cores cores_;
   EnvironmentDefaults defaults_;
   std::optional<HugePages> huge_pages_;
   std::optional<GpuLibraries> gpu_libraries_;
-  std::optional<CoreSharing> core_sharing_;
+  mutable std::optional<CoreSharing> core_sharing_;
   int cpu_workers_ = 0;
   int cuda_workers_ = 0;
   std::string scheduler_;

@@ -13,7 +13,7 @@ namespace {
 std::string overview(const std::vector<Command>& commands) {
   std::string text = "Usage: [mpirun -np N] startile COMMAND [operands] [options]\n\nCommands:\n";
   for (const Command& command : commands) {
-    text += fmt::format("  {:9}{}\n", command.name, command.summary.substr(0, command.summary.find('\n')));
+    text += fmt::format("  {:11}{}\n", command.name, command.summary.substr(0, command.summary.find('\n')));
   }
   return text +
          "\nAn operand is a file (.npy, .npz, .mtx, .mtx.gz, .csv, .tsv, .txt)\n"
@@ -25,7 +25,8 @@ std::string overview(const std::vector<Command>& commands) {
 bool is_help(const std::string& argument) { return argument == "--help" || argument == "-h"; }
 
 int dispatch(const Communicator& world, std::vector<std::string> arguments) {
-  const std::vector<Command> commands{gemm_command(), cg_command(), convert_command(), info_command()};
+  const std::vector<Command> commands{gemm_command(), cg_command(), convert_command(), bandwidth_command(),
+                                      info_command()};
   const auto answer = [&](const std::string& text) {
     world.together([&] { print(world.rank() == 0 ? text : ""); });
     return exit_success;
