@@ -140,6 +140,8 @@ StarpuSession::StarpuSession(const Settings& settings, const Communicator& world
   if (!environment("STARPU_MPI_THREAD_CPUID") && !environment("STARPU_MPI_THREAD_COREID")) {
     defaults_.set("STARPU_MPI_NOBIND", "1");
   }
+  // heteroprio's own file of timings holds 100 models over all runs, and StarPU aborts on the next.
+  if (!environment("STARPU_HETEROPRIO_DATA_DIR")) defaults_.set("STARPU_HETEROPRIO_DATA_FILE", "/dev/null");
   if (conf.ncuda == 0) huge_pages_.emplace();
 
   const int status = start_starpu(conf, *models, node);
@@ -155,6 +157,7 @@ StarpuSession::StarpuSession(const Settings& settings, const Communicator& world
     if (status == 0) starpu_shutdown();
     throw;
   }
+  starpu_do_schedule();  // graph_test runs no task before this
   starpu_mpi_init_comm(nullptr, nullptr, 0, transfers_.get());
 
   cpu_workers_ = static_cast<int>(starpu_cpu_worker_get_count());

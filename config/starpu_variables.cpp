@@ -1,51 +1,63 @@
 #include "config/starpu_variables.hpp"
 
+#include <fnmatch.h>
 #include <hwloc.h>
 #include <starpu.h>
+// It needs starpu.h first.
+#include <schedulers/starpu_heteroprio.h>
 #include <unistd.h>
 
 #include <charconv>
 #include <climits>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <sstream>
+#include <vector>
 
 #include "config/environment.hpp"
+#include "config/gpus.hpp"
 #include "config/message.hpp"
 
 namespace startile::detail {
 namespace {
 
-// What StarPU 1.4 parses as numbers, apart from the tuning of devices that Startile does not use. A rule by prefix
-// would not do: sites and scripts have names of their own, such as STARPU_ROOT.
+// What StarPU 1.4 parses as numbers, apart from the tuning of devices that Startile does not use. One rule for all
+// names would not do: sites and scripts have their own, such as STARPU_ROOT.
 constexpr auto whole_variables =
-    "AUTOHETEROPRIO_FREEZE_GATHERING AUTOHETEROPRIO_ORDERING_INTERVAL AUTOHETEROPRIO_PRINT_AFTER_ORDERING "
-    "AUTOHETEROPRIO_PRINT_DATA_ON_UPDATE AUTOHETEROPRIO_PRIORITY_ORDERING_POLICY "
-    "AUTOHETEROPRIO_TIME_ESTIMATION_POLICY BACKOFF_MAX BACKOFF_MIN BUS_CALIBRATE BUS_STATS CALIBRATE "
-    "CALIBRATE_MINIMUM CATCH_SIGNALS CHECK_ENTIRE_PLATFORM CODELET_PROFILING COMM_STATS "
-    "CUDA_ONLY_FAST_ALLOC_OTHER_MEMNODES CUDA_PIPELINE CUDA_THREAD_PER_DEV CUDA_THREAD_PER_WORKER "
-    "DATA_LOCALITY_ENFORCE DISABLE_ASYNCHRONOUS_COPY DISABLE_ASYNCHRONOUS_CUDA_COPY DISABLE_ASYNCHRONOUS_HIP_COPY "
-    "DISABLE_ASYNCHRONOUS_MAX_FPGA_COPY DISABLE_ASYNCHRONOUS_MPI_MS_COPY DISABLE_ASYNCHRONOUS_OPENCL_COPY "
-    "DISABLE_ASYNCHRONOUS_TCPIP_MS_COPY DISABLE_KERNELS DISABLE_PINNING DISK_SWAP_SIZE DISPLAY_BINDINGS "
-    "ENABLE_CUDA_GPU_GPU_DIRECT ENABLE_MAP ENERGY_PROFILING EXPECTED_TRANSFER_TIME_WRITEBACK FXT_TRACE GENERATE_TRACE "
-    "GLOBAL_ARBITER HETEROPRIO_CODELET_GROUPING_STRATEGY HETEROPRIO_USE_AUTO_CALIBRATION HETEROPRIO_USE_LA "
-    "HISTORY_MAX_ERROR LIMIT_BANDWIDTH LIMIT_CPU_MEM LIMIT_CPU_NUMA_MEM LIMIT_CUDA_MEM LIMIT_MAX_SUBMITTED_TASKS "
-    "LIMIT_MIN_SUBMITTED_TASKS MAIN_THREAD_BIND MAIN_THREAD_COREID MAIN_THREAD_CPUID MAX_MEMORY_USE MAX_PRIO "
-    "MAX_WORKERSIZE MEMORY_STATS MINIMUM_AVAILABLE_MEM MINIMUM_CLEAN_BUFFERS MIN_PRIO MIN_WORKERSIZE MPI_CACHE "
-    "MPI_CACHE_STATS MPI_COOP_SENDS MPI_DEBUG_LEVEL_MAX MPI_DEBUG_LEVEL_MIN MPI_DRIVER_CALL_FREQUENCY "
-    "MPI_DRIVER_TASK_FREQUENCY MPI_EARLYDATA_ALLOCATE MPI_GPUDIRECT MPI_MEM_THROTTLE "
-    "MPI_NDETACHED_SEND MPI_NOBIND MPI_NREADY_PROCESS MPI_PRIORITIES MPI_PSM2 MPI_RECV_WAIT_FINALIZE "
-    "MPI_REDUX_ARITY_THRESHOLD MPI_STATS MPI_THREAD_COREID MPI_THREAD_CPUID MPI_THREAD_MULTIPLE_SEND "
-    "MPI_TRACE_SYNC_CLOCKS NCPU NCPUS NCUDA NHIP NMAX_FPGA NMPI_MS NOPENCL NTASKS_THRESHOLD NTCPIP_MS "
-    "NTHREADS_PER_CORE NWORKER_PER_CUDA PCI_FLAT PERF_MODEL_HOMOGENEOUS_CPU PERF_MODEL_HOMOGENEOUS_CUDA PREFETCH "
-    "RAND_SEED RESERVE_NCPU "
-    "SCHED_GRAPH_TEST_DESCENDANTS SCHED_READY SCHED_SORTED_ABOVE SCHED_SORTED_BELOW SILENT SINGLE_COMBINED_WORKER "
-    "STATS SUBALLOCATOR SYNTHESIZE_ARITY_COMBINED_WORKER TARGET_AVAILABLE_MEM TARGET_CLEAN_BUFFERS TASK_BREAK_ON_EXEC "
-    "TASK_BREAK_ON_POP TASK_BREAK_ON_PUSH TASK_BREAK_ON_SCHED TASK_PROGRESS TRACE_BUFFER_SIZE USE_NUMA WATCHDOG_CRASH "
-    "WATCHDOG_DELAY WORKERS_GETBIND WORKERS_NOBIND WORKER_TREE ";
-constexpr auto real_variables = "EXP_LEN_THRESHOLD IDLE_POWER SCHED_ALPHA SCHED_BETA SCHED_GAMMA WINDOW_TIME_SIZE ";
+    "AUTOHETEROPRIO_* BACKOFF_M?? BUS_CALIBRATE BUS_STATS CALIBRATE CALIBRATE_MINIMUM CATCH_SIGNALS "
+    "CHECK_ENTIRE_PLATFORM CODELET_PROFILING COMM_STATS CUDA_ONLY_FAST_ALLOC_OTHER_MEMNODES CUDA_PIPELINE "
+    "CUDA_THREAD_PER_* DATA_LOCALITY_ENFORCE DISABLE_ASYNCHRONOUS_* DISABLE_KERNELS DISABLE_PINNING DISK_SWAP_SIZE "
+    "DISPLAY_BINDINGS ENABLE_CUDA_GPU_GPU_DIRECT ENABLE_MAP ENERGY_PROFILING EXPECTED_TRANSFER_TIME_WRITEBACK "
+    "FXT_TRACE GENERATE_TRACE GLOBAL_ARBITER HETEROPRIO_CODELET_GROUPING_STRATEGY HETEROPRIO_USE_* HISTORY_MAX_ERROR "
+    "LIMIT_BANDWIDTH LIMIT_*_MEM LIMIT_M??_SUBMITTED_TASKS MAIN_THREAD_* MAX_MEMORY_USE M??_PRIO M??_WORKERSIZE "
+    "MEMORY_STATS *_AVAILABLE_MEM *_CLEAN_BUFFERS MPI_CACHE MPI_CACHE_STATS MPI_COOP_SENDS MPI_DEBUG_LEVEL_M?? "
+    "MPI_DRIVER_*_FREQUENCY MPI_EARLYDATA_ALLOCATE MPI_GPUDIRECT MPI_MEM_THROTTLE MPI_NDETACHED_SEND MPI_NOBIND "
+    "MPI_NREADY_PROCESS MPI_PRIORITIES MPI_PSM2 MPI_RECV_WAIT_FINALIZE MPI_REDUX_ARITY_THRESHOLD MPI_STATS "
+    "MPI_THREAD_* MPI_TRACE_SYNC_CLOCKS NCPU NCPUS NCUDA NHIP NMAX_FPGA NMPI_MS NOPENCL NTASKS_THRESHOLD NTCPIP_MS "
+    "NTHREADS_PER_CORE NWORKER_PER_CUDA PCI_FLAT PERF_MODEL_HOMOGENEOUS_* PREFETCH PROFILING RAND_SEED RESERVE_NCPU "
+    "SCHED_GRAPH_TEST_DESCENDANTS SCHED_READY SCHED_SORTED_* SILENT SINGLE_COMBINED_WORKER STATS SUBALLOCATOR "
+    "SYNTHESIZE_ARITY_COMBINED_WORKER TASK_BREAK_ON_* TASK_PROGRESS TRACE_BUFFER_SIZE USE_NUMA WATCHDOG_CRASH "
+    "WATCHDOG_DELAY WORKER_STATS WORKERS_GETBIND WORKERS_NOBIND WORKER_TREE";
+constexpr auto real_variables =
+    "EXP_LEN_THRESHOLD HETEROPRIO_*_MULTIPLIER HETEROPRIO_*_OFFSET HETEROPRIO_*_SELECTIVITY IDLE_POWER SCHED_ALPHA "
+    "SCHED_BETA SCHED_GAMMA WATCHDOG_TIMEOUT WINDOW_TIME_SIZE";
 constexpr auto list_variables = "WORKERS_COREID WORKERS_CPUID WORKERS_CUDAID";
+
+/// The names in the environment that match one of the shell patterns, with STARPU_ in front.
+std::vector<std::string> starpu_variables_like(const char* patterns) {
+  std::vector<std::string> names;
+  std::istringstream list(patterns);
+  for (std::string pattern; list >> pattern;) {
+    pattern.insert(0, "STARPU_");
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+      std::string name(*entry, std::strcspn(*entry, "="));
+      if (fnmatch(pattern.c_str(), name.c_str(), 0) == 0) names.push_back(std::move(name));
+    }
+  }
+  return names;
+}
 
 template <class Number>
 std::optional<Number> number_in(std::string_view text) {
@@ -65,13 +77,20 @@ bool is_list_of_ids(const std::string& text) {
          text.find_first_not_of("0123456789 ,-") == std::string::npos;
 }
 
-void check_variables(const char* names, bool (*is_valid)(const std::string&), const char* expected) {
-  std::istringstream list(names);
-  for (std::string name; list >> name;) {
-    name.insert(0, "STARPU_");
-    const std::optional<std::string> text = environment(name);
-    if (!text) unsetenv(name.c_str());
-    if (text && !is_valid(*text)) refuse("{} must be {}, not {}", name, expected, quote(*text));
+/// StarPU would stop reading at a comma. Without a GPU it does not read the list at all.
+bool is_list_of_gpus(const std::string& text) {
+  const auto gpus = static_cast<int>(visible_gpus().size());
+  std::istringstream words(text);
+  for (std::string word; gpus > 0 && words >> word;) {
+    if (number_in<int>(word).value_or(gpus) >= gpus) return false;
+  }
+  return true;
+}
+
+void check_variables(const char* patterns, bool (*is_valid)(const std::string&), const char* expected) {
+  for (const std::string& name : starpu_variables_like(patterns)) {
+    const std::string text = environment(name).value_or("");
+    if (!is_valid(text)) refuse("{} must be {}, not {}", name, expected, quote(text));
   }
 }
 
@@ -79,6 +98,21 @@ void check_range(const char* name, int least, int most = INT_MAX) {
   const int count = count_in({name}).value_or(least);
   if (count < least) refuse("{} must be at least {}, not {}", name, least, count);
   if (count > most) refuse("{} must be at most {} here, not {}", name, most, count);
+}
+
+void check_ranges() {
+  check_range("STARPU_NWORKER_PER_CUDA", 1, STARPU_NMAXWORKERS - 1);
+  check_range("STARPU_MPI_NREADY_PROCESS", 1);
+  check_range("STARPU_MPI_DRIVER_CALL_FREQUENCY", 0, 0);  // or a worker would run only while a message is awaited
+  check_range("STARPU_DISK_SWAP_SIZE", 16);
+  check_range("STARPU_SYNTHESIZE_ARITY_COMBINED_WORKER", 1);
+  check_range("STARPU_HETEROPRIO_USE_LA", 0, 1);
+  check_range("STARPU_AUTOHETEROPRIO_TIME_ESTIMATION_POLICY", 0, 1);
+  check_range("STARPU_AUTOHETEROPRIO_PRIORITY_ORDERING_POLICY", 0,
+              STARPU_AUTOHETEROPRIO_PRIORITY_ORDERING_POLICY_COUNT - 1);
+  const int highest = environment("STARPU_SCHED") == "heteroprio" ? 99 : INT_MAX;
+  check_range("STARPU_MIN_PRIO", 0, highest - 1);
+  check_range("STARPU_MAX_PRIO", count_in({"STARPU_MIN_PRIO"}).value_or(0) + 1, highest);
 }
 
 /// Reading the topology takes a while on a large node, so only those who set one of these wait for it.
@@ -105,20 +139,31 @@ bool can_take_statistics(const std::string& path) {
   return access((std::filesystem::path(path).parent_path() / ".").c_str(), W_OK) == 0;
 }
 
+bool is_folder_to_write_in(const std::string& path) { return access((path + "/.").c_str(), W_OK | X_OK) == 0; }
+
 }  // namespace
 
 void check_starpu_variables() {
+  for (const std::string& name : starpu_variables_like("*")) {
+    if (!environment(name)) unsetenv(name.c_str());
+  }
   check_variables(whole_variables, is_count, "a whole number");
   check_variables(real_variables, is_real, "a number");
   check_variables(list_variables, is_list_of_ids, "a list of numbers such as '0 2 4-7'");
   check_variables("BUS_STATS_FILE WORKER_STATS_FILE", can_take_statistics, "a file that can be written");
-  // StarPU-MPI would pretend to be another rank, or be asked for its rank before it has started.
+  check_variables("DISK_SWAP HETEROPRIO_DATA_DIR", is_folder_to_write_in, "a folder that can be written");
+  // unistd_o_direct aborts on a tile that is not whole pages, and an unknown one would leave no disk.
   check_variables(
-      "MPI_FAKE_RANK MPI_FAKE_SIZE MPI_HOSTNAMES", [](const std::string& /*text*/) { return false; },
-      "unset for Startile");
-  check_range("STARPU_NWORKER_PER_CUDA", 1, STARPU_NMAXWORKERS - 1);
-  check_range("STARPU_MPI_NREADY_PROCESS", 1);
-  check_range("STARPU_DISK_SWAP_SIZE", 16);
+      "DISK_SWAP_BACKEND", [](const std::string& text) { return text == "unistd" || text == "stdio"; },
+      "unistd or stdio");
+  const auto never = [](const std::string& /*text*/) { return false; };
+  // StarPU would pretend to be another rank or a simulator, or be asked for its rank before it has started.
+  check_variables("MPI_FAKE_RANK MPI_FAKE_SIZE MPI_HOSTNAMES SIMGRID", never, "unset for Startile");
+  if (count_in({"STARPU_CUDA_THREAD_PER_WORKER"}) == 1) {
+    check_variables("CUDA_THREAD_PER_DEV", never, "unset when STARPU_CUDA_THREAD_PER_WORKER is 1");
+  }
+  check_variables("WORKERS_CUDAID", is_list_of_gpus, "numbers of visible GPUs with spaces between them");
+  check_ranges();
   check_places();
 }
 

@@ -103,7 +103,9 @@ class BandwidthRun {
         {{RankMethod::starpu, {"ranks", "starpu", "StarPU-MPI"}},
          {RankMethod::two_sided, {"ranks", "two_sided", "two-sided MPI"}},
          {RankMethod::one_sided, {"ranks", "one_sided", "one-sided MPI"}}}};
-    for (const auto& [method, column] : methods) table.add_latency(column, time_latency(context_, *pair_, method));
+    for (const auto& [method, column] : methods) {
+      table.add_latency(column, time_latency(context_, *pair_, method, runs_));
+    }
     for (const Index bytes : sizes_) {
       now_at_ = bytes;
       for (const auto& [method, column] : methods) {

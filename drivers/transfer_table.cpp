@@ -29,7 +29,7 @@ void TransferTable::add_latency(const TransferColumn& column, const TransferTime
 
 void TransferTable::add_rate(const TransferColumn& column, Index bytes, const TransferTimes& times) {
   const double rate = static_cast<double>(bytes) / quantile_of(times, 0.5) / 1e9;
-  rates_.push_back(add(column, format_byte_size(bytes), bytes, times, fmt::format("{:#.3g} GB/s", rate)));
+  rates_.push_back(add(column, format_byte_size(bytes), bytes, times, fmt::format("{:.3f} GB/s", rate)));
   rates_.back().emplace_back("gigabytes_per_second", rate);
 }
 

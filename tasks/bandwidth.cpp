@@ -134,9 +134,10 @@ TransferTimes time_accumulate(const std::shared_ptr<Context>& context, const Ran
   return time_method(context, pair, method, {elements, runs, 1});
 }
 
-TransferTimes time_latency(const std::shared_ptr<Context>& context, const RankPair& pair, RankMethod method) {
+TransferTimes time_latency(const std::shared_ptr<Context>& context, const RankPair& pair, RankMethod method,
+                           Index runs) {
   // The sums grow as Fibonacci's numbers do: 1400 hops would overflow, and then wrong ones would pass the check.
-  return time_method(context, pair, method, {1, 50, 20});
+  return time_method(context, pair, method, {1, std::min<Index>(runs, 50), 20});
 }
 
 std::array<TransferTimes, 2> time_gpu_transfers(const Context& context, GpuMethod method, Index elements, Index runs) {

@@ -28,7 +28,9 @@ TransferTimes time_accumulate(const std::shared_ptr<Context>& context, const Ran
                               Index elements, Index runs);
 
 /// The same for one element that goes back and forth, so that each addition waits for the one before.
-TransferTimes time_latency(const std::shared_ptr<Context>& context, const RankPair& pair, RankMethod method);
+/// A run is ten round trips, and there are at most 50.
+TransferTimes time_latency(const std::shared_ptr<Context>& context, const RankPair& pair, RankMethod method,
+                           Index runs);
 
 /// For one rank that has a GPU. The times to the GPU, and those from it.
 std::array<TransferTimes, 2> time_gpu_transfers(const Context& context, GpuMethod method, Index elements, Index runs);

@@ -27,7 +27,7 @@ def test_every_method_is_timed_at_every_size(startile):
 
 def test_starpu_sends_the_vector_in_every_run(startile):
     done = startile.run(*QUICK, "--sizes", "1M", ranks=2, env=NO_GPU | {"STARPU_MPI_STATS": "1"})
-    warm_up_and_runs, latency_hops = 4 << 20, 51 * 10 * 8
+    warm_up_and_runs, latency_hops = 4 << 20, 4 * 10 * 8
     assert f"[0] TOTAL:\t{warm_up_and_runs + latency_hops}" in done.stderr
 
 
