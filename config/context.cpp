@@ -71,6 +71,7 @@ void Context::throttle() {
 }
 
 void Context::send(Handle handle, int to) {
+  bytes_sent_ += static_cast<Index>(starpu_data_get_size(handle));
   // A large tile waits for its receive; if it arrived early, StarPU-MPI would buffer it outside any window.
   constexpr std::size_t large = std::size_t{256} << 10U;
   const auto post = starpu_data_get_size(handle) >= large ? starpu_mpi_issend_detached : starpu_mpi_isend_detached;

@@ -52,6 +52,8 @@ class Context {
   /// meets the nth receive, so both must be submitted in the same order.
   void send(Handle handle, int to);
   void receive(Handle handle, int from);
+  /// The bytes in all sends that this rank has submitted.
+  [[nodiscard]] Index bytes_sent() const { return bytes_sent_; }
 
   /// Keeps the first error of any task for wait(). May be called from any thread.
   void record(const std::exception_ptr& error);
@@ -74,6 +76,7 @@ class Context {
   bool keeps_to_gpus_;
   std::unordered_map<int, Index> sent_;
   std::unordered_map<int, Index> received_;
+  Index bytes_sent_ = 0;
 };
 
 }  // namespace startile::detail

@@ -3,8 +3,7 @@
 #include <fnmatch.h>
 #include <hwloc.h>
 #include <starpu.h>
-// It needs starpu.h first.
-#include <schedulers/starpu_heteroprio.h>
+#include <starpu_heteroprio.h>
 #include <unistd.h>
 
 #include <charconv>

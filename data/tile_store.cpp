@@ -136,6 +136,12 @@ void TileStore::bring(Index i, Index j, int rank) {
   }
 }
 
+void TileStore::take_back(Index i, Index j, int rank) {
+  if (rank == owner(i, j)) return;
+  if (rank == context_->rank()) context_->send(handle(i, j), owner(i, j));
+  if (is_local(i, j)) context_->receive(handle(i, j), rank);
+}
+
 void TileStore::changed(Index i, Index j) {
   if (is_local(i, j)) {
     Slot& tile = slot(i, j);

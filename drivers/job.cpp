@@ -190,9 +190,12 @@ void Job::phase(const std::string& name, const std::function<void()>& step) {
 
 double Job::measure(const std::function<void()>& reset, const std::function<void()>& operation,
                     const std::function<std::string()>& progress) {
+  const Context& context = *runtime_.context();
+  Index sent_before = 0;
   std::vector<double> times;
   for (Index run = 0; run <= repeat_; ++run) {
     if (run > 0) reset();
+    sent_before = context.bytes_sent();
     const std::string label = repeat_ == 0 ? ""
                               : run == 0   ? " (warm-up)"
                                            : fmt::format(" (run {} of {})", run, repeat_);
@@ -204,6 +207,7 @@ double Job::measure(const std::function<void()>& reset, const std::function<void
   report_.field("seconds", median);
   report_.field("seconds_min", times.front());
   report_.field("seconds_max", times.back());
+  report_.field("bytes_sent", context.world().sum(context.bytes_sent() - sent_before));
   report_.line("time",
                fmt::format("{:.4g} s", median) + (repeat_ > 1 ? fmt::format(" (median of {}, from {:.4g} to {:.4g})",
                                                                             repeat_, times.front(), times.back())

@@ -1,3 +1,14 @@
+# The tests run the study too, and need no peer.
+add_executable(placement placement.cpp)
+target_link_libraries(placement PRIVATE startile startile_internal)
+target_compile_options(placement PRIVATE -O0)  # the library does the work
+if(STARTILE_TESTS)
+  add_dependencies(startile_tests placement)
+endif()
+if(NOT STARTILE_PERF)
+  return()
+endif()
+
 find_library(SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack REQUIRED)
 
 add_executable(openblas_peer peers/openblas.cpp)
@@ -7,7 +18,7 @@ add_executable(scalapack_peer peers/scalapack.cpp)
 # OpenBLAS comes first, so that ScaLAPACK's BLAS calls reach it whatever the system's default BLAS is.
 target_link_libraries(scalapack_peer PRIVATE startile_internal PkgConfig::OPENBLAS ${SCALAPACK_LIBRARY} MPI::MPI_CXX)
 
-add_custom_target(startile_peers DEPENDS openblas_peer scalapack_peer)
+add_custom_target(startile_peers DEPENDS placement openblas_peer scalapack_peer)
 
 if(STARTILE_WITH_CUDA)
   add_executable(cuda_peer peers/cuda.cpp)

@@ -16,6 +16,7 @@ namespace {
 
 std::shared_ptr<const std::atomic<bool>> needless_now;
 TaskLoop* loop_being_made = nullptr;
+PlaceTasks::Choose choose_rank_now;
 
 starpu_data_access_mode mode_of(Access access) {
   return access == Access::read ? STARPU_R : access == Access::write ? STARPU_W : STARPU_RW;
@@ -37,10 +38,12 @@ void attach(starpu_task& task, std::span<const TaskOperands::Operand> operands) 
 
 }  // namespace
 
-bool TaskOperands::route() const {
+bool TaskOperands::route(const char* name) {
   const Operand* written = std::find_if(begin(), end(), [](const Operand& o) { return o.access != Access::read; });
   const TileId& anchor = (written != end() ? written : begin())->tile;
-  const int executor = anchor.store->owner(anchor.i, anchor.j);
+  const int owner = anchor.store->owner(anchor.i, anchor.j);
+  if (choose_rank_now && loop_being_made == nullptr) chosen_rank_ = choose_rank_now(name);
+  const int executor = chosen_rank_.value_or(owner);
   Context& context = anchor.store->context();
   context.throttle();
   for (const auto& [tile, access] : *this) {
@@ -48,10 +51,18 @@ bool TaskOperands::route() const {
   }
   for (const auto& [tile, access] : *this) {
     if (access == Access::read) continue;
-    if (tile.store->owner(tile.i, tile.j) != executor) throw std::logic_error("a task writes tiles of two ranks");
+    if (tile.store->owner(tile.i, tile.j) != owner) throw std::logic_error("a task writes tiles of two ranks");
     tile.store->changed(tile.i, tile.j);
   }
   return executor == context.rank();
+}
+
+void TaskOperands::return_tiles() const {
+  if (!chosen_rank_) return;
+  for (const auto& [tile, access] : *this) {
+    if (access != Access::read) tile.store->take_back(tile.i, tile.j, *chosen_rank_);
+  }
+  for (const Operand& operand : *this) operand.tile.store->drop_copies(operand.tile.i, operand.tile.j);
 }
 
 void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& choice, ScalarType type,
@@ -172,6 +183,10 @@ void TaskLoop::keep(std::unique_ptr<Task> task, std::span<const TaskOperands::Op
 void TaskLoop::submit(Index times, const std::atomic<bool>& ended) const {
   Task::insert(std::make_unique<Runner>(*this, times, ended), name_, plain_work(device_), ScalarType::f64, operands_);
 }
+
+PlaceTasks::PlaceTasks(Choose choose) : outer_(std::exchange(choose_rank_now, std::move(choose))) {}
+
+PlaceTasks::~PlaceTasks() { choose_rank_now = std::move(outer_); }
 
 SkipWhen::SkipWhen(std::shared_ptr<const std::atomic<bool>> needless)
     : outer_(std::exchange(needless_now, std::move(needless))) {}

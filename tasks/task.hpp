@@ -5,7 +5,9 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "codelets/codelet.hpp"
@@ -29,12 +31,15 @@ class TaskOperands {
   [[nodiscard]] const Operand* end() const { return begin() + count_; }
 
   /// Submits the transfers that the task needs, and says whether this rank runs it: the one that owns the tiles it
-  /// writes, or failing those its first tile.
-  [[nodiscard]] bool route() const;
+  /// writes, or failing those its first tile, unless a PlaceTasks names another.
+  [[nodiscard]] bool route(const char* name);
+  /// Follows the task. If a PlaceTasks chose its rank, sends what it wrote to the owner and drops all copies.
+  void return_tiles() const;
 
  private:
   std::array<Operand, capacity> operands_{};
   int count_ = 0;
+  std::optional<int> chosen_rank_;
 };
 
 /// A kernel with its arguments bound, on its way through StarPU.
@@ -92,6 +97,21 @@ class TaskLoop {
   Device device_;
   std::vector<Step> steps_;
   std::vector<TaskOperands::Operand> operands_;
+};
+
+/// While it lives, `choose` may name the rank that runs a task, given the task's name: for studies of placement.
+/// It must answer alike on all ranks, and only for tasks that all of them submit and that write no per-rank record.
+class PlaceTasks {
+ public:
+  using Choose = std::function<std::optional<int>(std::string_view name)>;
+
+  explicit PlaceTasks(Choose choose);
+  PlaceTasks(const PlaceTasks&) = delete;
+  PlaceTasks& operator=(const PlaceTasks&) = delete;
+  ~PlaceTasks();
+
+ private:
+  Choose outer_;
 };
 
 /// Tasks submitted while this object lives do nothing if `needless` is set by the time they start.
