@@ -3,6 +3,7 @@
 
 import argparse
 import csv
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -104,7 +105,7 @@ def draw_all(path: Path, extension: str) -> None:
         picture.unlink(missing_ok=True)  # or an earlier sweep's would pass for this one's
         if timed:
             draw_work(work, timed, len(rows) - len(timed)).savefig(picture, dpi=100)
-            print(f"wrote {picture}")
+            print(f"wrote {picture}", file=sys.stderr)
 
 
 def main() -> None:

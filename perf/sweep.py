@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Times gemm and cg over sizes, ranks, workers, tiles and schedulers. Writes a CSV file and strong-scaling plots."""
+"""Times gemm and cg over sizes, ranks, workers, tiles and schedulers. Prints a Markdown table, and writes a CSV file
+and strong-scaling plots."""
 
 import argparse
 import csv
@@ -8,11 +9,11 @@ import shlex
 import shutil
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, astuple, dataclass, fields
 from itertools import product
 from pathlib import Path
 
-from harness import BUILD
+from harness import BUILD, table_row
 from launcher import COMMAND, Launcher, RunFailed
 from oversubscription import is_oversubscribed
 
@@ -27,7 +28,7 @@ WORKS = {
 REPORTED = {
     **{name: name for name in ("status", "seconds_min")},
     "seconds_median": "seconds",
-    **{name: name for name in ("seconds_max", "gflops", "iterations", "cpu_workers", "cuda_workers")},
+    **{name: name for name in ("seconds_max", "gflops", "bytes_sent", "iterations", "cpu_workers", "cuda_workers")},
     "tile_used": "tile",
     "scheduler_used": "scheduler",
 }
@@ -44,6 +45,7 @@ class Point:
 
 
 COLUMNS = [*(field.name for field in fields(Point)), "oversubscribed", *REPORTED, "message"]
+HEADINGS = [*(field.name.capitalize() for field in fields(Point)), "Minimum", "Median", "Maximum", "Note"]
 
 
 def given(**settings: str) -> dict[str, str]:
@@ -89,24 +91,25 @@ class Sweep:
         return row | {column: report.get(field) for column, field in REPORTED.items()}
 
     def write(self, path: Path) -> int:
-        """Saves each row at once, so that an interrupted sweep keeps them. Returns how many points failed."""
-        points = self.points()
+        """Saves and prints each row at once, so that an interrupted sweep keeps them. Returns how many failed."""
         failures = 0
         with path.open("w", newline="", buffering=1) as file:
             table = csv.DictWriter(file, COLUMNS)
             table.writeheader()
-            for number, point in enumerate(points, 1):
+            print(table_row(*HEADINGS), table_row(*["---"] * len(HEADINGS)), sep="\n", flush=True)
+            for point in self.points():
                 row = self.measure(point)
                 table.writerow(row)
                 failures += row["status"] == "failed"
-                print(f"[{number}/{len(points)}] {describe(point, row)}", flush=True)
+                print(describe(point, row), flush=True)
         return failures
 
 
 def describe(point: Point, row: dict[str, object]) -> str:
-    settings = ", ".join(f"{name} {value}" for name, value in given(**asdict(point)).items() if name != "work")
-    outcome = f"failed, {row['message']}" if row["status"] == "failed" else f"{row['seconds_median']:.4g} s"
-    return f"{point.work}, {settings}: {outcome}{' (oversubscribed)' * (row.get('oversubscribed') == 'yes')}"
+    if row["status"] == "failed":
+        return table_row(*astuple(point), "", "", "", f"failed: {row['message']}")
+    times = [f"{row[f'seconds_{name}']:.4g} s" for name in ("min", "median", "max")]
+    return table_row(*astuple(point), *times, "oversubscribed" * (row["oversubscribed"] == "yes"))
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -177,7 +180,7 @@ def main() -> None:
         sys.exit(f"cannot write the results: {error}")
     except KeyboardInterrupt:
         sys.exit(f"interrupted; perf/plot_sweep.py {path} draws the points so far")
-    print(f"wrote {path}")
+    print(f"wrote {path}", file=sys.stderr)
     try:
         import plot_sweep  # compute nodes often lack Matplotlib
     except ImportError as error:

@@ -24,12 +24,12 @@ LATENCY = 0  # stands for a size, and sorts first
 Records = dict[tuple[int, str, str], list[dict[str, Any]]]
 
 
-def measure(sizes: str, rounds: int) -> Records:
+def measure(sizes: str, repeat: str, rounds: int) -> Records:
     """By size, transport and method, the record of each round. The transports take turns."""
     records: Records = defaultdict(list)
     for _ in range(rounds):
         for transport, words in TRANSPORTS.items():
-            arguments = ["bandwidth", "--sizes", sizes]
+            arguments = ["bandwidth", "--sizes", sizes, "--repeat", repeat]
             report = Launcher(words, 3 * TIME_LIMIT).report(arguments, 2, {"STARPU_NCUDA": "0"})
             for record in report["latencies"]:
                 records[LATENCY, transport, record["method"]].append(record)
@@ -56,12 +56,13 @@ def label(size: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", default="1M..256M", help="as for startile bandwidth (%(default)s)")
-    parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of so many (%(default)s)")
+    parser.add_argument("--repeat", default="50", help="as for startile bandwidth (%(default)s)")
+    parser.add_argument("--rounds", type=int, default=1, help="each figure is the median of so many (%(default)s)")
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
     try:
-        records = measure(options.sizes, options.rounds)
+        records = measure(options.sizes, options.repeat, options.rounds)
     except (RunFailed, OSError) as failure:
         sys.exit(f"startile bandwidth failed: {failure}")
     columns = [(transport, method) for transport in TRANSPORTS for method in METHODS]

@@ -28,8 +28,10 @@ def samples(model):
     "name, value, cause",
     [
         ("STARPU_CALIBRATE", "yes", "a whole number"),
-        ("STARPU_LIMIT_CUDA_MEM", "4G", "a whole number"),
+        ("STARPU_LIMIT_CUDA_0_MEM", "4G", "a whole number"),
         ("STARPU_BACKOFF_MAX", "-1", "a whole number"),
+        ("STARPU_DISK_SWAP", "nowhere", "a folder"),
+        ("STARPU_MAX_PRIO", "0", "at least 1"),
         ("STARPU_SCHED_BETA", "1,5", "a number"),
         ("STARPU_WORKERS_CPUID", "all", "a list"),
         ("STARPU_NWORKER_PER_CUDA", "0", "at least 1"),
@@ -43,7 +45,8 @@ def test_a_value_that_starpu_would_abort_on_is_refused(startile, name, value, ca
 
 
 def test_empty_and_foreign_variables_do_no_harm(startile):
-    env = {"STARPU_NCPU": "", "STARPU_SCHED": "", "STARPU_NWORKER_PER_CUDA": "", "STARPU_ROOT": "/opt/starpu"}
+    env = {"STARPU_NCPU": "", "STARPU_SCHED": "", "STARPU_NWORKER_PER_CUDA": "", "STARPU_DISK_SWAP": ""}
+    env |= {"STARPU_ROOT": "/opt/starpu"}
     assert startile.report(*GEMM, env=env)["status"] == "ok"
 
 

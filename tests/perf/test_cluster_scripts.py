@@ -1,7 +1,7 @@
 """The sweep, the table of transports and the Slurm script. A mock stands in for srun."""
 
 import csv
-import importlib
+import importlib.util
 import os
 import subprocess
 import sys
@@ -60,7 +60,8 @@ def rows():
 
 def test_a_sweep_times_each_work_and_draws_it(script):
     settings = ["--ranks", "2", "--tiles", "16", "--schedulers", "eager", "--iterations", "3", "-o", "."]
-    script("perf/sweep.py", "gemm=32", "dense-cg=32", "sparse-cg=4", *settings)
+    done = script("perf/sweep.py", "gemm=32", "dense-cg=32", "sparse-cg=4", *settings)
+    assert [line.split(" | ")[0] for line in done.stdout.splitlines()[2:]] == ["| gemm", "| dense-cg", "| sparse-cg"]
     assert [(row["work"], row["status"], row["iterations"]) for row in rows()] == [
         ("gemm", "ok", ""),
         ("dense-cg", "fixed_iterations", "3"),
@@ -69,7 +70,10 @@ def test_a_sweep_times_each_work_and_draws_it(script):
     for row in rows():
         assert (row["cpu_workers"], row["tile_used"], row["scheduler_used"]) == ("2", "16", "eager")
         assert 0 < float(row["seconds_min"]) <= float(row["seconds_median"]) <= float(row["seconds_max"])
-        assert Path(f"sweep-{row['work']}.png").read_bytes().startswith(b"\x89PNG")
+        if importlib.util.find_spec("matplotlib"):
+            assert Path(f"sweep-{row['work']}.png").read_bytes().startswith(b"\x89PNG")
+        else:
+            assert "with a Python that has Matplotlib" in done.stderr
     assert not Path("srun.log").exists()
 
 
@@ -81,7 +85,6 @@ def test_a_sweep_in_a_slurm_job_outlives_its_failures(script):
     assert [cause in row["message"] for cause, row in zip(causes, rows())] == [True] * 5
     assert (rows()[5]["status"], rows()[5]["oversubscribed"]) == ("ok", "no")
     assert "--repeat 5" in Path("srun.log").read_text()
-    assert Path("sweep-gemm.png").exists()
 
 
 def test_a_point_that_hangs_is_ended(script):
@@ -111,6 +114,7 @@ def test_oversubscription_counts_each_nodes_cores(perf, ranks, expected):
 
 
 def test_plots_mark_oversubscribed_points(perf):
+    pytest.importorskip("matplotlib")
     same = {"size": "8", "workers": "1", "tile": "auto", "scheduler": "auto", "iterations": ""}
     points = [
         same
@@ -124,7 +128,7 @@ def test_plots_mark_oversubscribed_points(perf):
 
 
 def test_the_table_of_transports_has_both(script):
-    lines = script("perf/transports.py", "--sizes", "4K", "--rounds", "1").stdout.splitlines()
+    lines = script("perf/transports.py", "--sizes", "4K", "--repeat", "2").stdout.splitlines()
     heading, _, latency, rate = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
     assert [name.split(",")[0] for name in heading] == ["Size", *["Shared memory"] * 3, *["TCP"] * 3]
     assert (latency[0], rate[0]) == ("latency", "4 KiB")
