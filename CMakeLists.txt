@@ -16,6 +16,7 @@ endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/Embed.cmake)
 include(cmake/Unity.cmake)
 
 # What every target of the project compiles with. Paths in includes start at the project's root.
@@ -31,12 +32,13 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS config/*.cpp data/*.cpp code
 add_library(startile SHARED ${library_sources})
 add_library(startile::startile ALIAS startile)
 startile_compile_by_folder(startile)
+startile_embed(startile data/trace/viewer/gantt.html data/trace/viewer/gantt.js)
 target_compile_features(startile PUBLIC cxx_std_20)
 target_include_directories(startile PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(startile
   PUBLIC MPI::MPI_CXX
   PRIVATE $<BUILD_INTERFACE:startile_internal> PkgConfig::STARPU PkgConfig::HWLOC PkgConfig::OPENBLAS PkgConfig::LAPACKE hwy::hwy
-          PkgConfig::LIBZIP ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+          nlohmann_json::nlohmann_json PkgConfig::LIBZIP ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(startile SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR} ${FAST_FLOAT_INCLUDE_DIR})
 # The kernels keep vectors in arrays and pair up their lanes, which rules out Highway's scalable and one-lane targets.
 # Portable 128-bit vectors stand in for SSE.

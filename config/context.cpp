@@ -16,7 +16,8 @@ namespace {
 void transfer_ended(void* pending) { static_cast<Window*>(pending)->leave(1); }
 
 /// The two directions between a pair of ranks need different tags: StarPU-MPI keeps both in one table.
-starpu_mpi_tag_t tag(Index sequence, int from, int to) { return 2 * sequence + (from < to ? 1 : 0); }
+/// So do all senders to one rank: StarPU's trace converter pairs sends with receives by tag alone.
+starpu_mpi_tag_t tag(Index sequence, int from, int ranks) { return sequence * ranks + from; }
 
 bool wants_cpus(const Settings& settings) {
   return !settings.scheduler.empty() || settings.cpu_workers >= 0 || environment("STARPU_SCHED") ||
@@ -75,13 +76,14 @@ void Context::send(Handle handle, int to) {
   constexpr std::size_t large = std::size_t{256} << 10U;
   const auto post = starpu_data_get_size(handle) >= large ? starpu_mpi_issend_detached : starpu_mpi_isend_detached;
   pending_.enter(1);
-  post(handle, to, tag(sent_[to]++, rank(), to), starpu_.transfers(), transfer_ended, &pending_);
+  post(handle, to, tag(sent_[to]++, rank(), ranks()), starpu_.transfers(), transfer_ended, &pending_);
 }
 
 void Context::receive(Handle handle, int from) {
   pending_.enter(1);
-  starpu_mpi_irecv_detached(handle, from, tag(received_[from]++, from, rank()), starpu_.transfers(), transfer_ended,
-                            &pending_);
+  const starpu_mpi_tag_t next = tag(received_[from]++, from, ranks());
+  starpu_mpi_irecv_detached(handle, from, next, starpu_.transfers(), transfer_ended, &pending_);
+  Tracing::note_receive(handle, next);
 }
 
 void Context::record(const std::exception_ptr& error) {

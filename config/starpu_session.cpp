@@ -132,6 +132,7 @@ StarpuSession::StarpuSession(const Settings& settings, const Communicator& world
     scheduler_ = choose_scheduler(settings, conf.ncuda > 0);
     find_home_for_models(defaults_);
   });
+  tracing_.emplace(settings.trace, world);
   conf.sched_policy_name = scheduler_.c_str();
   conf.nopencl = 0;
   conf.catch_signals = 0;
@@ -167,6 +168,7 @@ StarpuSession::~StarpuSession() {
   starpu_mpi_wait_for_all(transfers_.get());
   gpu_libraries_.reset();
   starpu_mpi_shutdown_comm(transfers_.get());
+  tracing_->seal();
   core_sharing_.reset();
   starpu_shutdown();
 }

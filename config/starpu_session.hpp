@@ -10,6 +10,7 @@
 #include "config/gpus.hpp"
 #include "config/huge_pages.hpp"
 #include "config/placement.hpp"
+#include "config/tracing.hpp"
 #include "startile/config/runtime.hpp"
 
 namespace startile::detail {
@@ -35,6 +36,7 @@ class StarpuSession {
   Communicator transfers_;
   Cores cores_;
   EnvironmentDefaults defaults_;
+  std::optional<Tracing> tracing_;
   std::optional<HugePages> huge_pages_;
   std::optional<GpuLibraries> gpu_libraries_;
   std::optional<CoreSharing> core_sharing_;

@@ -34,6 +34,7 @@ struct Command {
 Command gemm_command();
 Command cg_command();
 Command convert_command();
+Command trace_command();
 Command info_command();
 
 }  // namespace startile::detail

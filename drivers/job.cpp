@@ -58,7 +58,7 @@ Runtime start_runtime(const Options& options, EnvironmentDefaults& variables) {
   const std::map<std::string, std::string> strongest(selections.rbegin(), selections.rend());
   const bool automatic =
       std::any_of(strongest.begin(), strongest.end(), [](const auto& entry) { return entry.second == "auto"; });
-  Runtime runtime({.scheduler = automatic ? "dmdas" : ""});
+  Runtime runtime({.scheduler = automatic ? "dmdas" : "", .trace = options.text("trace").value_or("")});
   for (const std::string& path : options.texts("plugin")) load_plugin(runtime, path);
   for (const auto& [codelet, name] : selections) select_implementation(runtime, codelet, name);
   if (automatic && !compares_implementations(runtime.scheduler()) && runtime.rank() == 0) {
@@ -99,6 +99,7 @@ std::vector<OptionSpec> with_runtime_options(std::vector<OptionSpec> own) {
   return joined(std::move(own),
                 {{"impl", "CODELET=NAME", "choose an implementation, or with auto let the scheduler; may be repeated"},
                  {"plugin", "LIB", "load more implementations from a shared library; may be repeated"},
+                 {"trace", "DIR", "record a trace there, for 'startile trace DIR'"},
                  {"json", "", "print the report as one JSON object"},
                  {"config", "FILE", "read options from an INI file"},
                  {"quiet", "", "show no progress line"}});
@@ -246,6 +247,7 @@ int Job::finish(const Layout& layout, const std::string& status, const std::stri
                                      counted(runtime_.cuda_workers(), "GPU"), runtime_.scheduler(), layout.tile));
   if (const std::string chosen = describe_selections(counts); !chosen.empty()) report_.line("tasks", chosen);
   if (seconds_["save"] > 0) report_.line("saved", *output_);
+  if (Tracing::is_on()) report_.line("trace", Tracing::folder());
   report_.line("status", status);
   print_report();
   if (problem.empty()) return exit_success;

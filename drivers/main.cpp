@@ -25,7 +25,7 @@ std::string overview(const std::vector<Command>& commands) {
 bool is_help(const std::string& argument) { return argument == "--help" || argument == "-h"; }
 
 int dispatch(const Communicator& world, std::vector<std::string> arguments) {
-  const std::vector<Command> commands{gemm_command(), cg_command(), convert_command(), info_command()};
+  const std::vector<Command> commands{gemm_command(), cg_command(), convert_command(), trace_command(), info_command()};
   const auto answer = [&](const std::string& text) {
     world.together([&] { print(world.rank() == 0 ? text : ""); });
     return exit_success;

@@ -14,6 +14,7 @@ namespace {
 /// system fits into it.
 template <Scalar T>
 std::optional<LoneWorker> lone_worker(const System<T>& system, const TileStore& vector) {
+  if (Tracing::is_on()) return std::nullopt;  // a trace shows each task, and cannot hold one with that many tiles
   const Context& context = vector.context();
   const Index blocks = vector.rows().count();
   const Device device = context.cuda_workers() > 0 ? Device::cuda : Device::cpu;

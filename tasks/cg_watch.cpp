@@ -18,7 +18,9 @@ CgState iterate_ahead(const Tile<CgState>& state, const CgIterations& iterations
   std::deque<std::future<CgState>> awaited;
   std::optional<SkipWhen> surplus;
   CgState last;
+  TracedIteration iteration;
   const auto has_ended = [&] {
+    iteration.next();
     const auto promise = std::make_shared<std::promise<CgState>>();
     awaited.push_back(promise->get_future());
     // The workers learn of the end before the host. Tasks from before this point must still run.

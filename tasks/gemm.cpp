@@ -18,7 +18,8 @@ void multiply(T alpha, const Tile<T>& a, const Tile<T>& b, T beta, const Tile<T>
 /// SUMMA: for each k, a column of A's tiles and a row of B's go to the owners of C.
 template <Scalar T>
 void stationary_c(T alpha, const TileView<T>& a, const TileView<T>& b, T beta, Tiles<T>& c) {
-  for (Index k = 0; k < a.cols().count(); ++k) {
+  TracedIteration step;
+  for (Index k = 0; k < a.cols().count(); ++k, step.next()) {
     for (Index j = 0; j < c.cols().count(); ++j) {
       for (Index i = 0; i < c.rows().count(); ++i) {
         multiply(alpha, a(i, k), b(k, j), k == 0 ? beta : T(1), c(i, j));
@@ -32,7 +33,8 @@ void stationary_c(T alpha, const TileView<T>& a, const TileView<T>& b, T beta, T
 /// The owners of the large factor multiply, and the owners of C add the products in the order of k.
 template <Scalar T>
 void stationary_factor(bool keep_a, T alpha, const TileView<T>& a, const TileView<T>& b, T beta, Tiles<T>& c) {
-  for (Index k = 0; k < a.cols().count(); ++k) {
+  TracedIteration step;
+  for (Index k = 0; k < a.cols().count(); ++k, step.next()) {
     Tiles<T> products(c.shared_context(),
                       {c.rows(), c.cols(), [&](Index i, Index j) { return (keep_a ? a(i, k) : b(k, j)).owner(); }});
     for (Index j = 0; j < c.cols().count(); ++j) {

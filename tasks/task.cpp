@@ -35,11 +35,16 @@ void attach(starpu_task& task, std::span<const TaskOperands::Operand> operands) 
   }
 }
 
+/// The place of the first tile that a task writes, or failing that of its first.
+int anchor_of(std::span<const TaskOperands::Operand> operands) {
+  const auto written = std::ranges::find_if(operands, [](const auto& o) { return o.access != Access::read; });
+  return written != operands.end() ? static_cast<int>(written - operands.begin()) : 0;
+}
+
 }  // namespace
 
 bool TaskOperands::route() const {
-  const Operand* written = std::find_if(begin(), end(), [](const Operand& o) { return o.access != Access::read; });
-  const TileId& anchor = (written != end() ? written : begin())->tile;
+  const TileId& anchor = begin()[anchor_of(*this)].tile;
   const int executor = anchor.store->owner(anchor.i, anchor.j);
   Context& context = anchor.store->context();
   context.throttle();
@@ -68,6 +73,10 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
   made->cl = choice.description;
   if (context.keeps_to_gpus() && !choice.cuda.empty() && !choice.automatic) made->where = STARPU_CUDA;
   attach(*made, operands);
+  if (Tracing::is_on()) {
+    const int anchor = anchor_of(operands);
+    Tracing::label(*made, anchor, operands[anchor].tile.i, operands[anchor].tile.j);
+  }
   made->cl_arg = static_cast<Invocation*>(task.get());
   made->callback_arg = task.release();
   made->callback_func = [](void* argument) {

@@ -21,6 +21,9 @@ struct Settings {
   int cuda_workers = -1;
   /// A StarPU scheduler; empty for `lws`, or `dmdas` when there is a GPU.
   std::string scheduler{};
+  /// A folder to record a trace into, for `startile trace`; empty for none. It is whole once the Runtime and all its
+  /// matrices are gone.
+  std::string trace{};
 };
 
 /// Keeps StarPU and MPI running. One may exist at a time, and one thread at a time may call Startile.
