@@ -35,6 +35,7 @@ Command gemm_command();
 Command cg_command();
 Command convert_command();
 Command bandwidth_command();
+Command trace_command();
 Command info_command();
 
 }  // namespace startile::detail
