@@ -15,10 +15,15 @@ inline constexpr int exit_numerical_failure = 3;
 struct OptionSpec {
   /// The long name, and perhaps ",x" for a short one.
   std::string name;
-  /// What the help calls its value; empty for a switch.
+  /// What the help calls its value; empty for a switch. Shells complete "a|b|c", FILE, LIB, C0 and DIR, and NAME
+  /// where the help ends in a list such as "a, b (default) or c".
   std::string value;
   std::string help;
+
+  bool operator==(const OptionSpec&) const = default;
 };
+
+inline std::string long_name(const OptionSpec& spec) { return spec.name.substr(0, spec.name.find(',')); }
 
 struct Command {
   std::string name;
@@ -30,6 +35,14 @@ struct Command {
   /// Returns the exit code.
   int (*run)(const Options&);
 };
+
+inline std::string usage_of(const Command& command) {
+  std::string usage = "startile " + command.name;
+  for (const std::string& operand : command.operands) usage += " " + operand;
+  return usage + " [options]";
+}
+
+inline std::string headline_of(const Command& command) { return command.summary.substr(0, command.summary.find('\n')); }
 
 Command gemm_command();
 Command cg_command();

@@ -4,29 +4,22 @@
 
 #include "config/communicator.hpp"
 #include "config/mpi_session.hpp"
+#include "drivers/completion.hpp"
+#include "drivers/manual.hpp"
 #include "drivers/options.hpp"
 #include "drivers/report.hpp"
 
 namespace startile::detail {
 namespace {
 
-std::string overview(const std::vector<Command>& commands) {
-  std::string text = "Usage: [mpirun -np N] startile COMMAND [operands] [options]\n\nCommands:\n";
-  for (const Command& command : commands) {
-    text += fmt::format("  {:11}{}\n", command.name, command.summary.substr(0, command.summary.find('\n')));
-  }
-  return text +
-         "\nAn operand is a file (.npy, .npz, .mtx, .mtx.gz, .csv, .tsv, .txt)\n"
-         "or a generator (random:N, random:MxN, spd:N, laplace7:N, laplace27:N).\n"
-         "'startile COMMAND --help' lists a command's options.\n\n"
-         "Example:\n  startile gemm random:4096 random:4096 --check\n";
+std::vector<Command> all_commands() {
+  return {gemm_command(), cg_command(), convert_command(), bandwidth_command(), trace_command(), info_command()};
 }
 
 bool is_help(const std::string& argument) { return argument == "--help" || argument == "-h"; }
 
 int dispatch(const Communicator& world, std::vector<std::string> arguments) {
-  const std::vector<Command> commands{gemm_command(),      cg_command(),    convert_command(),
-                                      bandwidth_command(), trace_command(), info_command()};
+  const std::vector<Command> commands = all_commands();
   const auto answer = [&](const std::string& text) {
     world.together([&] { print(world.rank() == 0 ? text : ""); });
     return exit_success;
@@ -48,7 +41,27 @@ int dispatch(const Communicator& world, std::vector<std::string> arguments) {
   refuse("there is no command {}; there are {}", quote(arguments[0]), format_list(names));
 }
 
+int exit_code_for(const Error& error) {
+  return dynamic_cast<const InputError*>(&error) != nullptr ? exit_bad_input : exit_system_failure;
+}
+
+/// The build asks for these texts, perhaps on a login node where MPI cannot start.
+int print_for_installation(const std::vector<std::string>& arguments) {
+  try {
+    const bool manual = arguments[0] == "--man";
+    if (arguments.size() != (manual ? 1 : 2)) refuse("usage: startile {}", manual ? "--man" : "--completion SHELL");
+    print(manual ? man_page(all_commands()) : completion_script(all_commands(), arguments[1]));
+    return exit_success;
+  } catch (const Error& error) {
+    tell(error.what());
+    return exit_code_for(error);
+  }
+}
+
 int run(const std::vector<std::string>& arguments) {
+  if (!arguments.empty() && (arguments[0] == "--man" || arguments[0] == "--completion")) {
+    return print_for_installation(arguments);
+  }
   start_mpi();
   const Communicator world;
   int code = exit_success;
@@ -56,7 +69,7 @@ int run(const std::vector<std::string>& arguments) {
     code = dispatch(world, arguments);
   } catch (const Error& error) {
     if (world.rank() == 0) tell(error.what());
-    code = dynamic_cast<const InputError*>(&error) != nullptr ? exit_bad_input : exit_system_failure;
+    code = exit_code_for(error);
   }
   world.barrier();  // a launcher kills all ranks when one exits with an error, so rank 0 must have had its say
   return code;
