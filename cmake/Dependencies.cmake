@@ -9,15 +9,21 @@ if(NOT STARPU_FOUND)
     "StarPU 1.4 with MPI was not found. Put the folder with starpumpi-1.4.pc on PKG_CONFIG_PATH, or its prefix on "
     "CMAKE_PREFIX_PATH. 'scripts/build-starpu [TARBALL]' builds one without root and prints that prefix.")
 endif()
+find_file(STARPU_CONFIG_HEADER starpu_config.h PATHS ${STARPU_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CACHE REQUIRED)
+file(STRINGS ${STARPU_CONFIG_HEADER} starpu_has_cuda REGEX "^#define STARPU_USE_CUDA 1")
+
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
 pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(LAPACKE REQUIRED IMPORTED_TARGET lapacke)
 pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
 
-find_package(Boost 1.71 REQUIRED CONFIG COMPONENTS program_options)
 find_package(fmt 9 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
+
+if(STARTILE_BUILD_COMMAND)
+  find_package(Boost 1.71 REQUIRED CONFIG COMPONENTS program_options)
+endif()

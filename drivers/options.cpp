@@ -16,8 +16,6 @@ namespace {
 
 namespace po = boost::program_options;
 
-std::string long_name(const OptionSpec& spec) { return spec.name.substr(0, spec.name.find(',')); }
-
 bool takes(const Command& command, const std::string& name) {
   return std::any_of(command.options.begin(), command.options.end(),
                      [&](const OptionSpec& spec) { return long_name(spec) == name; });
@@ -39,12 +37,6 @@ po::options_description describe(const Command& command) {
   }
   description.add_options()("help,h", "show this help");
   return description;
-}
-
-std::string usage_of(const Command& command) {
-  std::string usage = "startile " + command.name;
-  for (const std::string& operand : command.operands) usage += " " + operand;
-  return usage + " [options]";
 }
 
 std::vector<po::option> parse_arguments(const Command& command, const std::vector<std::string>& arguments) {

@@ -44,6 +44,8 @@ set(test_environment
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
     PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe STARPU_PERF_MODEL_DIR=${CMAKE_CURRENT_BINARY_DIR}/models)
 set_tests_properties(${all_tests} PROPERTIES TIMEOUT 300 ENVIRONMENT "${test_environment}")
+# These compile, which takes minutes on a busy machine, and so start first.
+set_tests_properties(subproject package PROPERTIES TIMEOUT 900 COST 900)
 # These have short time limits, or ranks that crawl beside other work.
 list(FILTER all_tests INCLUDE REGEX "^(library|gpu|limits)")
-set_tests_properties(${all_tests} PROPERTIES RUN_SERIAL ON)
+set_tests_properties(${all_tests} PROPERTIES RUN_SERIAL ON LABELS alone)

@@ -1,0 +1,16 @@
+# Run by cpack: adds the packages of MPI's launcher and header to those that dpkg-shlibdeps finds.
+function(add_owner_of file field)
+  file(REAL_PATH "${file}" file)
+  execute_process(COMMAND dpkg-query --search ${file} OUTPUT_VARIABLE answer ERROR_QUIET)
+  if(answer MATCHES "^([^:, ]+)[:,]")
+    string(JOIN ", " packages ${${field}} ${CMAKE_MATCH_1})
+    set(${field} ${packages} PARENT_SCOPE)
+  else()
+    message(WARNING "No Debian package owns ${file}, so the .deb cannot ask for that MPI.")
+  endif()
+endfunction()
+
+if(CPACK_GENERATOR STREQUAL "DEB")
+  add_owner_of("${CPACK_STARTILE_MPI_LAUNCHER}" CPACK_DEBIAN_PACKAGE_DEPENDS)
+  add_owner_of("${CPACK_STARTILE_MPI_HEADER}" CPACK_DEBIAN_PACKAGE_SUGGESTS)
+endif()
