@@ -114,6 +114,13 @@ def test_gemm_and_cg_run_on_the_libraries_that_came_with_them(prefix, tmp_path):
     assert len(loaded) == 3 and all(prefix in path.parents for path in loaded), loaded
 
 
+def test_a_preset_and_a_trace_work_from_the_archive(from_archive, tmp_path):
+    command, preset = from_archive / "bin/startile", from_archive / "share/startile/presets/workstation.ini"
+    launch(command, "gemm", "random:64", "random:64", "--config", preset, "--trace", tmp_path / "trace")
+    assert "gemm" in launch(command, "trace", tmp_path / "trace")
+    assert (tmp_path / "trace/paje.trace").stat().st_size > 0
+
+
 def test_no_file_points_back_to_the_build(prefix):
     own_paths = CACHE.get("CMAKE_INSTALL_RPATH", "").split(";")
     for binary in binaries_under(prefix):
