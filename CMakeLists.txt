@@ -60,7 +60,7 @@ if(STARTILE_WITH_CUDA)
   startile_join_cuda(cuda_sources)
   target_sources(startile PRIVATE ${cuda_sources})
   target_compile_definitions(startile PRIVATE STARTILE_WITH_CUDA)
-  target_link_libraries(startile PRIVATE CUDA::cudart CUDA::cublas)
+  target_link_libraries(startile PRIVATE CUDA::cudart CUDA::cublas CUDA::cusolver)
 endif()
 
 if(STARTILE_BUILD_COMMAND)

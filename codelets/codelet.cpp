@@ -97,13 +97,12 @@ const Choice& AnyCodelet::choice(ScalarType type) {
   const Choice*& cached = choices_.at(static_cast<std::size_t>(type));
   if (cached != nullptr) return *cached;
 
-  Choice choice{candidates(Device::cpu, type), candidates(Device::cuda, type), automatic_};
+  Choice choice{candidates(Device::cpu, type), candidates(Device::cuda, type)};
   // StarPU's models know only shapes and slots, so each type and list of implementations has one of its own.
   std::string symbol = fmt::format("startile_{}_{}", name_, name_of(type));
   for (const Device device : {Device::cpu, Device::cuda}) {
     for (const Implementation* part : choice.on(device)) symbol += "_" + part->name;
   }
-  if (automatic_) symbol += "_auto";
   for (const auto& known : descriptions_) {
     if (known->symbol == symbol) return *(cached = &known->choice);
   }

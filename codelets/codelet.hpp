@@ -60,8 +60,6 @@ struct Choice {
   static constexpr int most_per_device = 4;
   std::vector<const Implementation*> cpu{};
   std::vector<const Implementation*> cuda{};
-  /// The scheduler was asked to choose.
-  bool automatic = false;
   starpu_codelet* description = nullptr;
 
   [[nodiscard]] const std::vector<const Implementation*>& on(Device device) const {

@@ -1,26 +1,12 @@
 #include "codelets/gemm.hpp"
 
-#include <cblas.h>
-
 #include <algorithm>
 #include <vector>
 
+#include "codelets/blas.hpp"
+
 namespace startile::detail {
 namespace {
-
-CBLAS_TRANSPOSE for_cblas(Op op) {
-  return op == Op::none ? CblasNoTrans : op == Op::transpose ? CblasTrans : CblasConjTrans;
-}
-
-/// CBLAS takes real scalars by value and complex ones by address.
-template <class T>
-auto for_cblas(const T& scalar) {
-  if constexpr (is_complex<T>) {
-    return &scalar;
-  } else {
-    return scalar;
-  }
-}
 
 template <class T>
 void gemm_openblas(const GemmArguments<T>& arguments, In<T> a, In<T> b, InOut<T> c) {
@@ -33,9 +19,7 @@ void gemm_openblas(const GemmArguments<T>& arguments, In<T> a, In<T> b, InOut<T>
          c.data, 1);
     return;
   }
-  const auto gemm = for_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm);
-  gemm(CblasColMajor, for_cblas(op_a), for_cblas(op_b), c.rows, c.cols, inner_size(arguments, a), for_cblas(alpha),
-       a.data, a.ld, b.data, b.ld, for_cblas(beta), c.data, c.ld);
+  blas_gemm<T>(arguments, a, b, c);
 }
 
 template <class T>

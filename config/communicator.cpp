@@ -1,8 +1,10 @@
 #include "config/communicator.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <new>
 #include <numeric>
+#include <thread>
 
 #include "startile/config/error.hpp"
 
@@ -113,6 +115,21 @@ void Communicator::exchange_bytes(const std::vector<std::span<const std::byte>>&
   for (int rank = 0; rank < size_; ++rank) post(MPI_Irecv, places[rank], received[rank], rank);
   for (int rank = 0; rank < size_; ++rank) post(MPI_Isend, parcels[rank].data(), sent[rank], rank);
   MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+}
+
+Index Communicator::patient_max(Index value) const {
+  using Clock = std::chrono::steady_clock;
+  using std::chrono::microseconds;
+  if (size_ == 1) return value;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_MAX, comm_, &request);
+  const Clock::time_point start = Clock::now();
+  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) {
+    const Clock::duration waited = Clock::now() - start;
+    if (waited > microseconds(200))
+      std::this_thread::sleep_for(std::min<Clock::duration>(waited / 8, microseconds(1000)));
+  }
+  return value;  // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): MPI_Test has completed the request
 }
 
 void Communicator::agree(const std::exception_ptr& error) const {

@@ -51,6 +51,9 @@ class Communicator {
   }
   [[nodiscard]] bool any(bool flag) const { return max(flag ? 1 : 0) != 0; }
 
+  /// For use while the workers compute: it sleeps rather than spins until the other ranks come.
+  [[nodiscard]] Index patient_max(Index value) const;
+
   /// For a string, or a short vector of plain values.
   template <class Container>
   [[nodiscard]] Container broadcast(Container values, int root = 0) const {

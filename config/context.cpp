@@ -4,6 +4,7 @@
 #include <starpu_mpi.h>
 
 #include <algorithm>
+#include <limits>
 #include <stdexcept>
 #include <utility>
 
@@ -20,8 +21,7 @@ void transfer_ended(void* pending) { static_cast<Window*>(pending)->leave(1); }
 starpu_mpi_tag_t tag(Index sequence, int from, int ranks) { return sequence * ranks + from; }
 
 bool wants_cpus(const Settings& settings) {
-  return !settings.scheduler.empty() || settings.cpu_workers >= 0 || environment("STARPU_SCHED") ||
-         environment("STARPU_NCPU") || environment("STARPU_NCPUS");
+  return settings.cpu_workers >= 0 || environment("STARPU_NCPU") || environment("STARPU_NCPUS");
 }
 
 }  // namespace
@@ -29,12 +29,44 @@ bool wants_cpus(const Settings& settings) {
 Context::Context(const Settings& settings)
     : world_(settings.communicator),
       node_(world_.on_this_node()),
+      cap_(settings, world_),
       starpu_(settings, world_, node_),
-      memory_(world_, node_, starpu_.cpu_workers()),
+      memory_(world_, node_, starpu_.cpu_workers(), cap_),
       crew_(world_, world_.max(starpu_.cpu_workers())),
       cpu_workers_(world_.sum(starpu_.cpu_workers())),
       cuda_workers_(world_.sum(starpu_.cuda_workers())),
-      keeps_to_gpus_(starpu_.cuda_workers() > 0 && !wants_cpus(settings)) {}
+      keeps_to_gpus_(starpu_.cuda_workers() > 0 && !wants_cpus(settings)),
+      all_keep_to_gpus_(!world_.any(!keeps_to_gpus_)) {
+  Index room = std::numeric_limits<Index>::max();
+  if (starpu_.cuda_workers() > 0) room = static_cast<Index>(gpu_capacity()) * starpu_.cuda_workers();
+  if (cap_.bytes() > 0) {
+    cache_.emplace(cap_.bytes(), cap_.scratch()->attach(), retiring_);
+    room = std::min(room, cap_.bytes());
+  } else if (keeps_to_gpus_) {
+    cache_.emplace(room, STARPU_MAIN_RAM, retiring_);
+  }
+  room = world_.min(room);
+  room_for_tiles_ = room == std::numeric_limits<Index>::max() ? 0 : TileCache::dependable(room);
+}
+
+Context::~Context() { retiring_.throttle(0, 0); }
+
+void Context::make_room(std::span<const Handle> tiles) {
+  if (cache_) cache_->use(tiles);
+}
+
+void Context::forget(Handle handle) {
+  if (cache_) cache_->forget(handle);
+}
+
+void Context::retire(Handle handle, bool counted) {
+  if (cache_ ? cache_->forget(handle) : counted) {
+    const auto bytes = static_cast<Index>(starpu_data_get_size(handle));
+    retiring_.enter(bytes);
+    when_available(handle, STARPU_ACQUIRE_NO_NODE, Access::write, [this, bytes] { retiring_.leave(bytes); });
+  }
+  starpu_data_unregister_submit(handle);
+}
 
 void Context::clear_on_gpu(Handle handle) {
   static starpu_codelet codelet = [] {
@@ -54,6 +86,7 @@ void Context::clear_on_gpu(Handle handle) {
     };
     return made;
   }();
+  make_room({&handle, 1});
   starpu_task* task = starpu_task_create();
   task->cl = &codelet;
   task->cl_arg = this;
@@ -72,6 +105,7 @@ void Context::throttle() {
 }
 
 void Context::send(Handle handle, int to) {
+  make_room({&handle, 1});
   bytes_sent_ += static_cast<Index>(starpu_data_get_size(handle));
   // A large tile waits for its receive; if it arrived early, StarPU-MPI would buffer it outside any window.
   constexpr std::size_t large = std::size_t{256} << 10U;
@@ -81,6 +115,7 @@ void Context::send(Handle handle, int to) {
 }
 
 void Context::receive(Handle handle, int from) {
+  make_room({&handle, 1});
   pending_.enter(1);
   const starpu_mpi_tag_t next = tag(received_[from]++, from, ranks());
   starpu_mpi_irecv_detached(handle, from, next, starpu_.transfers(), transfer_ended, &pending_);
@@ -94,9 +129,12 @@ void Context::record(const std::exception_ptr& error) {
 
 void Context::wait() {
   starpu_mpi_wait_for_all(starpu_.transfers());
+  retiring_.throttle(0, 0);
   std::unique_lock lock(error_mutex_);
   const std::exception_ptr error = std::exchange(error_, nullptr);
   lock.unlock();
+  // What a task made of a lost tile says less than the loss.
+  if (cap_.scratch() != nullptr) world_.together([&] { cap_.scratch()->check(); });
   world_.agree(error);
 }
 

@@ -9,18 +9,18 @@
 #include "config/crew.hpp"
 #include "config/memory_budget.hpp"
 #include "config/starpu_session.hpp"
+#include "config/tile_cache.hpp"
 #include "config/window.hpp"
 
-struct _starpu_data_state;
-
 namespace startile::detail {
-
-using Handle = _starpu_data_state*;
 
 /// What a Runtime holds. Matrices share it, so StarPU stops only when the last of them is gone.
 class Context {
  public:
   explicit Context(const Settings& settings);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
 
   [[nodiscard]] const Communicator& world() const { return world_; }
   [[nodiscard]] const Communicator& node() const { return node_; }
@@ -33,9 +33,11 @@ class Context {
   [[nodiscard]] int cpu_workers() const { return cpu_workers_; }
   [[nodiscard]] int cuda_workers() const { return cuda_workers_; }
 
-  /// This rank has a GPU, and nobody named a scheduler or a number of CPU workers. Its CPUs then get only tasks that no
+  /// This rank has a GPU, and nobody named a number of CPU workers. Its CPUs then get only tasks that no
   /// GPU can run: learning how long a core takes for a GPU's tile costs more than the cores would ever give back.
   [[nodiscard]] bool keeps_to_gpus() const { return keeps_to_gpus_; }
+  /// So tiles can be as large as GPUs like them.
+  [[nodiscard]] bool all_keep_to_gpus() const { return all_keep_to_gpus_; }
   /// Submits a task that zeroes a tile in a GPU's memory.
   void clear_on_gpu(Handle handle);
 
@@ -47,6 +49,21 @@ class Context {
   [[nodiscard]] Index retiring_limit(Index tile_bytes) const;
   /// Waits while too much is pending.
   void throttle();
+
+  /// The bytes of tiles that every rank can keep at hand, under its memory cap and on its GPUs; 0 for no limit.
+  [[nodiscard]] Index room_for_tiles() const { return room_for_tiles_; }
+  /// Null without a memory cap.
+  [[nodiscard]] const Scratch* scratch() const { return cap_.scratch(); }
+  /// Collective. Whether any rank's scratch disk has failed, so that the next wait() will throw.
+  [[nodiscard]] bool has_lost_tiles() const {
+    return scratch() != nullptr && world_.patient_max(scratch()->has_failed() ? 1 : 0) != 0;
+  }
+  /// Precedes any task on these tiles. It may wait until others have left for the disk or the host.
+  void make_room(std::span<const Handle> tiles);
+  /// Frees a tile after its last submitted use. If `counted`, it is in `retiring` until then.
+  void retire(Handle handle, bool counted);
+  /// For a tile in a caller's array, before that is taken back.
+  void forget(Handle handle);
 
   /// Moves a handle's contents through StarPU-MPI, once earlier tasks allow. The nth send from one rank to another
   /// meets the nth receive, so both must be submitted in the same order.
@@ -68,12 +85,16 @@ class Context {
   std::mutex error_mutex_;
   std::exception_ptr error_;
   SerialBlas blas_;
+  MemoryCap cap_;
   StarpuSession starpu_;
   MemoryBudget memory_;
   Crew crew_;
   int cpu_workers_;
   int cuda_workers_;
   bool keeps_to_gpus_;
+  bool all_keep_to_gpus_;
+  std::optional<TileCache> cache_;
+  Index room_for_tiles_ = 0;
   std::unordered_map<int, Index> sent_;
   std::unordered_map<int, Index> received_;
   Index bytes_sent_ = 0;

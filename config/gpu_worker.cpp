@@ -1,6 +1,9 @@
 #include "config/gpu_worker.hpp"
 
 #include <starpu.h>
+#ifdef STARTILE_WITH_CUDA
+#include <cusolverDn.h>
+#endif
 
 #include <stdexcept>
 #include <utility>
@@ -18,6 +21,17 @@ GpuWorker& GpuWorker::own() {
 
 void check_cuda(int status) {
   if (status != cudaSuccess) fail("CUDA failed: {}", cudaGetErrorString(static_cast<cudaError_t>(status)));
+}
+
+void check_cusolver(int status) {
+  if (status != CUSOLVER_STATUS_SUCCESS) fail("cuSOLVER failed with status {}", status);
+}
+
+cusolverDnContext* GpuWorker::solver() {
+  if (solver_ != nullptr) return solver_;
+  check_cusolver(cusolverDnCreate(&solver_));
+  check_cusolver(cusolverDnSetStream(solver_, stream()));
+  return solver_;
 }
 
 CUstream_st* GpuWorker::stream() { return starpu_cuda_get_local_stream(); }
@@ -51,6 +65,7 @@ const void* GpuWorker::await(int slot) {
 }
 
 void GpuWorker::release() {
+  if (solver_ != nullptr) cusolverDnDestroy(solver_);
   cudaFree(workspace_);
   cudaFreeHost(slots_);
   for (cudaEvent_t event : arrivals_) {

@@ -5,6 +5,7 @@
 
 struct CUstream_st;
 struct CUevent_st;
+struct cusolverDnContext;
 
 namespace startile::detail {
 
@@ -19,6 +20,9 @@ class GpuWorker {
   /// Device memory for the kernels of one task.
   void* workspace(std::size_t bytes);
 
+  /// A cuSOLVER handle on the stream, made at first use.
+  cusolverDnContext* solver();
+
   /// Starts to copy a small record from the device into slot 0 or 1, in the order of the stream.
   void send_home(const void* record, std::size_t bytes, int slot);
   /// Waits for that copy.
@@ -32,11 +36,13 @@ class GpuWorker {
 
   void* workspace_ = nullptr;
   std::size_t workspace_bytes_ = 0;
+  cusolverDnContext* solver_ = nullptr;
   char* slots_ = nullptr;
   std::array<CUevent_st*, 2> arrivals_{};
 };
 
-/// Throws SystemError for a cudaError_t other than success.
+/// Throws SystemError for a cudaError_t or cusolverStatus_t other than success.
 void check_cuda(int status);
+void check_cusolver(int status);
 
 }  // namespace startile::detail

@@ -39,7 +39,8 @@ using Buffer = std::vector<T, PageAllocator<T>>;
 /// It replaces StarPU's pinned allocation, so it is for runs without a GPU.
 class HugePages {
  public:
-  HugePages();
+  /// Under a memory cap, small tiles go back to the system too.
+  explicit HugePages(bool capped);
   HugePages(const HugePages&) = delete;
   HugePages& operator=(const HugePages&) = delete;
   ~HugePages();

@@ -4,17 +4,22 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
+#include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "config/cgroup.hpp"
 #include "config/message.hpp"
 #include "config/starpu_variables.hpp"
+#include "config/tile_cache.hpp"
 
 namespace startile::detail {
 namespace {
 
 constexpr double unlimited = std::numeric_limits<double>::infinity();
 constexpr double kib = 1024;
+constexpr Index mebibyte = Index{1} << 20U;
 
 double free_on_node() {
   const double physical = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
@@ -24,9 +29,9 @@ double free_on_node() {
 }
 
 /// What `ulimit -v`, `ulimit -d` and STARPU_LIMIT_CPU_MEM leave.
-double free_in_process(int workers) {
+double free_in_process(int workers, bool spills) {
   constexpr double per_worker = 256 * kib * kib;  // OpenBLAS's buffer and a malloc arena, mapped at first use
-  double free = starpu_memory_limit().value_or(unlimited);
+  double free = spills ? unlimited : starpu_memory_limit().value_or(unlimited);
   for (const auto& [resource, used_key] : {std::pair{RLIMIT_AS, "VmSize:"}, {RLIMIT_DATA, "VmData:"}}) {
     rlimit limit{};
     if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) continue;
@@ -38,23 +43,84 @@ double free_in_process(int workers) {
 
 }  // namespace
 
-MemoryBudget::MemoryBudget(const Communicator& world, const Communicator& node, int workers)
-    : world_(world), node_(node), node_free_(node.min(free_on_node())), process_free_(free_in_process(workers)) {}
+MemoryCap::MemoryCap(const Settings& settings, const Communicator& world) {
+  constexpr Index none = std::numeric_limits<Index>::max();
+  Index own = settings.memory;
+  world.together([&] {
+    if (const auto limit = count_in({"STARPU_LIMIT_CPU_MEM"}); own != 0 && limit > 0) own = *limit * mebibyte;
+    if (own != 0 && own < mebibyte) refuse("a memory cap must be at least 1M, not {} bytes", own);
+  });
+  const Index smallest = world.min(own > 0 ? own : none);
+  if (smallest == none) return;
+  bytes_ = smallest;
+  const std::string folder = !settings.scratch.empty() ? settings.scratch : environment("TMPDIR").value_or("/var/tmp");
+  world.together([&] { scratch_ = std::make_unique<Scratch>(folder); });
+  defaults_.set("STARPU_LIMIT_CPU_MEM", std::to_string(std::min<Index>(ceil_div(bytes_, mebibyte), INT_MAX)));
+  defaults_.set("STARPU_MINIMUM_CLEAN_BUFFERS", "0");  // or it would write tiles that are about to change again
+}
+
+MemoryBudget::MemoryBudget(const Communicator& world, const Communicator& node, int workers, const MemoryCap& cap)
+    : world_(world),
+      node_(node),
+      cap_(cap),
+      node_free_(node.min(free_on_node())),
+      process_free_(free_in_process(workers, cap.bytes() > 0)) {}
 
 void MemoryBudget::require(double bytes, std::string_view purpose) const {
-  const double on_rank = reserved_ + bytes;
-  const double on_node = node_.sum(on_rank);
+  const auto cap = static_cast<double>(cap_.bytes());
+  if (const double most = cap > 0 ? world_.max(bytes) : 0; most > cap) {
+    fail("not enough memory: {} needs {} on one rank, and the cap is {}; only dense tiles can spill to the disk",
+         purpose, format_bytes(most), format_bytes(cap));
+  }
+  require_resident((cap > 0 ? std::min(reserved_, cap) : reserved_) + bytes, purpose, false);
+}
+
+void MemoryBudget::require_tiles(double bytes, double tile_entries, std::size_t element_size,
+                                 std::string_view purpose) const {
+  const auto cap = static_cast<double>(cap_.bytes());
+  const double all = reserved_ + bytes;
+  if (cap == 0) return require_resident(all, purpose, true);
+  constexpr double fewest_tiles = 6;
+  const double tile_bytes = tile_entries * static_cast<double>(element_size);
+  if (cap < fewest_tiles * tile_bytes) {
+    refuse("a memory cap of {} is too small for {} tiles of {}; use --memory {:.0f}M or more, or --tile {:.0f} or less",
+           format_bytes(cap), fewest_tiles, format_bytes(tile_bytes), std::ceil(fewest_tiles * tile_bytes / mebibyte),
+           std::floor(std::sqrt(cap / fewest_tiles / static_cast<double>(element_size))));
+  }
+  require_resident(std::min(all, cap), purpose, true);
+  require_disk(all > static_cast<double>(TileCache::dependable(cap_.bytes())) ? all : 0, purpose);
+}
+
+void MemoryBudget::require_resident(double bytes, std::string_view purpose, bool could_spill) const {
+  const double on_node = node_.sum(bytes);
+  const double fitting = std::min(node_free_ / node_.size(), process_free_) / 2;
+  const std::string spill =
+      could_spill && fitting >= mebibyte
+          ? fmt::format("spill to a disk with --memory {:.0f}M --scratch DIR, or ", std::floor(fitting / mebibyte))
+          : "";
   world_.together([&] {
     if (on_node > node_free_) {
-      fail("not enough memory: {} needs {} on one node, which has {} free; use more nodes or a narrower type", purpose,
-           format_bytes(on_node), format_bytes(node_free_));
+      fail("not enough memory: {} needs {} on one node, which has {} free; {}use more nodes or a narrower type",
+           purpose, format_bytes(on_node), format_bytes(node_free_), spill);
     }
-    if (on_rank > process_free_) {
+    if (bytes > process_free_) {
       fail(
-          "not enough memory: {} needs {} on one rank, whose ulimit or STARPU_LIMIT_CPU_MEM leaves {}; raise it or use "
-          "more ranks",
-          purpose, format_bytes(on_rank), format_bytes(process_free_));
+          "not enough memory: {} needs {} on one rank, whose ulimit or STARPU_LIMIT_CPU_MEM leaves {}; {}raise it or "
+          "use more ranks",
+          purpose, format_bytes(bytes), format_bytes(process_free_), spill);
     }
+  });
+}
+
+void MemoryBudget::require_disk(double bytes, std::string_view purpose) const {
+  Scratch& scratch = *cap_.scratch();
+  const double free = node_.min(scratch.free_bytes()) + node_.sum(scratch.claimed_bytes());
+  const double on_node = node_.sum(bytes);
+  world_.together([&] {
+    const int error = on_node > free ? ENOSPC : scratch.claim(bytes);
+    if (error == 0) return;
+    fail("not enough disk: {} needs {} in the scratch folder {}, which has {} free ({}); name another with --scratch",
+         purpose, format_bytes(on_node), scratch.folder(), format_bytes(free), std::strerror(error));
   });
 }
 

@@ -1,29 +1,56 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "config/communicator.hpp"
+#include "config/environment.hpp"
+#include "config/scratch.hpp"
+#include "startile/config/runtime.hpp"
 
 namespace startile::detail {
+
+/// A cap on a rank's memory for tiles, and the disk that takes the others. It must outlast StarPU.
+class MemoryCap {
+ public:
+  /// Collective. Throws InputError for a cap that is too small or a folder that cannot be used.
+  MemoryCap(const Settings& settings, const Communicator& world);
+
+  /// The smallest of the ranks' caps; 0 for none.
+  [[nodiscard]] Index bytes() const { return bytes_; }
+  /// Null without a cap.
+  [[nodiscard]] Scratch* scratch() const { return scratch_.get(); }
+
+ private:
+  Index bytes_ = 0;
+  std::unique_ptr<Scratch> scratch_;
+  EnvironmentDefaults defaults_;
+};
 
 /// Refuses work that cannot fit before it starts: past that point the system would kill it, or StarPU would hang.
 class MemoryBudget {
  public:
   /// Notes what is free now, on the node and under this process's limits.
-  MemoryBudget(const Communicator& world, const Communicator& node, int workers);
+  MemoryBudget(const Communicator& world, const Communicator& node, int workers, const MemoryCap& cap);
 
-  /// Collective. Throws SystemError unless every rank can have `bytes` beyond what is reserved.
+  /// Collective. Throws SystemError unless every rank can have `bytes` in memory, beyond what is reserved.
   void require(double bytes, std::string_view purpose) const;
+  /// The same for dense tiles, which can spill under a cap. The largest has `tile_entries` entries.
+  void require_tiles(double bytes, double tile_entries, std::size_t element_size, std::string_view purpose) const;
 
   /// Collective. What all ranks together had free at the start.
   [[nodiscard]] double total() const;
 
-  /// Records memory as taken, or with a negative size as given back.
+  /// Records tiles as taken, or with a negative size as given back.
   void reserve(double bytes) { reserved_ += bytes; }
 
  private:
+  void require_resident(double bytes, std::string_view purpose, bool could_spill) const;
+  void require_disk(double bytes, std::string_view purpose) const;
+
   const Communicator& world_;
   const Communicator& node_;
+  const MemoryCap& cap_;
   double node_free_;
   double process_free_;
   double reserved_ = 0;

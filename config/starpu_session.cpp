@@ -143,7 +143,7 @@ StarpuSession::StarpuSession(const Settings& settings, const Communicator& world
   }
   // heteroprio's own file of timings holds 100 models over all runs, and StarPU aborts on the next.
   if (!environment("STARPU_HETEROPRIO_DATA_DIR")) defaults_.set("STARPU_HETEROPRIO_DATA_FILE", "/dev/null");
-  if (conf.ncuda == 0) huge_pages_.emplace();
+  if (conf.ncuda == 0) huge_pages_.emplace(settings.memory > 0);
 
   const int status = start_starpu(conf, *models, node);
   try {

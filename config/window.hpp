@@ -16,7 +16,11 @@ class Window {
   void enter(Index amount) {
     const std::lock_guard lock(mutex_);
     level_ += amount;
+    entered_ += amount;
   }
+
+  /// All that has ever entered. Only the submitting thread may ask.
+  [[nodiscard]] Index entered() const { return entered_; }
 
   /// May be called from any thread.
   void leave(Index amount) {
@@ -38,6 +42,7 @@ class Window {
   std::mutex mutex_;
   std::condition_variable drained_;
   Index level_ = 0;
+  Index entered_ = 0;
   Index awaited_ = -1;
 };
 

@@ -21,6 +21,11 @@ void read_everywhere(const detail::Tile<T>& tile, Use&& use) {
   tile.drop_copies();
 }
 
+/// Collective. Throws if what was just read may have been lost on the disk.
+void check_scratch(detail::Context& context) {
+  if (context.scratch() != nullptr) context.wait();
+}
+
 /// Collective.
 template <class T, class Use>
 void for_each_own_entry(detail::Tiles<T>& a, Access mode, const Use& use) {
@@ -36,6 +41,7 @@ void for_each_own_entry(detail::Tiles<T>& a, Access mode, const Use& use) {
       });
     });
   });
+  check_scratch(a.context());
 }
 
 }  // namespace
@@ -46,8 +52,9 @@ Matrix<T>::Matrix(const Runtime& runtime, Index rows, Index cols, const Layout& 
   const double bytes = detail::local_bytes(rows, cols, checked, sizeof(T), runtime.rank());
   // Rank 0 has the largest share. Asking about a small matrix would cost more than making it.
   constexpr double small = 1 << 24;
-  if (detail::local_bytes(rows, cols, checked, sizeof(T), 0) > small) {
-    runtime.context()->memory().require(bytes, fmt::format("a {}x{} matrix", rows, cols));
+  if (detail::local_bytes(rows, cols, checked, sizeof(T), 0) > small || runtime.context()->scratch() != nullptr) {
+    runtime.context()->memory().require_tiles(bytes, detail::tile_entries(rows, cols, checked), sizeof(T),
+                                              fmt::format("a {}x{} matrix", rows, cols));
   }
   tiles_ = std::make_unique<detail::Tiles<T>>(runtime.context(), detail::block_cyclic(rows, cols, checked));
   tiles_->reserve(bytes);
@@ -168,6 +175,7 @@ T Matrix<T>::at(Index row, Index col) const {
   const Index j = a.cols().find(col);
   T value{};
   read_everywhere(a(i, j), [&](Block<T> block) { value = block(row - a.rows().start(i), col - a.cols().start(j)); });
+  check_scratch(a.context());
   return value;
 }
 
@@ -187,6 +195,7 @@ std::vector<T> Matrix<T>::gather() const {
       });
     }
   }
+  check_scratch(a.context());
   return all;
 }
 

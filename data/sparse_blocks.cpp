@@ -15,14 +15,15 @@ constexpr Index least_work = 200'000;
 constexpr Index most_work = Index{1} << 29U;
 
 template <class T>
-Axis balanced_cuts(const SparseRows<T>& matrix) {
+Axis balanced_cuts(const SparseRows<T>& matrix, Index& shares) {
   const Context& context = *matrix.context;
   const Csr<T>& own = matrix.own;
   const std::vector<Index> before = context.world().running_sums(own.entries() + work_per_row * own.rows());
   const Index total = before.back();
   const Index workers = context.cuda_workers() > 0 ? context.cuda_workers() : context.cpu_workers();
   const Index each = std::max<Index>(1, ceil_div(total, most_work / 2 * workers));
-  const Index count = std::clamp<Index>(total / least_work, 1, each * workers);
+  if (shares <= 0) shares = std::clamp<Index>(total / least_work, 1, each * workers);
+  const Index count = shares;
   // Each cut is the number of rows that start before its share of the work; every rank counts its own.
   std::vector<Index> starts(count + 1);
   for (Index cut = 0; cut <= count; ++cut) {
@@ -84,11 +85,11 @@ void move_rows(const Communicator& world, Csr<T>& own, const std::vector<Index>&
 }  // namespace
 
 template <Scalar T>
-SparseBlocks<T> cut_into_blocks(SparseRows<T> matrix, Index tile) {
+SparseBlocks<T> cut_into_blocks(SparseRows<T> matrix, Index tile, Index shares) {
   if (tile < 0) refuse("the rows in a block must be at least 1, or 0 to choose, not {}", tile);
   const Communicator& world = matrix.context->world();
   const Axis cuts =
-      tile > 0 ? Axis(matrix.rows, std::min(tile, std::max<Index>(matrix.rows, 1))) : balanced_cuts(matrix);
+      tile > 0 ? Axis(matrix.rows, std::min(tile, std::max<Index>(matrix.rows, 1))) : balanced_cuts(matrix, shares);
   const Index count = cuts.count();
   const Index ranks = world.size();
   const auto first_block = [&](Index rank) { return ceil_div(rank * count, ranks); };
@@ -110,10 +111,10 @@ SparseBlocks<T> cut_into_blocks(SparseRows<T> matrix, Index tile) {
   });
   const Index nonzeros = world.sum(own.entries());
   const auto owner = [=](Index block, Index /*column*/) { return static_cast<int>(block * ranks / count); };
-  return {std::move(matrix), {cuts, Axis(), owner}, first, end - first, nonzeros};
+  return {std::move(matrix), {cuts, Axis(), owner}, first, end - first, nonzeros, shares};
 }
 
-#define INSTANTIATE(T) template SparseBlocks<T> cut_into_blocks(SparseRows<T>, Index);
+#define INSTANTIATE(T) template SparseBlocks<T> cut_into_blocks(SparseRows<T>, Index, Index);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

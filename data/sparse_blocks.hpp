@@ -62,6 +62,8 @@ struct SparseBlocks : SparseRows<T> {
   Index first_block = 0;
   Index own_blocks = 0;
   Index nonzeros = 0;
+  /// What cut_into_blocks needs to make the same cuts again, on any workers.
+  Index shares = 0;
 
   /// The kth of this rank's blocks.
   [[nodiscard]] RowBlock<T> block(Index k) const {
@@ -71,7 +73,8 @@ struct SparseBlocks : SparseRows<T> {
 };
 
 /// Collective. Makes blocks of `tile` rows, or with 0 of equal work, and moves the rows to their blocks' owners.
+/// The work is cut into `shares`, or with 0 into as many as suit the workers.
 template <Scalar T>
-SparseBlocks<T> cut_into_blocks(SparseRows<T> matrix, Index tile);
+SparseBlocks<T> cut_into_blocks(SparseRows<T> matrix, Index tile, Index shares = 0);
 
 }  // namespace startile::detail

@@ -32,21 +32,6 @@ void tile_filter(void* parent_interface, void* child_interface, starpu_data_filt
   child.ld = parent.ld;
 }
 
-/// Runs `action` when the handle can be had on `node` in `mode`, then lets go of it.
-void when_available(Handle handle, int node, starpu_data_access_mode mode, std::function<void()> action) {
-  struct Request {
-    Handle handle;
-    int node;
-    std::function<void()> action;
-  };
-  const auto serve = [](void* argument) {
-    const std::unique_ptr<Request> request(static_cast<Request*>(argument));
-    request->action();
-    starpu_data_release_on_node(request->handle, request->node);
-  };
-  starpu_data_acquire_on_node_cb(handle, node, mode, serve, new Request{handle, node, std::move(action)});
-}
-
 }  // namespace
 
 TileStore::TileStore(std::shared_ptr<Context> context, Tiling tiling, std::size_t element_size)
@@ -54,11 +39,12 @@ TileStore::TileStore(std::shared_ptr<Context> context, Tiling tiling, std::size_
 
 TileStore::~TileStore() {
   for (const auto& [key, slot] : slots_) {
-    if (slot.adopted) {
-      starpu_data_unregister(slot.handle);
-    } else if (array_ == nullptr || !is_local(key.first, key.second)) {
-      starpu_data_unregister_submit(slot.handle);
+    if (!slot.adopted && (array_ == nullptr || !is_local(key.first, key.second))) {
+      context_->retire(slot.handle, false);
+      continue;
     }
+    context_->forget(slot.handle);
+    if (slot.adopted) starpu_data_unregister(slot.handle);
   }
   if (array_ != nullptr) {
     starpu_data_unpartition(array_, STARPU_MAIN_RAM);
@@ -99,6 +85,16 @@ void TileStore::reserve(double bytes) {
 int TileStore::owner(Index i, Index j) const {
   const int rank = tiling_.owner(i, j);
   return rank == every_rank ? context_->rank() : rank;
+}
+
+bool TileStore::is_wrapped() const {
+  return array_ != nullptr ||
+         std::any_of(slots_.begin(), slots_.end(), [](const auto& entry) { return entry.second.adopted; });
+}
+
+bool TileStore::is_blank(Index i, Index j) const {
+  const auto tile = slots_.find({i, j});
+  return is_local(i, j) && (tile == slots_.end() || !tile->second.current);
 }
 
 Index TileStore::bytes(Index i, Index j) const {
@@ -162,15 +158,10 @@ void TileStore::outdate_copies() {
 void TileStore::discard(Index i, Index j) {
   const auto tile = slots_.find({i, j});
   if (tile == slots_.end()) return;
-  Handle handle = tile->second.handle;
+  context_->retire(tile->second.handle, true);
   slots_.erase(tile);
-  Window& retiring = context_->retiring();
-  const Index size = bytes(i, j);
-  retiring.enter(size);
-  when_available(handle, STARPU_ACQUIRE_NO_NODE, STARPU_W, [&retiring, size] { retiring.leave(size); });
-  starpu_data_unregister_submit(handle);
   const Index limit = context_->retiring_limit(rows().longest() * cols().longest() * static_cast<Index>(element_size_));
-  retiring.throttle(limit, limit);
+  context_->retiring().throttle(limit, limit);
 }
 
 void TileStore::drop_copies(Index i, Index j) {
@@ -186,7 +177,7 @@ void TileStore::drop_copies() {
     if (is_local(tile->first.first, tile->first.second)) {
       (tile++)->second.holders.clear();
     } else {
-      starpu_data_unregister_submit(tile->second.handle);
+      context_->retire(tile->second.handle, false);
       tile = slots_.erase(tile);
     }
   }
@@ -194,6 +185,7 @@ void TileStore::drop_copies() {
 
 void TileStore::access(Index i, Index j, Access access, const std::function<void(void*, int)>& use) {
   Handle tile = handle(i, j);
+  context_->make_room({&tile, 1});
   starpu_data_acquire(tile, access == Access::read ? STARPU_R : access == Access::write ? STARPU_W : STARPU_RW);
   const std::unique_ptr<_starpu_data_state, void (*)(Handle)> release(tile, starpu_data_release);
   use(starpu_data_handle_to_pointer(tile, STARPU_MAIN_RAM), static_cast<int>(starpu_matrix_get_local_ld(tile)));
@@ -201,7 +193,8 @@ void TileStore::access(Index i, Index j, Access access, const std::function<void
 
 void TileStore::read_later(Index i, Index j, std::function<void(const void*)> use) {
   Handle tile = handle(i, j);
-  when_available(tile, STARPU_MAIN_RAM, STARPU_R,
+  context_->make_room({&tile, 1});
+  when_available(tile, STARPU_MAIN_RAM, Access::read,
                  [tile, use = std::move(use)] { use(starpu_data_handle_to_pointer(tile, STARPU_MAIN_RAM)); });
 }
 

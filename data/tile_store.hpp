@@ -11,8 +11,6 @@
 
 namespace startile::detail {
 
-enum class Access { read, write, update };
-
 /// The StarPU handles of a tiled array, and the copies of its tiles on other ranks.
 ///
 /// A rank has handles only for the tiles that it owns or has received, each made at first use. A tile that was never
@@ -37,7 +35,11 @@ class TileStore {
   [[nodiscard]] const Tiling& tiling() const { return tiling_; }
   [[nodiscard]] const Axis& rows() const { return tiling_.rows; }
   [[nodiscard]] const Axis& cols() const { return tiling_.cols; }
+  [[nodiscard]] std::size_t element_size() const { return element_size_; }
+  [[nodiscard]] Index bytes(Index i, Index j) const;
   [[nodiscard]] int owner(Index i, Index j) const;
+  /// Whether this rank's tiles are in a caller's array.
+  [[nodiscard]] bool is_wrapped() const;
   [[nodiscard]] bool is_local(Index i, Index j) const { return owner(i, j) == context_->rank(); }
 
   /// Calls visit(i, j) for each tile that this rank owns, column by column.
@@ -49,6 +51,9 @@ class TileStore {
       }
     }
   }
+
+  /// Whether this rank owns the tile, and it takes no memory: it was never written, or was discarded.
+  [[nodiscard]] bool is_blank(Index i, Index j) const;
 
   /// Gives `rank` the tile's current value, unless it has that already.
   void bring(Index i, Index j, int rank);
@@ -65,7 +70,7 @@ class TileStore {
   void drop_copies(Index i, Index j);
   /// The same for every tile, without waiting.
   void drop_copies();
-  /// Frees the tile itself too.
+  /// Frees the tile itself too, which must not be in a caller's array. It then reads as zeros.
   void discard(Index i, Index j);
 
   /// Waits for the tile, which this rank owns or was brought, and shows it to `use` in main memory.
@@ -86,7 +91,6 @@ class TileStore {
   };
 
   Slot& slot(Index i, Index j);
-  [[nodiscard]] Index bytes(Index i, Index j) const;
 
   std::shared_ptr<Context> context_;
   Tiling tiling_;

@@ -40,6 +40,10 @@ struct Tile : TileId {
   }
 };
 
+/// Submits a task that fills a tile with the entries at its place in some matrix.
+template <class T>
+using TileLoader = std::function<void(const Tile<T>&)>;
+
 /// Tiles of any plain type: matrix entries, or the records that tasks hand each other.
 template <class T>
 class Tiles : public TileStore {
@@ -49,6 +53,15 @@ class Tiles : public TileStore {
 
   Tile<T> operator()(Index i, Index j = 0) { return {{this, i, j}}; }
 };
+
+/// Collective. Loads all tiles, or with `lower` those on and below the diagonal.
+template <class T>
+void load_tiles(Tiles<T>& tiles, const TileLoader<T>& load, bool lower = false) {
+  tiles.drop_copies();
+  tiles.for_each_local([&](Index i, Index j) {
+    if (i >= j || !lower) load(tiles(i, j));
+  });
+}
 
 /// The tiles of a View.
 template <class T>

@@ -53,8 +53,7 @@ Layout checked_layout(Index rows, Index cols, Layout layout, std::size_t element
   }
   if (layout.tile < 1) refuse("the tile edge must be at least 1, not {}", layout.tile);
   layout.tile = std::min(layout.tile, longest_side);
-  const double tile_bytes = static_cast<double>(std::min(layout.tile, rows)) *
-                            static_cast<double>(std::min(layout.tile, cols)) * static_cast<double>(element_size);
+  const double tile_bytes = tile_entries(rows, cols, layout) * static_cast<double>(element_size);
   if (tile_bytes > INT_MAX) {
     refuse("a tile of edge {} takes {}, and MPI sends less than 2 GiB at once; choose a smaller tile", layout.tile,
            format_bytes(tile_bytes));

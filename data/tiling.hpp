@@ -63,6 +63,11 @@ struct LocalShape {
 };
 LocalShape local_shape(Index rows, Index cols, const Layout& layout, int rank);
 
+/// Of the largest tile.
+inline double tile_entries(Index rows, Index cols, const Layout& layout) {
+  return static_cast<double>(std::min(rows, layout.tile)) * static_cast<double>(std::min(cols, layout.tile));
+}
+
 /// The memory that one rank's share takes, with StarPU's records of its tiles.
 double local_bytes(Index rows, Index cols, const Layout& layout, std::size_t element_size, int rank);
 

@@ -2,7 +2,9 @@
 
 #include "drivers/history.hpp"
 #include "drivers/job.hpp"
+#include "tasks/blocking.hpp"
 #include "tasks/dense_system.hpp"
+#include "tasks/fingerprint.hpp"
 #include "tasks/sparse_system.hpp"
 #include "tasks/vectors.hpp"
 
@@ -36,16 +38,6 @@ struct CgRequest {
   [[nodiscard]] Index n() const { return a.info().rows; }
   [[nodiscard]] Index columns() const { return b ? b->info().cols : 1; }
 };
-
-/// Takes a row of the right length as a vector. Returns whether the operand is one that has no second dimension.
-bool fit_to(const Operand& a, Operand& operand) {
-  const bool is_row = operand.info().rows == 1 && operand.info().cols == a.info().rows && a.info().rows != 1;
-  if (is_row) operand.turn_vector();
-  if (operand.info().rows != a.info().rows) {
-    refuse("{} does not fit {}: it needs {}", operand.describe(), a.describe(), counted(a.info().rows, "row"));
-  }
-  return is_row || operand.info().flat;
-}
 
 bool has_solution(Status status) {
   return status == Status::converged || status == Status::fixed_iterations || status == Status::max_iterations ||
@@ -98,6 +90,28 @@ void report_solve(Report& report, const CgRequest& request, const System<T>& sys
   }
 }
 
+/// What decides the bits of a solve, but for how A is cut.
+template <Scalar T, class AnyMatrix>
+void expect_problem(Checkpoint& checkpoint, const CgRequest& request, const AnyMatrix& a, const Matrix<T>& b,
+                    const Matrix<T>& x0) {
+  const SolveOptions& options = request.options;
+  const auto count = [](std::optional<Index> given) { return given ? std::to_string(*given) : "default"; };
+  checkpoint.expect("preconditioner", name_in(preconditioners(), request.preconditioner));
+  checkpoint.expect("variant", name_in(variants(), options.variant));
+  checkpoint.expect("rtol", format_scalar(relative_tolerance<T>(options)));
+  checkpoint.expect("atol", format_scalar(options.atol));
+  checkpoint.expect("max-iterations", count(options.max_iterations));
+  checkpoint.expect("iterations", count(options.fixed_iterations));
+  checkpoint.expect("shape", fmt::format("{}x{}", request.n(), request.columns()));
+  if constexpr (std::is_same_v<AnyMatrix, Matrix<T>>) {
+    checkpoint.expect("A", "dense " + fingerprint(a));
+  } else {
+    checkpoint.expect("A", "sparse " + fingerprint<T>(a.blocks()));
+  }
+  checkpoint.expect("b", fingerprint(b));
+  checkpoint.expect("x0", fingerprint(x0));
+}
+
 /// `vectors` is the layout of b and x, and `reported` that of A.
 template <Scalar T, class AnyMatrix>
 int solve_with(Job& job, CgRequest& request, History& history, const AnyMatrix& a, Index entries, const Layout& vectors,
@@ -113,17 +127,27 @@ int solve_with(Job& job, CgRequest& request, History& history, const AnyMatrix& 
     start();
   });
   System<T> system;
-  job.phase("setup", [&] { system = set_up(); });
+  job.phase("setup", [&] {
+    if (job.checkpoint() != nullptr) expect_problem(*job.checkpoint(), request, a, b, x);
+    system = set_up();
+  });
 
   job.report().line("cg", fmt::format("{0}x{0}, {1}, {2}, {3}", request.n(),
                                       request.a.is_sparse() ? counted(entries, "nonzero") : "dense",
                                       name_of(scalar_type<T>), counted(request.columns(), "right-hand side")));
   request.options.monitor = std::bind_front(&History::add, &history);
   SolveResult result;
-  const double seconds = job.measure(
-      start, [&] { result = solve(system, b, x, request.options); }, [&] { return history.progress(); });
+  Index resumed_from = 0;
+  const auto operation = [&] {
+    Kept kept(job.checkpoint(), "history");
+    if (job.checkpoint() != nullptr) resumed_from = history.keep_in(kept);
+    result = solve(system, b, x, request.options, job.checkpoint());
+  };
+  const double seconds = job.measure(start, operation, [&] { return history.progress(); });
+  const Index iterated = history.iterations() - resumed_from;
   report_solve(job.report(), request, system, result, entries,
-               history.iterations() > 0 ? seconds / static_cast<double>(history.iterations()) : HUGE_VAL);
+               iterated > 0 ? seconds / static_cast<double>(iterated) : HUGE_VAL);
+  job.report_resumption(resumed_from, "iteration");
 
   if (has_solution(result.status)) {
     // Short of convergence, the claim to check is the residual that is reported.
@@ -142,10 +166,13 @@ template <Scalar T>
 int solve_dense(Job& job, CgRequest& request, History& history) {
   const Index n = request.n();
   Layout layout = job.wished_layout();
-  if (layout.tile == 0) layout.tile = dense_system_tile(job.runtime(), n);
+  if (layout.tile == 0)
+    layout.tile = tile_that_fits(*job.runtime().context(), dense_system_tile(job.runtime(), n), sizeof(T));
   layout = checked_layout(n, n, layout, sizeof(T), job.runtime().ranks());
+  if (job.checkpoint() != nullptr) job.checkpoint()->expect("tile", std::to_string(layout.tile));
   job.require_memory(dense_system_bytes(job.runtime(), n, layout, sizeof(T)) +
-                     2 * local_bytes(n, request.columns(), layout, sizeof(T), job.runtime().rank()));
+                         2 * local_bytes(n, request.columns(), layout, sizeof(T), job.runtime().rank()),
+                     tile_entries(n, std::max(n, request.columns()), layout));
   Matrix<T> a = request.a.allocate<T>(layout);
   job.phase("load", [&] { request.a.load_into(a); });
   return solve_with<T>(job, request, history, a, n * n, layout, layout,
@@ -160,7 +187,11 @@ int solve_sparse(Job& job, CgRequest& request, History& history) {
     refuse("a sparse matrix is spread by rows over all ranks, so its grid is {}x1", grid.rows);
   }
   std::optional<SparseMatrix<T>> a;
-  job.phase("load", [&] { a.emplace(cut_into_blocks(request.a.load_rows<T>(), wished.tile)); });
+  Checkpoint* checkpoint = job.checkpoint();
+  const Index shares = checkpoint != nullptr ? checkpoint->recorded("shares").value_or(0) : 0;
+  if (checkpoint != nullptr) checkpoint->expect("tile", std::to_string(wished.tile));
+  job.phase("load", [&] { a.emplace(cut_into_blocks(request.a.load_rows<T>(), wished.tile, shares)); });
+  if (checkpoint != nullptr) checkpoint->expect("shares", std::to_string(a->blocks().shares));
   const Layout vectors{std::max<Index>(1024, (1 << 18) / std::max<Index>(request.columns(), 1)), grid};
   const Layout reported{wished.tile > 0 ? wished.tile : a->blocks().tiling.rows.longest(), grid};
   return solve_with<T>(job, request, history, *a, a->nonzeros(), vectors, reported,
@@ -182,9 +213,9 @@ int run_cg(const Options& options) {
   if (request.a.info().cols != request.n()) refuse("cg needs a square matrix, not {}", request.a.describe());
   if (options.operands().size() > 1) request.b = job.open(options.operands()[1], 1);
   if (const auto x0 = options.text("x0")) request.x0 = job.open(*x0, 2);
-  request.flat = !request.b || fit_to(request.a, *request.b);
+  request.flat = !request.b || request.b->fit_to(request.a);
   if (request.x0) {
-    fit_to(request.a, *request.x0);
+    request.x0->fit_to(request.a);
     if (request.x0->info().cols != request.columns()) {
       refuse("{} needs {}, as the right-hand side has", request.x0->describe(), counted(request.columns(), "column"));
     }
@@ -206,14 +237,14 @@ Command cg_command() {
       "Solves A x = b by conjugate gradients, for a symmetric or Hermitian positive definite A.\n"
       "A may be dense or sparse. b defaults to ones; each of its columns gives a solution.",
       "startile cg a.mtx b.csv -o x.npy --rtol 1e-10",
-      with_operation_options({{"rtol", "X", "stop at |b - A x| <= X |b| (default 1e-8, or 1e-5 in single precision)"},
-                              {"atol", "X", "or at |b - A x| <= X (default 0)"},
-                              {"max-iterations", "N", "default: 10 times the order, and at least 10000"},
-                              {"iterations", "N", "run exactly N iterations, for timing"},
-                              {"x0", "FILE", "the first guess (default zeros)"},
-                              {"history", "FILE", "save each iteration's residual as CSV"},
-                              {"preconditioner", "NAME", "none, jacobi (default), sgs or ic0"},
-                              {"variant", "NAME", "classic (default), single-reduction or pipelined"}}),
+      with_checkpoint_options({{"rtol", "X", "stop at |b - A x| <= X |b| (default 1e-8, or 1e-5 in single precision)"},
+                               {"atol", "X", "or at |b - A x| <= X (default 0)"},
+                               {"max-iterations", "N", "default: 10 times the order, and at least 10000"},
+                               {"iterations", "N", "run exactly N iterations, for timing"},
+                               {"x0", "FILE", "the first guess (default zeros)"},
+                               {"history", "FILE", "save each iteration's residual as CSV"},
+                               {"preconditioner", "NAME", "none, jacobi (default), sgs or ic0"},
+                               {"variant", "NAME", "classic (default), single-reduction or pipelined"}}),
       run_cg};
 }
 

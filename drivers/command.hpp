@@ -11,6 +11,8 @@ inline constexpr int exit_success = 0;
 inline constexpr int exit_system_failure = 1;
 inline constexpr int exit_bad_input = 2;
 inline constexpr int exit_numerical_failure = 3;
+/// What a shell reports for a process that SIGTERM ended.
+inline constexpr int exit_stopped = 143;
 
 struct OptionSpec {
   /// The long name, and perhaps ",x" for a short one.
@@ -46,6 +48,7 @@ inline std::string headline_of(const Command& command) { return command.summary.
 
 Command gemm_command();
 Command cg_command();
+Command cholesky_command();
 Command convert_command();
 Command bandwidth_command();
 Command trace_command();

@@ -1,5 +1,6 @@
 #include "data/io/writers.hpp"
 #include "drivers/job.hpp"
+#include "tasks/blocking.hpp"
 
 namespace startile::detail {
 namespace {
@@ -8,7 +9,7 @@ template <Scalar T>
 int convert(Job& job, const Operand& input, const std::string& output) {
   const MatrixInfo& info = input.info();
   Layout layout = job.wished_layout();
-  if (layout.tile == 0) layout.tile = Layout().tile;
+  if (layout.tile == 0) layout.tile = tile_that_fits(*job.runtime().context(), Layout().tile, sizeof(T));
   layout = checked_layout(info.rows, info.cols, layout, sizeof(T), job.runtime().ranks());
   job.report().line("convert", fmt::format("{}, {}", input.describe(), name_of(scalar_type<T>)));
   job.report().field("rows", info.rows);
@@ -19,7 +20,8 @@ int convert(Job& job, const Operand& input, const std::string& output) {
     job.report().field("nonzeros", matrix.context->world().sum(matrix.own.entries()));
     job.phase("save", [&] { write_sparse(matrix, output); });
   } else {
-    job.require_memory(local_bytes(info.rows, info.cols, layout, sizeof(T), job.runtime().rank()));
+    job.require_memory(local_bytes(info.rows, info.cols, layout, sizeof(T), job.runtime().rank()),
+                       tile_entries(info.rows, info.cols, layout));
     Matrix<T> matrix = input.allocate<T>(layout);
     job.phase("load", [&] { input.load_into(matrix); });
     job.save(matrix, info.flat);

@@ -78,7 +78,9 @@ int multiply(Job& job, GemmRequest& request) {
   const T beta = factor<T>(request.beta);
   const bool adds = beta != T(0);
   const double c_bytes = local_bytes(problem.m, problem.n, layout, sizeof(T), job.runtime().rank());
-  job.require_memory(gemm_bytes(job.runtime(), problem, plan) + (adds && job.checks() ? c_bytes : 0));
+  job.require_memory(gemm_bytes(job.runtime(), problem, plan) + (adds && job.checks() ? c_bytes : 0),
+                     std::max({tile_entries(problem.m, problem.n, layout), tile_entries(problem.m, problem.k, layout),
+                               tile_entries(problem.k, problem.n, layout)}));
 
   Matrix<T> a = request.a.allocate<T>(layout);
   Matrix<T> b = request.b.allocate<T>(layout);

@@ -12,14 +12,22 @@ History::History(const Runtime& runtime, std::optional<std::string> path) : runt
 }
 
 void History::add(Index column, Index iteration, double relative_residual) {
-  iterations_ += iteration > 0 ? 1 : 0;
+  kept_iterations_ = iterations_ += iteration > 0 ? 1 : 0;
   residual_ = relative_residual;
-  if (path_ && runtime_.rank() == 0) rows_ += fmt::format("{},{},{}\n", column + 1, iteration, relative_residual);
+  if ((path_ || kept_) && runtime_.rank() == 0)
+    rows_ += fmt::format("{},{},{}\n", column + 1, iteration, relative_residual);
 }
 
 void History::clear() {
   rows_.clear();
   iterations_ = 0;
+}
+
+Index History::keep_in(Kept& kept) {
+  kept_ = true;
+  kept.keep("iterations", kept_iterations_);
+  kept.keep("rows", rows_);
+  return iterations_ = kept_iterations_;
 }
 
 std::string History::progress() const {

@@ -4,8 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "startile/config/runtime.hpp"
-#include "startile/config/scalar.hpp"
+#include "tasks/checkpoint.hpp"
 
 namespace startile::detail {
 
@@ -17,6 +16,8 @@ class History {
 
   void add(Index column, Index iteration, double relative_residual);
   void clear();
+  /// Has checkpoints hold it. Returns the iterations that one supplied.
+  Index keep_in(Kept& kept);
 
   /// Over all columns.
   [[nodiscard]] Index iterations() const { return iterations_; }
@@ -30,6 +31,8 @@ class History {
   const Runtime& runtime_;
   std::optional<std::string> path_;
   std::string rows_;
+  bool kept_ = false;
+  Index kept_iterations_ = 0;
   std::atomic<Index> iterations_ = 0;
   std::atomic<double> residual_ = 1;
 };

@@ -7,6 +7,7 @@
 #include "codelets/registry.hpp"
 #include "config/blas.hpp"
 #include "config/context.hpp"
+#include "drivers/byte_size.hpp"
 #include "drivers/progress.hpp"
 #include "startile/codelets/implementations.hpp"
 
@@ -48,6 +49,13 @@ std::vector<std::pair<std::string, std::string>> selections_from(const Options& 
   return selections;
 }
 
+Index memory_from(const Options& options) {
+  const std::optional<std::string> text = options.text("memory");
+  const std::optional<Index> bytes = text ? parse_byte_size(*text) : std::nullopt;
+  if (text && bytes.value_or(0) == 0) refuse("--memory takes a size such as 256M or 4G, not {}", quote(*text));
+  return bytes.value_or(0);
+}
+
 bool compares_implementations(const std::string& scheduler) {
   return scheduler.starts_with("dm") || scheduler == "pheft" || scheduler.starts_with("modular-");
 }
@@ -58,7 +66,10 @@ Runtime start_runtime(const Options& options, EnvironmentDefaults& variables) {
   const std::map<std::string, std::string> strongest(selections.rbegin(), selections.rend());
   const bool automatic =
       std::any_of(strongest.begin(), strongest.end(), [](const auto& entry) { return entry.second == "auto"; });
-  Runtime runtime({.scheduler = automatic ? "dmdas" : "", .trace = options.text("trace").value_or("")});
+  Runtime runtime({.scheduler = automatic ? "dmdas" : "",
+                   .trace = options.text("trace").value_or(""),
+                   .memory = memory_from(options),
+                   .scratch = options.text("scratch").value_or("")});
   for (const std::string& path : options.texts("plugin")) load_plugin(runtime, path);
   for (const auto& [codelet, name] : selections) select_implementation(runtime, codelet, name);
   if (automatic && !compares_implementations(runtime.scheduler()) && runtime.rank() == 0) {
@@ -66,6 +77,28 @@ Runtime start_runtime(const Options& options, EnvironmentDefaults& variables) {
                      runtime.scheduler()));
   }
   return runtime;
+}
+
+/// Another type or implementation would give other bits.
+void expect_kernels(Checkpoint& checkpoint, ScalarType type) {
+  std::vector<std::string> selections;
+  for (const auto& [name, codelet] : all_codelets()) {
+    if (codelet->selected() != nullptr) selections.push_back(name + "=" + codelet->selected()->name);
+  }
+  checkpoint.expect("type", std::string(name_of(type)));
+  checkpoint.expect("impl", selections.empty() ? "default" : format_list(selections));
+}
+
+struct DiskTraffic {
+  Index read = 0;
+  Index written = 0;
+};
+
+/// So far, over all ranks.
+DiskTraffic disk_traffic(const Context& context) {
+  if (context.scratch() == nullptr) return {};
+  return {context.world().sum(context.scratch()->bytes_read()),
+          context.world().sum(context.scratch()->bytes_written())};
 }
 
 Report::Counts task_counts(const Communicator& world) {
@@ -106,15 +139,17 @@ std::vector<OptionSpec> with_runtime_options(std::vector<OptionSpec> own) {
 }
 
 std::vector<OptionSpec> with_matrix_options(std::vector<OptionSpec> own) {
-  return with_runtime_options(
-      joined(std::move(own), {{"type", "f32|f64|c64|c128", "default: the widest among the input files, else f64"},
-                              {"tile", "N", "tile edge, or rows in a sparse block (default: chosen)"},
-                              {"grid", "PxQ", "process grid"},
-                              {"seed", "N", "seed of the generators (default 0)"},
-                              {"header", "yes|no", "in a table: whether a first row of numbers is a heading"},
-                              {"index-column", "yes|no", "in a table: whether the first column labels the rows"},
-                              {"delimiter", "NAME", "in a table: comma, semicolon, tab, bar or space"},
-                              {"decimal-comma", "", "in a table: 1,5 is one number"}}));
+  return with_runtime_options(joined(
+      std::move(own), {{"type", "f32|f64|c64|c128", "default: the widest among the input files, else f64"},
+                       {"tile", "N", "tile edge, or rows in a sparse block (default: chosen)"},
+                       {"grid", "PxQ", "process grid"},
+                       {"seed", "N", "seed of the generators (default 0)"},
+                       {"memory", "SIZE", "cap each rank's memory for dense matrices, such as 4G; the rest spills"},
+                       {"scratch", "DIR", "where it spills to (default $TMPDIR, else /var/tmp)"},
+                       {"header", "yes|no", "in a table: whether a first row of numbers is a heading"},
+                       {"index-column", "yes|no", "in a table: whether the first column labels the rows"},
+                       {"delimiter", "NAME", "in a table: comma, semicolon, tab, bar or space"},
+                       {"decimal-comma", "", "in a table: 1,5 is one number"}}));
 }
 
 std::vector<OptionSpec> with_operation_options(std::vector<OptionSpec> own) {
@@ -122,6 +157,12 @@ std::vector<OptionSpec> with_operation_options(std::vector<OptionSpec> own) {
       joined(std::move(own), {{"output,o", "FILE", "save the result; the extension picks the format"},
                               {"check", "", "verify the result independently; a failure exits 3"},
                               {"repeat", "N", "one warm-up, then N timed runs"}}));
+}
+
+std::vector<OptionSpec> with_checkpoint_options(std::vector<OptionSpec> own) {
+  return with_operation_options(joined(
+      std::move(own), {{"checkpoint", "DIR", "save progress there; the same command resumes from it"},
+                       {"checkpoint-every", "SECONDS", "how often (default 600); also on SIGUSR1 and SIGTERM"}}));
 }
 
 Job::Job(const Options& options, std::optional<std::string> output)
@@ -144,6 +185,13 @@ Job::Job(const Options& options, std::optional<std::string> output)
     tell("warning: " + *warning);
   }
   report_.field("command", command_);
+  const double interval = options.tolerance("checkpoint-every").value_or(600);
+  if (const auto folder = options.text("checkpoint")) {
+    if (repeat_ > 0) refuse("--repeat times whole runs, so it cannot go with --checkpoint");
+    checkpoint_.emplace(runtime_.context(), *folder, interval);
+    checkpoint_->expect("command", command_);
+    if (layout_.tile == 0) layout_.tile = checkpoint_->recorded("tile").value_or(0);
+  }
 }
 
 Operand Job::open(const std::string& name, std::uint32_t stream) {
@@ -166,13 +214,16 @@ ScalarType Job::choose_type(std::initializer_list<const Operand*> operands, bool
   if (type_ && needs_complex && !has_imaginary_part(*type_)) refuse("a complex factor needs --type c64 or c128");
   if (!type_) type_ = widest(of_files.value_or(ScalarType::f64), needs_complex ? ScalarType::c64 : ScalarType::f32);
   check_selections(*type_);
+  if (checkpoint_) expect_kernels(*checkpoint_, *type_);
   report_.field("type", std::string(name_of(*type_)));
   return *type_;
 }
 
-void Job::require_memory(double bytes) const {
+void Job::require_memory(double bytes, double tile_entries) const {
   const std::string in_dense_form = fmt::format("this job, with {} in dense form,", format_list(sparse_operands_));
-  runtime_.context()->memory().require(bytes, sparse_operands_.empty() ? "this job" : in_dense_form);
+  const std::size_t element_size = visit_scalar(*type_, [](auto zero) { return sizeof zero; });
+  runtime_.context()->memory().require_tiles(bytes, tile_entries, element_size,
+                                             sparse_operands_.empty() ? "this job" : in_dense_form);
 }
 
 double Job::timed(const std::function<void()>& step, const std::function<std::string()>& progress) {
@@ -193,10 +244,13 @@ double Job::measure(const std::function<void()>& reset, const std::function<void
                     const std::function<std::string()>& progress) {
   const Context& context = *runtime_.context();
   Index sent_before = 0;
+  DiskTraffic disk_before;
   std::vector<double> times;
   for (Index run = 0; run <= repeat_; ++run) {
     if (run > 0) reset();
+    runtime_.wait();
     sent_before = context.bytes_sent();
+    disk_before = disk_traffic(context);
     const std::string label = repeat_ == 0 ? ""
                               : run == 0   ? " (warm-up)"
                                            : fmt::format(" (run {} of {})", run, repeat_);
@@ -213,7 +267,21 @@ double Job::measure(const std::function<void()>& reset, const std::function<void
                fmt::format("{:.4g} s", median) + (repeat_ > 1 ? fmt::format(" (median of {}, from {:.4g} to {:.4g})",
                                                                             repeat_, times.front(), times.back())
                                                               : ""));
+  const DiskTraffic disk = disk_traffic(context);
+  report_.field("bytes_read", disk.read - disk_before.read);
+  report_.field("bytes_written", disk.written - disk_before.written);
+  if (context.scratch() != nullptr) {
+    report_.line("disk", fmt::format("{} read and {} written, in {}",
+                                     format_bytes(static_cast<double>(disk.read - disk_before.read)),
+                                     format_bytes(static_cast<double>(disk.written - disk_before.written)),
+                                     context.scratch()->folder()));
+  }
   return median;
+}
+
+void Job::report_resumption(Index count, const std::string& unit) {
+  report_.field("resumed_from", count);
+  if (count > 0) report_.line("resumed", fmt::format("after {}, from a checkpoint", counted(count, unit)));
 }
 
 bool Job::verify(const std::function<CheckResult()>& check) {

@@ -11,6 +11,7 @@
 #include "drivers/options.hpp"
 #include "drivers/report.hpp"
 #include "tasks/check.hpp"
+#include "tasks/checkpoint.hpp"
 
 namespace startile::detail {
 
@@ -18,6 +19,9 @@ namespace startile::detail {
 std::vector<OptionSpec> with_runtime_options(std::vector<OptionSpec> own);
 std::vector<OptionSpec> with_matrix_options(std::vector<OptionSpec> own);
 std::vector<OptionSpec> with_operation_options(std::vector<OptionSpec> own);
+
+/// Adds those for one that can be resumed too.
+std::vector<OptionSpec> with_checkpoint_options(std::vector<OptionSpec> own);
 
 /// What every command does around its own work: start the runtime, time the steps, save, and report.
 /// All calls are collective.
@@ -29,21 +33,26 @@ class Job {
   [[nodiscard]] const Runtime& runtime() const { return runtime_; }
   [[nodiscard]] Report& report() { return report_; }
   [[nodiscard]] bool checks() const { return check_; }
-  /// --tile and --grid; zeros where they were not given.
+  /// --tile, or else that of the checkpoint to resume from, and --grid; zeros where there is none.
   [[nodiscard]] Layout wished_layout() const { return layout_; }
+
+  /// Null without --checkpoint.
+  [[nodiscard]] Checkpoint* checkpoint() { return checkpoint_ ? &*checkpoint_ : nullptr; }
 
   /// Opens an operand. Each `stream` gives a generator other values.
   [[nodiscard]] Operand open(const std::string& name, std::uint32_t stream);
   /// --type, or the widest among the files, made complex if `needs_complex`. Null operands are passed over.
   ScalarType choose_type(std::initializer_list<const Operand*> operands, bool needs_complex = false);
-  /// Refuses the job unless each rank has this much memory for its dense matrices.
-  void require_memory(double bytes) const;
+  /// Refuses the job unless each rank has this much room for its dense matrices, in tiles of up to so many entries.
+  void require_memory(double bytes, double tile_entries) const;
 
   /// Times `step` until its tasks end, as the field NAME_seconds.
   void phase(const std::string& name, const std::function<void()>& step);
   /// Times `operation` as --repeat says, with `reset` between the runs. Returns the median.
   double measure(const std::function<void()>& reset, const std::function<void()>& operation,
                  const std::function<std::string()>& progress);
+  /// Reports how many iterations or steps a checkpoint supplied.
+  void report_resumption(Index count, const std::string& unit);
   /// Runs a check and notes its result.
   bool verify(const std::function<CheckResult()>& check);
 
@@ -74,6 +83,7 @@ class Job {
   std::vector<std::string> sparse_operands_;
   EnvironmentDefaults scheduler_variables_;
   Runtime runtime_;
+  std::optional<Checkpoint> checkpoint_;
   Report report_;
   std::map<std::string, double> seconds_;
 };

@@ -4,6 +4,7 @@
 
 #include "config/communicator.hpp"
 #include "config/mpi_session.hpp"
+#include "config/save_signals.hpp"
 #include "drivers/completion.hpp"
 #include "drivers/manual.hpp"
 #include "drivers/options.hpp"
@@ -13,7 +14,8 @@ namespace startile::detail {
 namespace {
 
 std::vector<Command> all_commands() {
-  return {gemm_command(), cg_command(), convert_command(), bandwidth_command(), trace_command(), info_command()};
+  return {gemm_command(),      cg_command(),    cholesky_command(), convert_command(),
+          bandwidth_command(), trace_command(), info_command()};
 }
 
 bool is_help(const std::string& argument) { return argument == "--help" || argument == "-h"; }
@@ -42,6 +44,7 @@ int dispatch(const Communicator& world, std::vector<std::string> arguments) {
 }
 
 int exit_code_for(const Error& error) {
+  if (dynamic_cast<const Stopped*>(&error) != nullptr) return exit_stopped;
   return dynamic_cast<const InputError*>(&error) != nullptr ? exit_bad_input : exit_system_failure;
 }
 

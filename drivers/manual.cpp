@@ -102,7 +102,8 @@ std::string man_exit_status() {
   return ".SH EXIT STATUS\nAll ranks exit with the same code.\n" + entry(exit_success, "success") +
          entry(exit_system_failure, "a failure of the system: disk, memory or device") +
          entry(exit_bad_input, "a wrong option, or an unreadable or ill-shaped input") +
-         entry(exit_numerical_failure, "a numerical failure; the report is still printed");
+         entry(exit_numerical_failure, "a numerical failure; the report is still printed") +
+         entry(exit_stopped, "SIGTERM stopped the run, once it had saved a checkpoint");
 }
 
 }  // namespace

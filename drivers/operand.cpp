@@ -2,7 +2,7 @@
 
 #include "config/message.hpp"
 #include "drivers/options.hpp"
-#include "startile/tasks/generate.hpp"
+#include "tasks/generate.hpp"
 #include "tasks/scatter.hpp"
 
 namespace startile::detail {
@@ -36,20 +36,35 @@ void Operand::turn_vector() {
   std::swap(generated_.rows, generated_.cols);
 }
 
+bool Operand::fit_to(const Operand& a) {
+  const bool is_row = info().rows == 1 && info().cols == a.info().rows && a.info().rows != 1;
+  if (is_row) turn_vector();
+  if (info().rows != a.info().rows) {
+    refuse("{} does not fit {}: it needs {}", describe(), a.describe(), counted(a.info().rows, "row"));
+  }
+  return is_row || info().flat;
+}
+
 template <Scalar T>
 void Operand::load_into(Matrix<T>& matrix) const {
   if (file_) {
     file_->load_into(matrix);
   } else if (is_sparse()) {
     densify(load_rows<T>(), matrix.tiles());
-  } else if (generator_ == "spd") {
-    generate_spd(matrix, seed_, stream_);
   } else {
-    generate_random(matrix, seed_, stream_);
+    load_tiles(matrix.tiles(), tile_loader<T>());
   }
 }
 
-#define INSTANTIATE(T) template void Operand::load_into(Matrix<T>&) const;
+template <Scalar T>
+TileLoader<T> Operand::tile_loader() const {
+  if (file_) return file_->tile_loader<T>();
+  return is_sparse() ? TileLoader<T>() : generator<T>(generator_ == "spd", seed_, stream_);
+}
+
+#define INSTANTIATE(T)                                \
+  template void Operand::load_into(Matrix<T>&) const; \
+  template TileLoader<T> Operand::tile_loader() const;
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

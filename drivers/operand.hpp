@@ -22,9 +22,16 @@ class Operand {
   [[nodiscard]] std::string describe() const;
   /// Takes a matrix of one row as a column, or the reverse.
   void turn_vector();
+  /// Makes sure that it has the rows of `a`, taking a row of that length as a vector. Returns whether it has no second
+  /// dimension.
+  bool fit_to(const Operand& a);
 
   template <Scalar T>
   void load_into(Matrix<T>& matrix) const;
+
+  /// Empty unless a tile can be had by itself: from a .npy file, or a dense generator.
+  template <Scalar T>
+  [[nodiscard]] TileLoader<T> tile_loader() const;
 
   /// For a sparse operand.
   template <Scalar T>

@@ -22,6 +22,6 @@ add_custom_target(startile_peers DEPENDS placement openblas_peer scalapack_peer)
 
 if(STARTILE_WITH_CUDA)
   add_executable(cuda_peer peers/cuda.cpp)
-  target_link_libraries(cuda_peer PRIVATE startile_internal CUDA::cudart CUDA::cublas CUDA::cusparse)
+  target_link_libraries(cuda_peer PRIVATE startile_internal CUDA::cudart CUDA::cublas CUDA::cusolver CUDA::cusparse)
   add_dependencies(startile_peers cuda_peer)
 endif()

@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
-"""gemm and cg on one GPU, beside cuBLAS and cuSPARSE. Run nothing else meanwhile."""
+"""gemm, cholesky and cg on one GPU, beside cuBLAS, cuSOLVER and cuSPARSE. Run nothing else meanwhile."""
 
+import os
 from functools import partial
+from unittest import mock
 
 from harness import Comparison, main, peer_seconds, startile
 
@@ -25,6 +27,23 @@ def gemm(n: int, scalar: str, implementation: str, target: float | None) -> Comp
     routine = "sgemm" if scalar == "f32" else "dgemm"
     work = f"gemm {n}, {scalar}, `{implementation}`"
     return Comparison(work, f"one cuBLAS {routine}", ours, partial(peer_ms, routine, n), target, unit="ms")
+
+
+def cholesky(n: int) -> Comparison:
+    def ours() -> float:
+        return 1e3 * on_gpu("cholesky", f"spd:{n}", "--repeat", 3)["seconds"]
+
+    return Comparison(f"cholesky {n}", "one cuSOLVER potrf", ours, partial(peer_ms, "dpotrf", n), None, unit="ms")
+
+
+def capped(mebibytes: int, *job: str) -> Comparison:
+    def seconds(variables: dict[str, str]) -> float:
+        with mock.patch.dict(os.environ, variables):
+            return on_gpu(*job, "--repeat", 1)["seconds"]
+
+    work = f"{job[0]} {job[1].split(':')[1]} with {mebibytes} MiB of device memory"
+    ours = partial(seconds, {"STARPU_LIMIT_CUDA_MEM": str(mebibytes)})
+    return Comparison(work, "Startile with all of it", ours, partial(seconds, {}), None)
 
 
 def iteration_ms(*arguments: object) -> float:
@@ -73,6 +92,8 @@ if __name__ == "__main__":
             "sgemm": partial(gemm, 16384, "f32", "cublas", 0.95),
             "tf32": partial(gemm, 16384, "f32", "tf32", None),
             "bf16": partial(gemm, 16384, "f32", "bf16", None),
+            "cholesky": partial(cholesky, 32768),
+            "gemm-capped": partial(capped, 3072, "gemm", "random:16384", "random:16384"),
             "dense-cg": partial(dense_cg, 32768),
             "sparse-cg-100": partial(sparse_cg, 100),
             "sparse-cg": partial(sparse_cg, 200),

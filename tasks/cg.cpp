@@ -11,6 +11,7 @@
 
 #include "config/message.hpp"
 #include "tasks/cg_cycle.hpp"
+#include "tasks/checkpoint.hpp"
 #include "tasks/dense_system.hpp"
 #include "tasks/diagnosis.hpp"
 #include "tasks/lanczos.hpp"
@@ -35,12 +36,14 @@ Real<T> power_of_two_near(Length value) {
 template <Scalar T>
 class Solver {
  public:
-  Solver(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options, Index column)
+  Solver(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options, Index column,
+         Checkpoint* checkpoint)
       : system_(system),
         b_(b),
         x_(x),
         options_(options),
         column_(column),
+        checkpoint_(checkpoint),
         r_(vector_like(b)),
         norm_b_(norm(b)),
         target_(std::max<Length>(relative_tolerance<T>(options) * norm_b_, options.atol)),
@@ -48,16 +51,19 @@ class Solver {
             options.max_iterations.value_or(std::max<Index>(10 * b.rows(), 10'000)))) {}
 
   SolveResult run() {
-    if (norm_b_ == 0) {
-      scale<T>(0, x_);
-      return {};
-    }
-    residual_ = true_residual(x_, norm(x_) == 0);
-    if (!std::isfinite(residual_)) return overflow();
-    if (residual_ <= (options_.fixed_iterations ? 0 : target_)) return ending(Status::converged);
-    latest_residual_ = residual_;
     bool first = true;
-    for (CgVariant variant = options_.variant;; ++restarts_) {
+    CgVariant variant = options_.variant;
+    Kept kept(checkpoint_, "column");
+    kept.keep("first", first);
+    kept.keep("variant", variant);
+    kept.keep("residual", residual_);
+    kept.keep("latest_residual", latest_residual_);
+    kept.keep("iterations", iterations_);
+    kept.keep("restarts", restarts_);
+    kept.keep("condition", condition_);
+    kept.keep("x", x_);
+    if (const auto at_once = kept.resumes() ? std::nullopt : start()) return *at_once;
+    for (;; ++restarts_) {
       const Length before = latest_residual_;
       const CgEnding why = improve(variant, first);
       if (options_.fixed_iterations && iterations_ == limit_) return ending(Status::fixed_iterations);
@@ -72,6 +78,39 @@ class Solver {
   }
 
  private:
+  /// Finds the first residual. Returns the result if that needs no iteration.
+  std::optional<SolveResult> start() {
+    if (norm_b_ == 0) {
+      scale<T>(0, x_);
+      return SolveResult();
+    }
+    latest_residual_ = residual_ = true_residual(x_, norm(x_) == 0);
+    if (!std::isfinite(residual_)) return overflow();
+    if (residual_ <= (options_.fixed_iterations ? 0 : target_)) return ending(Status::converged);
+    return std::nullopt;
+  }
+
+  /// Runs a cycle on r, and returns its last state and the coefficients of its steps.
+  std::pair<CgState, Lanczos> run_cycle(CgVariant variant, const CgLimits& limits, Length sigma, Matrix<T>& next) {
+    bool refining = latest_.has_value();
+    std::vector<double> coefficients;
+    Kept kept(checkpoint_, "refinement");
+    kept.keep("refining", refining);
+    kept.keep("coefficients", coefficients);
+    if (refining && !latest_) latest_ = vector_like(b_);
+    if (refining) kept.keep("x", *latest_);
+    const auto report = [&](const CgState& state) {
+      coefficients.insert(coefficients.end(), {state.alpha, state.beta});
+      if (!options_.monitor || (restarts_ > 0 && state.iterations == 0)) return;
+      const Length residual = std::sqrt(static_cast<Length>(state.squared_residual)) * sigma;
+      options_.monitor(column_, iterations_ + state.iterations, static_cast<double>(residual / norm_b_));
+    };
+    const CgState last = run_cg_cycle<T>(system_, variant, r_, next, limits, report, checkpoint_);
+    Lanczos lanczos;
+    for (std::size_t k = 0; k + 1 < coefficients.size(); k += 2) lanczos.add(coefficients[k], coefficients[k + 1]);
+    return {last, lanczos};
+  }
+
   /// Sets r to b − A x, and returns its norm.
   Length true_residual(const Matrix<T>& x, bool x_is_zero) {
     if (!x_is_zero) (system_.exact_a ? system_.exact_a : system_.a)->apply(x, r_);
@@ -95,14 +134,7 @@ class Solver {
     const Real<T> sigma = power_of_two_near<T>(latest_residual_);
     Matrix<T> next = vector_like(b_);
     scale<T>(1 / sigma, r_);
-    Lanczos lanczos;
-    const CgState last =
-        run_cg_cycle<T>(system_, variant, r_, next, cycle_limits(first, sigma), [&](const CgState& state) {
-          lanczos.add(state.alpha, state.beta);
-          if (!options_.monitor || (restarts_ > 0 && state.iterations == 0)) return;
-          const Length residual = std::sqrt(static_cast<Length>(state.squared_residual)) * sigma;
-          options_.monitor(column_, iterations_ + state.iterations, static_cast<double>(residual / norm_b_));
-        });
+    const auto [last, lanczos] = run_cycle(variant, cycle_limits(first, sigma), sigma, next);
     iterations_ += last.iterations;
     condition_ = std::fmax(condition_, lanczos.condition());
     combine<T>(1, latest_ ? *latest_ : x_, sigma, next);
@@ -169,6 +201,7 @@ class Solver {
   Matrix<T>& x_;
   const SolveOptions& options_;
   Index column_;
+  Checkpoint* checkpoint_;
   Matrix<T> r_;
   Length norm_b_;
   Length target_;
@@ -201,7 +234,8 @@ void check_arguments(const Matrix<T>& b, const Matrix<T>& x, const SolveOptions&
 }  // namespace
 
 template <Scalar T>
-SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options) {
+SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+                  Checkpoint* checkpoint) {
   check_arguments(b, x, options);
   if (system.refusal) return *system.refusal;
   if (auto refusal = find_not_finite(b, "b")) return *refusal;
@@ -210,10 +244,20 @@ SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, con
   SolveResult worst;
   Matrix<T> b_column = make_matrix<T>(b.tiles().shared_context(), system.vectors);
   Matrix<T> x_column = vector_like(b_column);
-  for (Index column = 0; column < b.cols(); ++column) {
+  Index column = 0;
+  Kept kept(checkpoint, "solve");
+  kept.keep("column", column);
+  kept.keep("status", worst.status);
+  kept.keep("message", worst.message);
+  kept.keep("iterations", worst.iterations);
+  kept.keep("restarts", worst.restarts);
+  kept.keep("relative_residual", worst.relative_residual);
+  kept.keep("condition", worst.condition_estimate);
+  kept.keep("x", x, [&](Index /*i*/, Index j) { return x.tiles().cols().start(j) < column; });
+  for (; column < b.cols(); ++column) {
     copy_column(b, column, b_column, 0);
     copy_column(x, column, x_column, 0);
-    const SolveResult result = Solver<T>(system, b_column, x_column, options, column).run();
+    const SolveResult result = Solver<T>(system, b_column, x_column, options, column, checkpoint).run();
     copy_column(x_column, 0, x, column);
     if (result.status > worst.status) {
       worst.status = result.status;
@@ -259,7 +303,8 @@ SolveResult cg(Operator<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOpti
 }
 
 #define INSTANTIATE(T)                                                                                                \
-  template SolveResult detail::solve(const detail::System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&);    \
+  template SolveResult detail::solve(const detail::System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&,     \
+                                     detail::Checkpoint*);                                                            \
   template SolveResult cg(const Matrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Preconditioner);       \
   template SolveResult cg(const SparseMatrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Preconditioner); \
   template SolveResult cg<T>(Operator<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Operator<T>*);

@@ -1,5 +1,7 @@
 #include "tasks/cg_cycle.hpp"
 
+#include <deque>
+
 #include "codelets/cg_recurrences.hpp"
 #include "codelets/cg_vectors.hpp"
 #include "codelets/registry.hpp"
@@ -24,7 +26,7 @@ std::optional<LoneWorker> lone_worker(const System<T>& system, const TileStore& 
   constexpr Index most_blocks = 16;
   const auto vectors = static_cast<double>(solver_vectors(CgVariant::pipelined) + blocks);
   const double bytes = 2 * system.matrix_bytes + vectors * static_cast<double>(vector.rows().size()) * sizeof(T);
-  const bool fits = blocks >= 1 && blocks <= most_blocks && bytes < 0.9 * gpu_capacity();
+  const bool fits = blocks >= 1 && blocks <= most_blocks && bytes < static_cast<double>(context.room_for_tiles());
   const bool alone = context.ranks() == 1 && context.cuda_workers() == 1 && context.keeps_to_gpus();
   return alone && fits ? std::optional(LoneWorker{0, device}) : std::nullopt;
 }
@@ -33,24 +35,26 @@ template <Scalar T>
 class Cycle {
  public:
   Cycle(const System<T>& system, Matrix<T>& r, Matrix<T>& x, const CgLimits& limits,
-        const std::function<void(const CgState&)>& report)
+        const std::function<void(const CgState&)>& report, Checkpoint* checkpoint)
       : system_(system),
         r_(r),
         x_(x),
         limits_(limits),
         report_(report),
-        alone_(lone_worker(system, r.tiles())),
+        checkpoint_(checkpoint),
+        kept_(checkpoint, "cycle"),
+        alone_(start()),
         sums_(r.tiles(), alone_.has_value()),
         states_(r.tiles().shared_context(), one_per_rank()) {}
 
   /// With Jacobi, an iteration moves A once and 12 vectors: 4 for the residual, 6 for the direction, 2 for the product.
   CgState classic() {
-    Matrix<T> p = vector();
-    Matrix<T> q = vector();
-    Matrix<T> preconditioned = vector();
+    Matrix<T>& p = vector("p");
+    Matrix<T>& q = vector("q");
+    Matrix<T> preconditioned = vector_like(r_);
     const Matrix<T>& z = system_.preconditioner ? preconditioned : r_;
     // It starts in mid-iteration: alpha, beta, p and q are zero at first, which makes p = z.
-    return repeat([&](const auto& has_ended) {
+    return repeat([&](const auto& has_ended, const auto& /*pause*/) {
       for_blocks(cg_residual_codelet(), {}, state(), q, system_.weights, r_, sums_);
       if (system_.preconditioner) {
         system_.preconditioner->apply(r_, preconditioned);
@@ -66,11 +70,11 @@ class Cycle {
 
   /// Chronopoulos and Gear's form, with u = M r, w = A u and s = A p.
   CgState single_reduction() {
-    Matrix<T> u = vector();
-    Matrix<T> w = vector();
-    Matrix<T> p = vector();
-    Matrix<T> s = vector();
-    return repeat([&](const auto& has_ended) {
+    Matrix<T>& u = vector("u");
+    Matrix<T>& w = vector("w");
+    Matrix<T>& p = vector("p");
+    Matrix<T>& s = vector("s");
+    return repeat([&](const auto& has_ended, const auto& /*pause*/) {
       precondition_and_multiply(r_, u, w);
       if (!choose_step(dots(u, w), has_ended)) return;
       advance(u, p, +1, x_);
@@ -82,19 +86,21 @@ class Cycle {
   /// what they stand for, so each period ends by computing them afresh.
   CgState pipelined() {
     constexpr int period = 50;
-    Matrix<T> b = vector();
-    Matrix<T> u = vector();
-    Matrix<T> w = vector();
-    Matrix<T> m = vector();
-    Matrix<T> n = vector();
-    Matrix<T> p = vector();
-    Matrix<T> s = vector();
-    Matrix<T> q = vector();
-    Matrix<T> z = vector();
-    combine<T>(1, r_, 0, b);
-    precondition_and_multiply(r_, u, w);
-    return repeat([&](const auto& has_ended) {
-      for (int k = 0; k < period; ++k) {
+    Matrix<T>& b = vector("b");
+    Matrix<T>& u = vector("u");
+    Matrix<T>& w = vector("w");
+    Matrix<T>& m = vector("m");
+    Matrix<T>& n = vector("n");
+    Matrix<T>& p = vector("p");
+    Matrix<T>& s = vector("s");
+    Matrix<T>& q = vector("q");
+    Matrix<T>& z = vector("z");
+    if (!kept_.resumes()) {
+      combine<T>(1, r_, 0, b);
+      precondition_and_multiply(r_, u, w);
+    }
+    return repeat([&](const auto& has_ended, const auto& pause) {
+      while (within_period_ < period) {
         const Tile<Totals> totals = dots(u, w);
         precondition_and_multiply(w, m, n);
         if (!choose_step(totals, has_ended)) return;
@@ -102,7 +108,9 @@ class Cycle {
         advance(w, s, -1, r_);
         advance(m, q, -1, u);
         advance(n, z, -1, w);
+        if (++within_period_ < period && pause()) return;
       }
+      within_period_ = 0;
       replace_residual(b, n);
       precondition_and_multiply(r_, u, w);
       system_.a->apply(p, s);
@@ -111,10 +119,23 @@ class Cycle {
   }
 
  private:
-  [[nodiscard]] Matrix<T> vector() const { return vector_like(r_); }
+  /// Resumes if there is a checkpoint, and returns the worker that can go on alone. That repeats whole periods only.
+  std::optional<LoneWorker> start() {
+    kept_.keep("within_period", within_period_);
+    kept_.keep("r", r_);
+    kept_.keep("x", x_);
+    return within_period_ == 0 ? lone_worker(system_, r_.tiles()) : std::nullopt;
+  }
+
+  /// Zeros, or what a checkpoint has under that name.
+  Matrix<T>& vector(const std::string& name) {
+    kept_.keep(name, vectors_.emplace_back(vector_like(r_)));
+    return vectors_.back();
+  }
+
   Tile<CgState> state() { return states_(0); }
 
-  CgState repeat(const CgIterations& iterations) { return iterate(state(), alone_, iterations, report_); }
+  CgState repeat(const CgIterations& iterations) { return iterate(state(), alone_, iterations, report_, checkpoint_); }
 
   static Tile<T> block_of(const Matrix<T>& vector, Index i) { return vector.tiles()(i); }
   static Tile<T> block_of(const std::optional<Matrix<T>>& vector, Index i) {
@@ -184,6 +205,10 @@ class Cycle {
   Matrix<T>& x_;
   CgLimits limits_;
   const std::function<void(const CgState&)>& report_;
+  Checkpoint* checkpoint_;
+  int within_period_ = 0;  // of the pipelined form
+  std::deque<Matrix<T>> vectors_;
+  Kept kept_;
   std::optional<LoneWorker> alone_;
   Reduction sums_;
   Tiles<CgState> states_;
@@ -193,15 +218,15 @@ class Cycle {
 
 template <Scalar T>
 CgState run_cg_cycle(const System<T>& system, CgVariant variant, Matrix<T>& r, Matrix<T>& x, const CgLimits& limits,
-                     const std::function<void(const CgState&)>& report) {
-  Cycle<T> cycle(system, r, x, limits, report);
+                     const std::function<void(const CgState&)>& report, Checkpoint* checkpoint) {
+  Cycle<T> cycle(system, r, x, limits, report, checkpoint);
   if (variant == CgVariant::single_reduction) return cycle.single_reduction();
   return variant == CgVariant::pipelined ? cycle.pipelined() : cycle.classic();
 }
 
 #define INSTANTIATE(T)                                                                                \
   template CgState run_cg_cycle(const System<T>&, CgVariant, Matrix<T>&, Matrix<T>&, const CgLimits&, \
-                                const std::function<void(const CgState&)>&);
+                                const std::function<void(const CgState&)>&, Checkpoint*);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

@@ -11,6 +11,6 @@ namespace startile::detail {
 /// `report` hears of the state before the first iteration and after each. Returns the last state.
 template <Scalar T>
 CgState run_cg_cycle(const System<T>& system, CgVariant variant, Matrix<T>& r, Matrix<T>& x, const CgLimits& limits,
-                     const std::function<void(const CgState&)>& report);
+                     const std::function<void(const CgState&)>& report, Checkpoint* checkpoint);
 
 }  // namespace startile::detail

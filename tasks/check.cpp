@@ -56,19 +56,33 @@ void multiply_tile(In<T> tile, Op op, const WideOf<T>* x, const Wide* x_sizes, G
   }
 }
 
+/// With `hermitian`, the lower triangle of the matrix stands for the upper one too.
 template <Scalar T>
-Probe<T> multiply(const View<T>& a, const Probe<T>& x, Growth growth) {
+Probe<T> multiply(const View<T>& a, const Probe<T>& x, Growth growth, bool hermitian = false) {
   Probe<T> y(a.rows());
   std::mutex mutex;
-  visit_tiles<In>("check", a.matrix().tiles(), [&](In<T> tile, Index top, Index left) {
-    const int rows = a.op() == Op::none ? tile.rows : tile.cols;
-    if (a.op() != Op::none) std::swap(top, left);
+  const auto add = [&](In<T> tile, Op op, Index top, Index left) {
+    const int rows = op == Op::none ? tile.rows : tile.cols;
+    if (op != Op::none) std::swap(top, left);
     Probe<T> part(rows);
-    multiply_tile(tile, a.op(), &x.values[left], &x.sizes[left], growth, part);
+    multiply_tile(tile, op, &x.values[left], &x.sizes[left], growth, part);
     const std::lock_guard lock(mutex);
     for (int i = 0; i < rows; ++i) {
       y.values[top + i] += part.values[i];
       y.sizes[top + i] += part.sizes[i];
+    }
+  };
+  visit_written_tiles("check", a.matrix().tiles(), [&](In<T> tile, Index top, Index left) {
+    if (!hermitian) return add(tile, a.op(), top, left);
+    for (int j = 0; j < (top == left ? tile.cols : top > left ? 1 : 0); ++j) {
+      // A tile on the diagonal goes column by column.
+      const int below = top == left ? j + 1 : 0;
+      const In<T> part{{&tile(below, j), tile.rows - below, top == left ? 1 : tile.cols, tile.ld}};
+      const T diagonal = real_part(tile(j, j));
+      if (top == left) add({{&diagonal, 1, 1, 1}}, Op::none, top + j, left + j);
+      if (part.rows == 0) continue;
+      add(part, Op::none, top + below, left + j);
+      add(part, Op::adjoint, top + below, left + j);
     }
   });
   y.sum_over(a.matrix().tiles().context().world());
@@ -106,6 +120,26 @@ Probe<T> column_of(const Matrix<T>& a, Index col) {
   return column;
 }
 
+template <Scalar T>
+Probe<T> random_signs(Index count) {
+  Probe<T> signs(count);
+  std::mt19937_64 random(count);
+  for (Index j = 0; j < count; ++j) {
+    // Sizes other than 1, or swapping two columns could go unseen half the time.
+    signs.sizes[j] = 1 + static_cast<Wide>(random() % 1024) / 1024;
+    signs.values[j] = random() % 2 == 0 ? signs.sizes[j] : -signs.sizes[j];
+  }
+  return signs;
+}
+
+/// γ: how far a sum of products may err, as a part of its terms' sizes.
+template <Scalar T>
+Wide rounding_of_sums(Index terms) {
+  const Implementation* selected = gemm_codelet().selected();
+  const bool is_used = selected != nullptr && selected->kernel(scalar_type<T>) != nullptr;
+  return epsilon<T> * (16 + static_cast<Wide>(terms) / 4) + (is_used ? 2 * selected->coarse_epsilon : 0);
+}
+
 void worsen(CheckResult& result, Wide error, Wide allowed) {
   const auto ratio = static_cast<double>(error == 0 ? 0 : error / allowed);
   result.error_ratio = std::max(result.error_ratio, std::isnan(ratio) ? HUGE_VAL : ratio);
@@ -117,13 +151,7 @@ void worsen(CheckResult& result, Wide error, Wide allowed) {
 // γ Σₖ |aᵢₖ| ‖B(k, :)‖.
 template <Scalar T>
 CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>* c0, const Matrix<T>& c) {
-  Probe<T> signs(c.cols());
-  std::mt19937_64 random(c.cols());
-  for (Index j = 0; j < c.cols(); ++j) {
-    // Sizes other than 1, or swapping two columns could go unseen half the time.
-    signs.sizes[j] = 1 + static_cast<Wide>(random() % 1024) / 1024;
-    signs.values[j] = random() % 2 == 0 ? signs.sizes[j] : -signs.sizes[j];
-  }
+  const Probe<T> signs = random_signs<T>(c.cols());
   const Probe<T> nothing(c.rows());
   const Probe<T> found = multiply<T>(c, signs, Growth::root_of_squares);
   const Probe<T> product =
@@ -133,9 +161,7 @@ CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>
   const auto wide_alpha = scalar_cast<WideOf<T>>(alpha);
   const auto wide_beta = scalar_cast<WideOf<T>>(beta);
   const auto terms = static_cast<Wide>(a.cols());
-  const Implementation* selected = gemm_codelet().selected();
-  const bool coarse = selected != nullptr && selected->kernel(scalar_type<T>) != nullptr;
-  const Wide gamma = epsilon<T> * (16 + terms / 4) + (coarse ? 2 * selected->coarse_epsilon : 0);
+  const Wide gamma = rounding_of_sums<T>(a.cols());
   const Wide underflow = 4 * (terms + 2) * static_cast<Wide>(c.cols()) * std::max<Wide>(1, std::abs(wide_alpha)) *
                          std::numeric_limits<Real<T>>::denorm_min();
   CheckResult result;
@@ -145,6 +171,39 @@ CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>
     const Wide size = std::abs(wide_alpha) * product.sizes[i] + std::abs(wide_beta) * added.sizes[i];
     worsen(result, std::abs(found.values[i] - expected), gamma * size + underflow);
   }
+  return result;
+}
+
+// L Lᴴ differs from A by at most γ |L| |Lᴴ|.
+template <Scalar T>
+std::function<CheckResult(const Matrix<T>&)> prepare_factor_check(const Matrix<T>& a) {
+  const Probe<T> signs = random_signs<T>(a.cols());
+  return [signs, expected = multiply<T>(a, signs, Growth::sum, true)](const Matrix<T>& l) {
+    const Probe<T> found = multiply<T>(l, multiply(adjoint(l), signs, Growth::root_of_squares), Growth::sum);
+    const Wide underflow = 4 * std::pow(static_cast<Wide>(l.rows()), 2) * std::numeric_limits<Real<T>>::denorm_min();
+    CheckResult result;
+    for (Index i = 0; i < l.rows(); ++i) {
+      worsen(result, std::abs(found.values[i] - expected.values[i]),
+             rounding_of_sums<T>(l.rows()) * found.sizes[i] + underflow);
+    }
+    return result;
+  };
+}
+
+// The solve is exact for a matrix within about 3γ ‖A‖ of A.
+template <Scalar T>
+CheckResult check_direct_solution(const Matrix<T>& a, const Matrix<T>& b, const Matrix<T>& x) {
+  const Probe<T> signs = random_signs<T>(b.cols());
+  const Probe<T> wanted = multiply<T>(b, signs, Growth::root_of_squares);
+  const Probe<T> found = multiply<T>(a, multiply<T>(x, signs, Growth::root_of_squares), Growth::sum, true);
+  Wide residual = 0;
+  Wide size = 0;
+  for (Index i = 0; i < b.rows(); ++i) {
+    residual += std::norm(wanted.values[i] - found.values[i]);
+    size += std::norm(wanted.sizes[i] + found.sizes[i]);
+  }
+  CheckResult result;
+  worsen(result, std::sqrt(residual), 3 * rounding_of_sums<T>(a.rows()) * std::sqrt(size));
   return result;
 }
 
@@ -170,6 +229,8 @@ CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<
 }
 
 #define INSTANTIATE(T)                                                                                             \
+  template std::function<CheckResult(const Matrix<T>&)> prepare_factor_check(const Matrix<T>&);                    \
+  template CheckResult check_direct_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&);                \
   template CheckResult check_product(T, View<T>, View<T>, T, const Matrix<T>*, const Matrix<T>&);                  \
   template CheckResult check_solution(const SparseMatrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double); \
   template CheckResult check_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double);

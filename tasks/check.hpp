@@ -13,6 +13,15 @@ struct CheckResult {
   [[nodiscard]] bool passed() const { return error_ratio <= 1; }
 };
 
+/// Collective. Multiplies A, of which it reads the lower triangle, by a vector of random signs. The check that it
+/// returns compares a factor L with that, so A may be gone by then.
+template <Scalar T>
+std::function<CheckResult(const Matrix<T>& l)> prepare_factor_check(const Matrix<T>& a);
+
+/// Collective. Whether A x = b, on random signs, to the backward error of a direct solve. It reads A's lower triangle.
+template <Scalar T>
+CheckResult check_direct_solution(const Matrix<T>& a, const Matrix<T>& b, const Matrix<T>& x);
+
 /// Collective. Compares c with alpha a b + beta c0 on a vector of random signs. c0 may be null if beta is 0.
 template <Scalar T>
 CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>* c0, const Matrix<T>& c);

@@ -4,12 +4,11 @@
 #include <vector>
 
 #include "codelets/cg_vectors.hpp"
-#include "codelets/compare_mirror.hpp"
 #include "codelets/symv.hpp"
 #include "config/message.hpp"
 #include "startile/tasks/gemm.hpp"
 #include "tasks/block_preconditioner.hpp"
-#include "tasks/diagnosis.hpp"
+#include "tasks/dense_symmetry.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/vectors.hpp"
 
@@ -30,19 +29,29 @@ class HermitianOperator final : public Operator<T> {
   explicit HermitianOperator(Tiles<T>& a)
       : a_(a), products_(a.shared_context(), {a.rows(), Axis(a.cols().count()), [&a](Index i, Index j) {
                                                 return is_read(i, j, a.rows().count()) ? a.owner(i, j) : a.owner(j, i);
-                                              }}) {}
+                                              }}) {
+    const Index count = a.rows().count();
+    for (Index j = 0; j < count; ++j) {
+      for (Index i = 0; i < count; ++i) {
+        if (i != j && is_read(i, j, count)) order_.push_back({i, j});
+      }
+    }
+    // The diagonal's half-size tasks go last, to fill the gaps.
+    for (Index i = 0; i < count; ++i) order_.push_back({i, i});
+  }
 
   void apply(const Matrix<T>& x, Matrix<T>& y) override {
     const Index count = a_.rows().count();
     Tiles<T>& in = x.tiles();
-    for (Index j = 0; j < count; ++j) {
-      for (Index i = 0; i < count; ++i) {
-        if (i == j || !is_read(i, j, count)) continue;
+    for (const auto& [i, j] : order_) {
+      if (i == j) {
+        submit<T>(symv_codelet(), {}, a_(i, i), in(i), products_(i, i));
+      } else {
         submit<T>(symv_pair_codelet(), {}, a_(i, j), in(j), in(i), products_(i, j), products_(j, i));
       }
     }
-    // The diagonal's half-size tasks go last, to fill the gaps.
-    for (Index i = 0; i < count; ++i) submit<T>(symv_codelet(), {}, a_(i, i), in(i), products_(i, i));
+    // Where not all tiles fit, the next product starts with those that are still at hand.
+    if (a_.context().room_for_tiles() > 0) std::reverse(order_.begin(), order_.end());
     std::vector<Tile<T>> row(count);
     for (Index i = 0; i < count; ++i) {
       for (Index j = 0; j < count; ++j) row[j] = products_(i, j);
@@ -53,6 +62,7 @@ class HermitianOperator final : public Operator<T> {
  private:
   Tiles<T>& a_;
   Tiles<T> products_;  // (i, j): A(i, j) x(j)
+  std::vector<Position> order_;
 };
 
 /// y = A x from all of A.
@@ -67,61 +77,19 @@ class GeneralOperator final : public Operator<T> {
   const Matrix<T>& a_;
 };
 
-/// weights = Jacobi's 1 / aᵢᵢ, or 0 where aᵢᵢ is not positive; scales = √|aᵢᵢ|.
+/// weights = Jacobi's 1 / aᵢᵢ, or 0 where aᵢᵢ is not positive.
 template <Scalar T>
-void read_diagonal(Tiles<T>& a, Tiles<T>& weights, Tiles<Real<T>>& scales) {
-  const auto read = [](In<T> tile, Out<T> weight, Out<Real<T>> scale) {
-    for (int k = 0; k < tile.rows; ++k) {
-      weight[k] = jacobi_weight(tile(k, k));
-      scale[k] = std::sqrt(std::abs(tile(k, k)));
-    }
+void read_diagonal(Tiles<T>& a, Tiles<T>& weights) {
+  const auto read = [](In<T> tile, Out<T> weight) {
+    for (int k = 0; k < tile.rows; ++k) weight[k] = jacobi_weight(tile(k, k));
   };
-  for (Index i = 0; i < a.rows().count(); ++i) {
-    submit_on_host<In<T>, Out<T>, Out<Real<T>>>("diagonal", read, a(i, i), weights(i), scales(i));
-  }
-}
-
-struct Asymmetry {
-  bool any = false;
-  std::optional<Position> serious;
-};
-
-template <Scalar T>
-Asymmetry find_asymmetry(Tiles<T>& a, Tiles<Real<T>>& scales) {
-  const Index count = a.rows().count();
-  Tiles<Mismatch> mismatches(a.shared_context(), one_per_tile(a.tiling()));
-  for (Index j = 0; j < count; ++j) {
-    for (Index i = j; i < count; ++i) {
-      submit<T>(compare_mirror_codelet(), {}, a(i, j), a(j, i), scales(i), scales(j), mismatches(i, j));
-      a(j, i).drop_copies();
-    }
-  }
-  a.context().wait();
-  Asymmetry own;
-  mismatches.for_each_local([&](Index i, Index j) {
-    if (i < j) return;
-    const Mismatch mismatch = mismatches(i, j).value();
-    own.any = own.any || mismatch.any != no_entry;
-    if (mismatch.serious == no_entry) return;
-    const auto [col, row] = std::div(static_cast<Index>(mismatch.serious), a.rows().extent(i));
-    own.serious = earlier(own.serious, {a.rows().start(i) + row, a.cols().start(j) + col});
-  });
-  return {a.context().world().any(own.any), first_position(a.context(), own.serious)};
-}
-
-template <Scalar T>
-SolveResult explain_asymmetry(const Matrix<T>& a, Position where) {
-  if (std::optional<SolveResult> refusal = find_not_finite(a, "A")) return *refusal;
-  const bool below =
-      find_entry<T>(a, [](T value, Index row, Index col) { return row > col && value != T(0); }).has_value();
-  const bool above =
-      find_entry<T>(a, [](T value, Index row, Index col) { return row < col && value != T(0); }).has_value();
-  const T value = a.at(where.row, where.col);
-  return not_symmetric(where, value, a.at(where.col, where.row), below != above);
+  for (Index i = 0; i < a.rows().count(); ++i) submit_on_host<In<T>, Out<T>>("diagonal", read, a(i, i), weights(i));
 }
 
 template <Scalar T>
 void add_tile_preconditioner(System<T>& system, Tiles<T>& a, Preconditioner kind) {
+  if (a.context().scratch() != nullptr)
+    refuse("sgs and ic0 cannot spill their factors; under a memory cap, take jacobi");
   double entries = 0;
   for (Index i = 0; i < a.rows().count(); ++i) entries += a.is_local(i, i) ? std::pow(a.rows().extent(i), 2) / 2 : 0;
   a.context().memory().require(entries * 2 * (sizeof(T) + sizeof(int)), "the matrix with its preconditioner");
@@ -142,11 +110,10 @@ System<T> dense_system(const Matrix<T>& a, Preconditioner preconditioner) {
   Tiles<T>& tiles = a.tiles();
   const Tiling on_diagonal{tiles.rows(), Axis(), [&tiles](Index i, Index /*j*/) { return tiles.owner(i, i); }};
   Matrix<T> weights = make_matrix<T>(tiles.shared_context(), on_diagonal);
-  Tiles<Real<T>> scales(tiles.shared_context(), on_diagonal);
-  read_diagonal(tiles, weights.tiles(), scales);
+  read_diagonal(tiles, weights.tiles());
 
-  const Asymmetry asymmetry = find_asymmetry(tiles, scales);
-  if (asymmetry.serious) return {.refusal = explain_asymmetry(a, *asymmetry.serious)};
+  const Asymmetry asymmetry = find_asymmetry(a);
+  if (asymmetry.serious) return {.refusal = asymmetry.refusal};
   if (const auto bad = find_entry<T>(weights, [](T weight, Index /*row*/, Index /*col*/) { return weight == T(0); })) {
     return {.refusal = bad_diagonal(bad->row, a.at(bad->row, bad->row))};
   }
@@ -166,7 +133,7 @@ System<T> dense_system(const Matrix<T>& a, Preconditioner preconditioner) {
 }
 
 Index dense_system_tile(const Runtime& runtime, Index n) {
-  const bool on_gpus = runtime.cuda_workers() > 0;
+  const bool on_gpus = runtime.context()->all_keep_to_gpus();
   // About 16 tasks for each CPU worker, each long enough to dwarf its overhead, and the same rows for each rank.
   // A GPU's tasks are so brief that it gets as few as will share the work evenly.
   const double per_side =

@@ -12,6 +12,8 @@ namespace startile::detail {
 struct Position {
   Index row = 0;
   Index col = 0;
+
+  bool operator==(const Position& other) const = default;
 };
 
 /// Whichever comes first, going down the columns.

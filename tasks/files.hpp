@@ -6,6 +6,7 @@
 #include "data/io/entry_reader.hpp"
 #include "data/io/table_layout.hpp"
 #include "data/sparse_rows.hpp"
+#include "data/tiles.hpp"
 #include "startile/tasks/files.hpp"
 
 namespace startile::detail {
@@ -25,6 +26,10 @@ class MatrixFile {
   /// `matrix` has the shape in info().
   template <Scalar T>
   void load_into(Matrix<T>& matrix) const;
+
+  /// Empty unless the format lets a tile be read by itself.
+  template <Scalar T>
+  [[nodiscard]] TileLoader<T> tile_loader() const;
 
   /// For a sparse file. Each rank gets as many rows as the next.
   template <Scalar T>

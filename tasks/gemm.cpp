@@ -2,6 +2,7 @@
 
 #include "codelets/gemm.hpp"
 #include "config/message.hpp"
+#include "tasks/blocking.hpp"
 #include "tasks/gemm_plan.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/vectors.hpp"
@@ -17,35 +18,53 @@ void multiply(T alpha, const Tile<T>& a, const Tile<T>& b, T beta, const Tile<T>
 
 /// SUMMA: for each k, a column of A's tiles and a row of B's go to the owners of C.
 template <Scalar T>
-void stationary_c(T alpha, const TileView<T>& a, const TileView<T>& b, T beta, Tiles<T>& c) {
+void stationary_c(T alpha, const TileView<T>& a, const TileView<T>& b, T beta, Tiles<T>& c, TileRange rows,
+                  TileRange cols) {
   TracedIteration step;
   for (Index k = 0; k < a.cols().count(); ++k, step.next()) {
-    for (Index j = 0; j < c.cols().count(); ++j) {
-      for (Index i = 0; i < c.rows().count(); ++i) {
+    for (Index j = cols.begin; j < cols.end; ++j) {
+      for (Index i = rows.begin; i < rows.end; ++i) {
         multiply(alpha, a(i, k), b(k, j), k == 0 ? beta : T(1), c(i, j));
       }
       b(k, j).drop_copies();
     }
-    for (Index i = 0; i < c.rows().count(); ++i) a(i, k).drop_copies();
+    for (Index i = rows.begin; i < rows.end; ++i) a(i, k).drop_copies();
   }
 }
 
 /// The owners of the large factor multiply, and the owners of C add the products in the order of k.
 template <Scalar T>
-void stationary_factor(bool keep_a, T alpha, const TileView<T>& a, const TileView<T>& b, T beta, Tiles<T>& c) {
+void stationary_factor(bool keep_a, T alpha, const TileView<T>& a, const TileView<T>& b, T beta, Tiles<T>& c,
+                       TileRange rows, TileRange cols) {
   TracedIteration step;
   for (Index k = 0; k < a.cols().count(); ++k, step.next()) {
     Tiles<T> products(c.shared_context(),
                       {c.rows(), c.cols(), [&](Index i, Index j) { return (keep_a ? a(i, k) : b(k, j)).owner(); }});
-    for (Index j = 0; j < c.cols().count(); ++j) {
-      for (Index i = 0; i < c.rows().count(); ++i) {
+    for (Index j = cols.begin; j < cols.end; ++j) {
+      for (Index i = rows.begin; i < rows.end; ++i) {
         multiply(alpha, a(i, k), b(k, j), T(0), products(i, j));
         combine<T>(1, std::array{products(i, j)}, k == 0 ? beta : T(1), c(i, j));
         products(i, j).discard();
       }
       b(k, j).drop_copies();
     }
-    for (Index i = 0; i < c.rows().count(); ++i) a(i, k).drop_copies();
+    for (Index i = rows.begin; i < rows.end; ++i) a(i, k).drop_copies();
+  }
+}
+
+template <Scalar T>
+void multiply_by_blocks(GemmAlgorithm algorithm, T alpha, const TileView<T>& a, const TileView<T>& b, T beta,
+                        Tiles<T>& c) {
+  const Blocks blocks = blocks_of(c, a.cols().longest());
+  for (const TileRange& cols : blocks.cols) {
+    for (const TileRange& rows : blocks.rows) {
+      if (algorithm == GemmAlgorithm::stationary_c) {
+        stationary_c(alpha, a, b, beta, c, rows, cols);
+      } else {
+        stationary_factor(algorithm == GemmAlgorithm::stationary_a, alpha, a, b, beta, c, rows, cols);
+      }
+      if (!blocks.is_whole() && c.context().has_lost_tiles()) c.context().wait();
+    }
   }
 }
 
@@ -72,13 +91,8 @@ void gemm(std::type_identity_t<T> alpha, std::type_identity_t<View<T>> a, std::t
   if (algorithm == GemmAlgorithm::automatic) {
     algorithm = detail::choose_algorithm(left.rows(), right.cols(), left.cols());
   }
-  if (a.cols() == 0 || alpha == T(0)) {
-    detail::scale(beta, c);
-  } else if (algorithm == GemmAlgorithm::stationary_c) {
-    detail::stationary_c(alpha, left, right, beta, c.tiles());
-  } else {
-    detail::stationary_factor(algorithm == GemmAlgorithm::stationary_a, alpha, left, right, beta, c.tiles());
-  }
+  if (a.cols() == 0 || alpha == T(0)) return detail::scale(beta, c);
+  detail::multiply_by_blocks(algorithm, alpha, left, right, beta, c.tiles());
 }
 
 #define INSTANTIATE(T) template void gemm<T>(T, View<T>, View<T>, T, Matrix<T>&, GemmAlgorithm);

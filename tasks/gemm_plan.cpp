@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "config/context.hpp"
+#include "tasks/blocking.hpp"
 
 namespace startile::detail {
 namespace {
@@ -87,7 +87,8 @@ GemmAlgorithm choose_algorithm(const Axis& m, const Axis& n, const Axis& k) {
 
 GemmPlan plan_gemm(const Runtime& runtime, const GemmProblem& problem, const GemmPlan& wishes) {
   const Layout& wished = wishes.layout;
-  const Index largest = runtime.cuda_workers() > 0 ? 8192 : 2048;
+  const Index largest =
+      tile_that_fits(*runtime.context(), runtime.context()->all_keep_to_gpus() ? 8192 : 2048, problem.element_size);
   GemmPlan best;
   double least = std::numeric_limits<double>::infinity();
   for (const Index tile : wished.tile != 0 ? std::vector{wished.tile} : candidate_tiles(problem, largest)) {

@@ -85,11 +85,21 @@ void MatrixFile::deliver(const Owner& owner, const Take& take) const {
 }
 
 template <Scalar T>
+TileLoader<T> MatrixFile::tile_loader() const {
+  if (!npy_) return {};
+  return [npy = npy_](const Tile<T>& tile) {
+    const auto read = [npy, top = tile.store->rows().start(tile.i),
+                       left = tile.store->cols().start(tile.j)](Out<T> entries) { npy->read<T>(top, left, entries); };
+    submit_on_host<Out<T>>("read", read, tile);
+  };
+}
+
+template <Scalar T>
 void MatrixFile::load_into(Matrix<T>& matrix) const {
   Tiles<T>& tiles = matrix.tiles();
   if (npy_) {
-    visit_tiles<Out>("read", tiles, [&](Out<T> tile, Index top, Index left) { npy_->read<T>(top, left, tile); });
-    return;
+    load_tiles(tiles, tile_loader<T>());
+    return context_->wait();
   }
   TileScatter<T> scatter(tiles);
   deliver<T>([&](const Entry& entry) { return scatter.owner(entry); }, [&](auto batches) { scatter.add(batches); });
@@ -130,6 +140,7 @@ SparseMatrix<T> load_sparse(const Runtime& runtime, const std::string& path, Ind
 
 #define INSTANTIATE(T)                                                             \
   template SparseMatrix<T> load_sparse(const Runtime&, const std::string&, Index); \
+  template detail::TileLoader<T> detail::MatrixFile::tile_loader() const;          \
   template void detail::MatrixFile::load_into(Matrix<T>&) const;                   \
   template detail::SparseRows<T> detail::MatrixFile::load_rows() const;            \
   template Matrix<T> load(const Runtime&, const std::string&, const Layout&);

@@ -115,15 +115,24 @@ void submit_on_host(const char* name, Work work, const typename Binding<Paramete
 /// Collective. Calls work(tile, top, left) on the workers for each tile, on its owner, and waits.
 /// Mode is In, Out or InOut; top and left are the position of the tile's first entry.
 template <template <class> class Mode, class T, class Work>
-void visit_tiles(const char* name, Tiles<T>& tiles, const Work& work) {
+void visit_tiles(const char* name, Tiles<T>& tiles, const Work& work, bool with_blank = true) {
   if constexpr (!std::is_same_v<Mode<T>, In<T>>) tiles.drop_copies();
   tiles.for_each_local([&](Index i, Index j) {
+    const bool stays_blank = std::is_same_v<Mode<T>, In<T>> && tiles.is_blank(i, j);
+    if (stays_blank && !with_blank) return;
     submit_on_host<Mode<T>>(
         name,
         [&work, top = tiles.rows().start(i), left = tiles.cols().start(j)](Mode<T> tile) { work(tile, top, left); },
         tiles(i, j));
+    if (stays_blank) tiles.discard(i, j);
   });
   tiles.context().wait();
+}
+
+/// Reads all tiles but the blank ones, for work to which zeros make no difference.
+template <class T, class Work>
+void visit_written_tiles(const char* name, Tiles<T>& tiles, const Work& work) {
+  visit_tiles<In>(name, tiles, work, false);
 }
 
 }  // namespace startile::detail

@@ -9,6 +9,8 @@
 
 namespace startile::detail {
 
+class Checkpoint;
+
 /// An operator that takes xᴴy while y is in the cache.
 template <Scalar T>
 class FusedOperator : public Operator<T> {
@@ -47,7 +49,8 @@ inline int solver_vectors(CgVariant variant) { return variant == CgVariant::pipe
 
 /// Collective. Solves for each column of b.
 template <Scalar T>
-SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options);
+SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+                  Checkpoint* checkpoint = nullptr);
 
 template <Scalar T>
 double relative_tolerance(const SolveOptions& options) {

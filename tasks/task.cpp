@@ -16,6 +16,7 @@ namespace {
 
 std::shared_ptr<const std::atomic<bool>> needless_now;
 TaskLoop* loop_being_made = nullptr;
+int urgency_now = 0;
 PlaceTasks::Choose choose_rank_now;
 
 starpu_data_access_mode mode_of(Access access) {
@@ -78,11 +79,17 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
   task->type_ = type;
   if (loop_being_made != nullptr) return loop_being_made->keep(std::move(task), operands);
   task->needless_ = needless_now;
+  if (context.room_for_tiles() > 0) {
+    std::vector<Handle> handles;
+    for (const auto& [tile, access] : operands) handles.push_back(tile.store->handle(tile.i, tile.j));
+    context.make_room(handles);
+  }
 
   starpu_task* made = starpu_task_create();
   made->name = name;
   made->cl = choice.description;
-  if (context.keeps_to_gpus() && !choice.cuda.empty() && !choice.automatic) made->where = STARPU_CUDA;
+  if (urgency_now > 0) made->priority = std::min(urgency_now, starpu_sched_get_max_priority());
+  if (context.keeps_to_gpus() && !choice.cuda.empty()) made->where = STARPU_CUDA;
   attach(*made, operands);
   if (Tracing::is_on()) {
     const int anchor = anchor_of(operands);
@@ -196,6 +203,10 @@ void TaskLoop::submit(Index times, const std::atomic<bool>& ended) const {
 PlaceTasks::PlaceTasks(Choose choose) : outer_(std::exchange(choose_rank_now, std::move(choose))) {}
 
 PlaceTasks::~PlaceTasks() { choose_rank_now = std::move(outer_); }
+
+Urgency::Urgency(int level) : outer_(std::exchange(urgency_now, level)) {}
+
+Urgency::~Urgency() { urgency_now = outer_; }
 
 SkipWhen::SkipWhen(std::shared_ptr<const std::atomic<bool>> needless)
     : outer_(std::exchange(needless_now, std::move(needless))) {}

@@ -114,6 +114,18 @@ class PlaceTasks {
   Choose outer_;
 };
 
+/// Tasks submitted while this object lives go before ready ones of a lower level. The ordinary level is 0.
+class Urgency {
+ public:
+  explicit Urgency(int level);
+  Urgency(const Urgency&) = delete;
+  Urgency& operator=(const Urgency&) = delete;
+  ~Urgency();
+
+ private:
+  int outer_;
+};
+
 /// Tasks submitted while this object lives do nothing if `needless` is set by the time they start.
 class SkipWhen {
  public:

@@ -1,9 +1,11 @@
 """Runs the startile command as a user would, in an empty folder."""
 
+import contextlib
 import json
 import os
 import resource
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,16 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = os.environ.get("STARTILE_COMMAND", str(ROOT / "build" / "startile"))
+SAMPLE_PLUGIN = Path(COMMAND).parent / "tests" / "libsample_plugin.so"
 TIME_LIMIT = 60
+
+
+def wait_until(condition, process):
+    deadline = time.monotonic() + TIME_LIMIT
+    while not condition():
+        assert process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline
+        time.sleep(0.001)
 
 
 class Startile:
@@ -43,6 +54,23 @@ class Startile:
         )
         assert done.returncode == code, done.stdout + done.stderr
         return done
+
+    @contextlib.contextmanager
+    def started(self, *arguments, ranks=1, env=None):
+        """A run in the background, which does not outlive the block."""
+        process = subprocess.Popen(
+            self.command(*arguments, ranks=ranks),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=self.environment(env),
+        )
+        try:
+            yield process
+        finally:
+            process.kill()
+            process.communicate(timeout=TIME_LIMIT)
 
     def report(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).stdout)

@@ -68,6 +68,7 @@ class DenseTextWriter {
     const Index step = std::max<Index>(1, piece_values / 4 / length);
     const std::size_t before = pieces.size();
     pieces.resize(before + count);
+    const bool stays_blank = tile.store->is_blank(tile.i, tile.j);
     tile.store->bring(tile.i, tile.j, context_.rank());
     tile.access(Access::read, [&](Block<T> block) {
       context_.crew().for_each("format", ceil_div(count, step), [&](Index part) {
@@ -82,6 +83,7 @@ class DenseTextWriter {
         }
       });
     });
+    if (stays_blank) tile.discard();
   }
 
   bool table_;
@@ -169,6 +171,7 @@ void write_dense_text(Tiles<T>& tiles, const std::string& path) {
   TextOutput out(tiles.context().crew(), path);
   if (format == Format::matrix_market) out.append(banner<T>("array") + fmt::format("{} {}\n", rows, cols));
   if (rows > 0 && cols > 0) DenseTextWriter<T>(tiles, format).write(out);
+  tiles.context().wait();  // which fails if the scratch disk lost a tile
   out.commit();
 }
 

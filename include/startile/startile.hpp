@@ -8,6 +8,7 @@
 #include "startile/data/matrix.hpp"
 #include "startile/data/sparse_matrix.hpp"
 #include "startile/tasks/cg.hpp"
+#include "startile/tasks/cholesky.hpp"
 #include "startile/tasks/codelet.hpp"
 #include "startile/tasks/files.hpp"
 #include "startile/tasks/gemm.hpp"

@@ -1,8 +1,9 @@
 // Times one call of NVIDIA's libraries on one GPU, with the operands in place:
-//   cuda_peer sgemm|dgemm|dsymv|copy N REPEATS    N×N matrices
+//   cuda_peer sgemm|dgemm|dpotrf|dsymv|copy N REPEATS    N×N matrices
 //   cuda_peer cg|sweeps N REPEATS                 the 27-point matrix of an N³ grid
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
+#include <cusolverDn.h>
 #include <cusparse.h>
 
 #include <stdexcept>
@@ -66,6 +67,36 @@ double time_gemm(cublasHandle_t blas, Gemm gemm, int n, int repeats) {
   const T beta = 0;
   return time_on_device(repeats, 1,
                         [&] { check(gemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &alpha, a, n, b, n, &beta, c, n)); });
+}
+
+/// Of random values, with n on the diagonal.
+double time_potrf(int n, int repeats) {
+  const std::size_t count = static_cast<std::size_t>(n) * n;
+  auto* original = random_on_device<double>(count);
+  auto* a = random_on_device<double>(count);
+  const std::vector<double> diagonal(n, n);
+  check(cublasSetVector(n, sizeof(double), diagonal.data(), 1, original, n + 1));
+  cusolverDnHandle_t solver = nullptr;
+  check(cusolverDnCreate(&solver));
+  std::size_t on_device = 0;
+  std::size_t on_host = 0;
+  check(cusolverDnXpotrf_bufferSize(solver, nullptr, CUBLAS_FILL_MODE_LOWER, n, CUDA_R_64F, a, n, CUDA_R_64F,
+                                    &on_device, &on_host));
+  void* workspace = allocate(on_device + 1);
+  std::vector<char> host_workspace(on_host);
+  int* info = static_cast<int*>(allocate(sizeof(int)));
+  const auto reset = [&] {
+    check(cudaMemcpy(a, original, count * sizeof(double), cudaMemcpyDeviceToDevice));
+    check(cudaDeviceSynchronize());
+  };
+  const auto factor = [&] {
+    check(cusolverDnXpotrf(solver, nullptr, CUBLAS_FILL_MODE_LOWER, n, CUDA_R_64F, a, n, CUDA_R_64F, workspace,
+                           on_device, host_workspace.data(), on_host, info));
+    int bad_pivot = 0;
+    check(cudaMemcpy(&bad_pivot, info, sizeof bad_pivot, cudaMemcpyDeviceToHost));
+    check(bad_pivot);
+  };
+  return peer::median_seconds(repeats, factor, reset);
 }
 
 /// The faster of its two modes.
@@ -192,6 +223,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
     peer::report(time_gemm<float>(blas, cublasSgemm, n, repeats));
   } else if (routine == "dgemm") {
     peer::report(time_gemm<double>(blas, cublasDgemm, n, repeats));
+  } else if (routine == "dpotrf") {
+    peer::report(time_potrf(n, repeats));
   } else if (routine == "dsymv") {
     peer::report(time_symv(blas, n, repeats));
   } else if (routine == "copy") {

@@ -1,4 +1,5 @@
-// Times ScaLAPACK's pdgemm on square matrices: mpirun scalapack_peer N BLOCK GRID_ROWS REPEATS
+// Times ScaLAPACK on square matrices: mpirun scalapack_peer N BLOCK GRID_ROWS REPEATS [L|U]
+// It runs pdgemm, or pdpotrf on the triangle that is named.
 #include <cblas.h>
 #include <mpi.h>
 
@@ -17,6 +18,7 @@ int numroc_(const int*, const int*, const int*, const int*, const int*);
 void pdgemm_(const char*, const char*, const int*, const int*, const int*, const double*, const double*, const int*,
              const int*, const int*, const double*, const int*, const int*, const int*, const double*, double*,
              const int*, const int*, const int*);
+void pdpotrf_(const char*, const int*, double*, const int*, const int*, const int*, int*);
 }
 // NOLINTEND(readability-identifier-naming)
 
@@ -43,16 +45,33 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const std::size_t count = static_cast<std::size_t>(rows) * numroc_(&n, &block, &col, &origin, &grid_cols);
   const std::array<int, 9> descriptor{1, grid, n, n, block, block, origin, origin, std::max(rows, 1)};
   const auto a = peer::random_array<double>(count);
-  const auto b = peer::random_array<double>(count);
-  const auto c = peer::random_array<double>(count);
+  const bool factors = arguments.size() > 4;
+  const auto b = peer::random_array<double>(factors ? 0 : count);
+  const auto c = peer::random_array<double>(factors ? 0 : count);
 
-  const double one = 1;
-  const double zero = 0;
-  const double seconds = peer::median_seconds(std::stoi(arguments.at(3)), [&] {
-    pdgemm_("N", "N", &n, &n, &n, &one, a.get(), &first, &first, descriptor.data(), b.get(), &first, &first,
-            descriptor.data(), &zero, c.get(), &first, &first, descriptor.data());
+  const auto reset = [&] {
+    const auto global = [&](std::size_t own, int place, int places) {
+      return static_cast<int>((own / block * places + place) * block + own % block);
+    };
+    for (std::size_t k = 0; factors && k < count; ++k) {
+      a.get()[k] = peer::definite_entry(global(k % rows, row, grid_rows), global(k / rows, col, grid_cols));
+    }
     MPI_Barrier(MPI_COMM_WORLD);
-  });
+  };
+  const auto work = [&] {
+    const double one = 1;
+    const double zero = 0;
+    int info = 0;
+    if (factors) {
+      pdpotrf_(arguments[4].c_str(), &n, a.get(), &first, &first, descriptor.data(), &info);
+    } else {
+      pdgemm_("N", "N", &n, &n, &n, &one, a.get(), &first, &first, descriptor.data(), b.get(), &first, &first,
+              descriptor.data(), &zero, c.get(), &first, &first, descriptor.data());
+    }
+    if (info != 0) MPI_Abort(MPI_COMM_WORLD, 1);
+    MPI_Barrier(MPI_COMM_WORLD);
+  };
+  const double seconds = peer::median_seconds(std::stoi(arguments.at(3)), work, reset);
   if (row == 0 && col == 0) peer::report(seconds);
   Cblacs_gridexit(grid);
   MPI_Finalize();

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
+#include <functional>
 #include <memory>
 #include <random>
 #include <vector>
@@ -30,12 +31,18 @@ Array<T> random_array(std::size_t count) {
   return array;
 }
 
-/// The median time of `repeats` runs, after one more as a warm-up.
+/// An entry of a positive definite matrix.
+inline double definite_entry(int row, int col) { return 1 / (1.0 + std::abs(row - col)); }
+
+/// The median time of `repeats` runs, after one more as a warm-up. `reset` precedes each, and is not timed.
 template <class Work>
-double median_seconds(int repeats, Work work) {
+double median_seconds(
+    int repeats, Work work, const std::function<void()>& reset = [] {}) {
   std::vector<double> times;
+  reset();
   work();
   for (int run = 0; run < repeats; ++run) {
+    reset();
     const auto start = std::chrono::steady_clock::now();
     work();
     times.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());

@@ -39,8 +39,8 @@ class AnyBench {
     return tile<U>(1, 1, [&](Index, Index) { return value; });
   }
 
-  /// In [−1, 1), and exact in single precision.
-  double number() { return std::ldexp(static_cast<double>(random_() >> 7U), -23) - 1; }
+  /// In (−1, 1), with all its bits: the squares of short numbers round to one side, which spoils a plain sum.
+  double number() { return 2 * static_cast<double>(random_()) / std::minstd_rand::modulus - 1; }
 
   /// The task's result includes what `read` makes of a record.
   template <class U, class Read>

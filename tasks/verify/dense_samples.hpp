@@ -3,6 +3,7 @@
 
 #include "codelets/cg_recurrences.hpp"
 #include "codelets/cg_vectors.hpp"
+#include "codelets/cholesky.hpp"
 #include "codelets/combine.hpp"
 #include "codelets/compare_mirror.hpp"
 #include "codelets/copy.hpp"
@@ -27,6 +28,39 @@ void sample_gemm(Bench<T>& bench, int n, int which) {
             op_b == Op::none ? bench.random(inner, cols) : bench.random(cols, inner),
             bench.note(beta == T(0) ? bench.poisoned(n, cols) : bench.random(n, cols)));
   bench.flops = 2.0 * parts<T> * parts<T> * n * inner * cols;
+}
+
+/// A lower triangle that is close to the identity, and so stays tame when a timing loop applies it over and over.
+template <Scalar T>
+Tile<T> sample_triangle(Bench<T>& bench, int n, int bad_row = -1, Real<T> bad_pivot = 0) {
+  return bench.template tile<T>(n, n, [&](Index i, Index j) {
+    return i > j ? bench.scalar() / Real<T>(8 * n) : i < j ? T(7) : i == bad_row ? T(bad_pivot) : T(1);
+  });
+}
+
+template <Scalar T>
+void sample_potrf(Bench<T>& bench, int n, int which) {
+  const Tile<T> a =
+      sample_triangle(bench, n, which == 0 ? -1 : 2 * n / 3, std::array<Real<T>, 4>{1, -1, NAN, INFINITY}.at(which));
+  const Tile<int> bad_pivot = bench.record(-1);
+  bench.run(potrf_codelet(), {}, which == 0 ? bench.note(a) : a, bad_pivot);
+  bench.note(bad_pivot, [](int found) { return AnyBench::Numbers{1.0 * found}; });
+  bench.flops = std::pow(n, 3) / 3 * parts<T> * parts<T>;
+}
+
+template <Scalar T>
+void sample_trsm(Bench<T>& bench, int n, int which) {
+  const int other = which == 0 ? n : n / 8 + 1;
+  bench.run(trsm_codelet(), static_cast<Substitution>(which), sample_triangle(bench, n),
+            bench.note(bench.random(n, other)));
+  bench.flops = std::pow(n, 2) * other * parts<T> * parts<T>;
+}
+
+template <Scalar T>
+void sample_herk(Bench<T>& bench, int n, int which) {
+  const int inner = which == 0 ? n : 3;
+  bench.run(herk_codelet(), {}, bench.random(n, inner), bench.note(sample_triangle(bench, n)));
+  bench.flops = std::pow(n, 2) * inner * parts<T> * parts<T>;
 }
 
 template <Scalar T>
@@ -183,6 +217,9 @@ Samples<T> dense_samples() {
           {"dot", {sample_dot<T>, 1, cpu, gpu}},
           {"gemm", {sample_gemm<T>, 18, 384, 4096}},
           {"generate", {sample_generate<T>, 2, cpu / 4, gpu}},
+          {"herk", {sample_herk<T>, 2, 384, 4096}},
+          {"potrf", {sample_potrf<T>, 4, 384, 4096}},
+          {"trsm", {sample_trsm<T>, 3, 384, 4096}},
           {"norm", {sample_norm<T>, 3, cpu, gpu}},
           {"reduce", {sample_reduce<T>, 3, 1, 1}},
           {"symv", {sample_symv<T>, 1, 2100, 8192}},

@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from conftest import COMMAND
+from conftest import COMMAND, SAMPLE_PLUGIN as SAMPLE
 
 BUILD = Path(COMMAND).parent
-SAMPLE = BUILD / "tests" / "libsample_plugin.so"
 PRODUCT = ("gemm", "random:60", "random:60", "--tile", 10, "--plugin", SAMPLE)
 ON_CPUS = {"STARPU_NCUDA": "0"}
 
@@ -75,7 +74,7 @@ def test_verify_rates_the_right_implementations_and_names_the_wrong(startile):
     rows = {(row["codelet"], row["implementation"]): row for row in report["verification"]}
     assert set(rows) == {(codelet, name) for codelet, names in report["codelets"].items() for name in names}
     failed = {key for key, row in rows.items() if row["status"] == "failed"}
-    assert failed == {("gemm", "reads_c"), ("gemm", "no_ld"), ("symv", "throws")}
+    assert failed == {("gemm", "reads_c"), ("gemm", "no_ld"), ("gemm", "sloppy"), ("symv", "throws")}
     assert all(f"{codelet}={name} is wrong" in done.stderr for codelet, name in failed)
     assert "no licence" in done.stderr
     assert rows["gemm", "slow"]["gflops"] == pytest.approx(2 * 384**3 / rows["gemm", "slow"]["seconds"] / 1e9)

@@ -13,8 +13,8 @@ void touch_tiles(const Runtime& on, const char* name, Index tiles, bool in_one_t
   Matrix<double> a(on, tiles, 1, {.tile = 1});
   const auto touch = [&] {
     a.tiles().for_each_local([&](Index i, Index j) {
-      detail::submit_on_host<detail::Out<double>>(
-          name, [](detail::Out<double> tile) { *tile.data = 1; }, a.tiles()(i, j));
+      detail::submit_on_host<Out<double>>(
+          name, [](Out<double> tile) { *tile.data = 1; }, a.tiles()(i, j));
     });
   };
   if (!in_one_task) return touch();

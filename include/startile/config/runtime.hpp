@@ -5,6 +5,8 @@
 #include <memory>
 #include <string>
 
+#include "startile/config/scalar.hpp"
+
 namespace startile {
 
 namespace detail {
@@ -24,6 +26,10 @@ struct Settings {
   /// A folder to record a trace into, for `startile trace`; empty for none. It is whole once the Runtime and all its
   /// matrices are gone.
   std::string trace{};
+  /// The bytes of dense tiles that this rank may hold, at least 1 MiB; 0 for no cap. The others spill to the disk.
+  Index memory = 0;
+  /// The folder that they spill to; empty for $TMPDIR, or else /var/tmp.
+  std::string scratch{};
 };
 
 /// Keeps StarPU and MPI running. One may exist at a time, and one thread at a time may call Startile.

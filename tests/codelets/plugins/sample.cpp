@@ -30,6 +30,11 @@ void gemm_without_ld(const GemmArguments<double>& arguments, In<double> a, In<do
   gemm_slow<false>(arguments, a, b, c);
 }
 
+void gemm_sloppy(const GemmArguments<double>& arguments, In<double> a, In<double> b, InOut<double> c) {
+  gemm_slow<false>(arguments, a, b, c);
+  *c *= 1 + 1e-9;
+}
+
 void symv_throwing(const NoArguments& /*none*/, In<double> /*a*/, In<double> /*x*/, Out<double> /*y*/) {
   throw std::runtime_error("no licence");
 }
@@ -45,6 +50,7 @@ STARTILE_PLUGIN {
   if (fault == "kernels") {
     add_implementation("gemm", "reads_c", Device::cpu, gemm_slow<true>);
     add_implementation("gemm", "no_ld", Device::cpu, gemm_without_ld);
+    add_implementation("gemm", "sloppy", Device::cpu, gemm_sloppy);
     add_implementation("symv", "throws", Device::cpu, symv_throwing);
   }
 }

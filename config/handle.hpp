@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+
+struct _starpu_data_state;
+
+namespace startile::detail {
+
+/// StarPU's record of one tile.
+using Handle = _starpu_data_state*;
+
+enum class Access { read, write, update };
+
+/// Runs `action` on another thread once earlier tasks allow that access on a memory node, or with -1 on none.
+void when_available(Handle handle, int node, Access access, std::function<void()> action);
+
+}  // namespace startile::detail

@@ -1,0 +1,185 @@
+#include "tasks/cholesky.hpp"
+
+#include <cmath>
+
+#include "drivers/job.hpp"
+#include "tasks/dense_symmetry.hpp"
+#include "tasks/fingerprint.hpp"
+#include "tasks/residual.hpp"
+
+namespace startile::detail {
+namespace {
+
+template <Scalar T>
+class CholeskyRun {
+ public:
+  /// `flat`: the solution has one dimension.
+  CholeskyRun(Job& job, const Operand& a, const std::optional<Operand>& b, bool flat)
+      : job_(job),
+        source_(a),
+        sides_(b),
+        flat_(flat),
+        n_(a.info().rows),
+        columns_(b ? b->info().cols : 0),
+        loader_(a.tile_loader<T>()),
+        layout_(plan()),
+        a_(make_matrix<T>(job.runtime().context(), block_cyclic(n_, n_, layout_))),
+        x_(make_matrix<T>(job.runtime().context(), block_cyclic(n_, columns_, layout_))) {}
+
+  int run() {
+    job_.report().line("cholesky", fmt::format("{0}x{0}, {1}{2}", n_, name_of(scalar_type<T>),
+                                               sides_ ? ", " + counted(columns_, "right-hand side") : ""));
+    job_.phase("load", [&] { load(); });
+    std::optional<SolveResult> refusal;
+    job_.phase("setup", [&] { refusal = examine(); });
+    if (refusal) {
+      for (const char* field : {"seconds", "seconds_min", "seconds_max", "gflops"}) job_.report().field(field, 0.0);
+      return job_.finish(layout_, std::string(to_string(refusal->status)), refusal->message);
+    }
+    std::function<CheckResult(const Matrix<T>&)> check_factor;
+    if (job_.checks() && !sides_) job_.phase("check", [&] { check_factor = prepare_factor_check(a_); });
+
+    if (const std::optional<Index> bad = factor_and_solve()) {
+      job_.report().field("pivot", *bad + 1);
+      return job_.finish(
+          layout_, "not_positive_definite",
+          fmt::format("A is not positive definite: pivot {0} is not positive (counting from 1), so its leading {0}x{0} "
+                      "block is "
+                      "indefinite, or singular in {1}; shift its diagonal, or use a least-squares method such as cgls",
+                      *bad + 1, name_of(scalar_type<T>)));
+    }
+    if (sides_) return conclude_solve();
+    if (check_factor && !job_.verify([&] { return check_factor(a_); }))
+      return job_.finish(layout_, "check_failed", check_failure);
+    job_.save(a_, false);
+    return job_.finish(layout_, "ok");
+  }
+
+ private:
+  Layout plan() {
+    const Runtime& runtime = job_.runtime();
+    Layout layout = job_.wished_layout();
+    if (layout.tile == 0) layout.tile = cholesky_tile(runtime, n_, sizeof(T));
+    layout = checked_layout(n_, std::max(n_, columns_), layout, sizeof(T), runtime.ranks());
+    if (job_.checkpoint() != nullptr) job_.checkpoint()->expect("tile", std::to_string(layout.tile));
+    const auto share = [&](Index cols) { return local_bytes(n_, cols, layout, sizeof(T), runtime.rank()); };
+    // A file that comes entry by entry is held whole until its triangles have been compared.
+    const double factor = std::max(cholesky_bytes(runtime, n_, layout, sizeof(T)), loader_ ? 0 : share(n_));
+    job_.require_memory(factor + 2 * share(columns_), tile_entries(n_, std::max(n_, columns_), layout));
+    return layout;
+  }
+
+  void load_matrix() { loader_ ? load_tiles(a_.tiles(), loader_, true) : source_.load_into(a_); }
+
+  void load() {
+    load_matrix();
+    if (sides_) sides_->load_into(x_);
+  }
+
+  std::optional<SolveResult> examine() {
+    if (Checkpoint* checkpoint = job_.checkpoint()) {
+      checkpoint->expect("order", std::to_string(n_));
+      checkpoint->expect("A", fingerprint(a_, true));
+    }
+    Asymmetry asymmetry = find_asymmetry(a_, loader_);
+    if (!asymmetry.serious) return find_not_finite(x_, "b");
+    if (asymmetry.refusal.status == Status::not_finite) {
+      const Index pivot = std::max(asymmetry.serious->row, asymmetry.serious->col) + 1;
+      job_.report().field("pivot", pivot);
+      asymmetry.refusal.message += fmt::format(", which spoils pivot {}", pivot);
+    }
+    return asymmetry.refusal;
+  }
+
+  /// Returns the row of a bad pivot.
+  std::optional<Index> factor_and_solve() {
+    CholeskyProgress progress;
+    std::optional<Index> bad;
+    const auto operation = [&] {
+      bad = factor_cholesky(a_, job_.checkpoint(), progress);
+      if (sides_ && !bad) cholesky_solve(a_, x_);
+    };
+    const auto part = [&](Index operations) {
+      return static_cast<double>(operations) / static_cast<double>(std::max<Index>(progress.all, 1));
+    };
+    const double seconds =
+        job_.measure([&] { load(); }, operation,
+                     [&] { return fmt::format("{:.0f}%", std::min(99.0, 100 * part(progress.submitted))); });
+    const auto n = static_cast<double>(n_);
+    const double flops =
+        n * n * (n / 3 * (1 - part(progress.resumed)) + 2 * static_cast<double>(columns_)) * parts<T> * parts<T>;
+    job_.report().field("gflops", bad ? NAN : flops / seconds / 1e9);
+    if (!bad) job_.report().line("rate", fmt::format("{:.4g} GFLOP/s", flops / seconds / 1e9));
+    job_.report_resumption(progress.resumed_steps, "step");
+    return bad;
+  }
+
+  /// The factor has taken A's place, so A is loaded again for the residual.
+  int conclude_solve() {
+    Matrix<T> b = make_matrix<T>(job_.runtime().context(), x_.tiles().tiling());
+    job_.phase("check", [&] {
+      load_matrix();
+      sides_->load_into(b);
+    });
+    const bool passed = !job_.checks() || job_.verify([&] { return check_direct_solution(a_, b, x_); });
+    double residual = 0;
+    job_.phase("check", [&] { residual = subtract_hermitian_product(a_, x_, b); });
+    job_.report().field("relative_residual", residual);
+    job_.report().line("residual", fmt::format("{:.2e}, relative to b and recomputed", residual));
+    const std::string_view type = name_of(scalar_type<T>);
+    if (std::isnan(residual)) {
+      return job_.finish(
+          layout_, "not_finite",
+          fmt::format("the solution or its product with A leaves the range of {}; rescale A and b", type));
+    }
+    if (!passed) return job_.finish(layout_, "check_failed", check_failure);
+    if (residual >= 0.5) {
+      return job_.finish(layout_, "not_positive_definite",
+                         fmt::format("A is singular in {}: its pivots are positive, but the relative residual is "
+                                     "{:.2g}; use a wider type, or a "
+                                     "least-squares method such as cgls",
+                                     type, residual));
+    }
+    if (residual > std::sqrt(epsilon<T>) && job_.runtime().rank() == 0) {
+      tell(fmt::format("warning: the relative residual is {:.2g}, since A is ill-conditioned for {}", residual, type));
+    }
+    job_.save(x_, flat_);
+    return job_.finish(layout_, "ok");
+  }
+
+  Job& job_;
+  const Operand& source_;
+  const std::optional<Operand>& sides_;
+  bool flat_;
+  Index n_;
+  Index columns_;
+  TileLoader<T> loader_;
+  Layout layout_;
+  Matrix<T> a_;
+  Matrix<T> x_;
+};
+
+int run_cholesky(const Options& options) {
+  Job job(options, options.text("output"));
+  const Operand a = job.open(options.operands()[0], 0);
+  if (a.info().rows != a.info().cols) refuse("cholesky needs a square matrix, not {}", a.describe());
+  std::optional<Operand> b;
+  if (options.operands().size() > 1) b = job.open(options.operands()[1], 1);
+  const bool flat = b && b->fit_to(a);
+  return visit_scalar(job.choose_type({&a, b ? &*b : nullptr}),
+                      [&](auto zero) { return CholeskyRun<decltype(zero)>(job, a, b, flat).run(); });
+}
+
+}  // namespace
+
+Command cholesky_command() {
+  return {"cholesky",
+          {"A", "[b]"},
+          "Factors a symmetric or Hermitian positive definite A as L L', or with b solves A x = b.\n"
+          "The result is L, with zeros above its diagonal, or a solution for each column of b.",
+          "startile cholesky a.npy b.npy -o x.npy",
+          with_checkpoint_options({}),
+          run_cholesky};
+}
+
+}  // namespace startile::detail

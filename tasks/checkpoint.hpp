@@ -1,0 +1,130 @@
+// Saving an algorithm's progress, and going on from it.
+//
+// Each level of an algorithm names its variables in a Kept. A checkpoint holds all that are named when it is saved. A
+// resumed run starts from the top like any other, and naming a variable gives it its saved value.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <set>
+
+#include "config/save_signals.hpp"
+#include "data/io/checkpoint_file.hpp"
+#include "data/io/checkpoint_folder.hpp"
+#include "data/tiles.hpp"
+
+namespace startile::detail {
+
+/// All calls are collective.
+class Checkpoint {
+ public:
+  /// Finds the newest sound checkpoint in the folder, and warns of damaged ones.
+  Checkpoint(std::shared_ptr<Context> context, const std::string& folder, double interval_seconds);
+
+  /// What the checkpoint that was found says of its problem, as a number.
+  [[nodiscard]] std::optional<Index> recorded(const std::string& name) const;
+  /// Adds to the problem. Throws InputError if the checkpoint that was found is of another.
+  void expect(const std::string& name, const std::string& value);
+
+  /// Whether the interval has passed or a signal has come, on any rank.
+  bool is_due();
+  /// Waits for all tasks, and saves what is kept. A failure is only a warning. After SIGTERM it throws Stopped.
+  void save();
+
+ private:
+  friend class Kept;
+  struct Value {
+    std::string name;
+    std::function<std::string()> text;
+  };
+  struct Array {
+    std::string name;
+    TileStore* tiles;
+    std::function<bool(Index, Index)> is_stored;
+  };
+
+  void write(const std::string& path);
+  void restore(const Array& array) const;
+  [[nodiscard]] const std::string& saved_text(const std::string& name) const;
+
+  std::shared_ptr<Context> context_;
+  CheckpointFolder folder_;
+  std::chrono::duration<double> interval_;
+  std::chrono::steady_clock::time_point last_save_;
+  NotedSignal save_signal_{SIGUSR1};
+  std::optional<NotedSignal> stop_signal_;  // while there is progress to save
+  bool stopping_ = false;
+
+  std::optional<CheckpointHeader> found_;
+  Index newest_sound_ = 0;
+  Index next_number_ = 1;
+  std::set<std::string> resumed_levels_;
+  std::map<std::string, std::string> problem_;
+  std::vector<Value> values_;
+  std::vector<Array> arrays_;
+};
+
+/// The variables of one level of an algorithm, which must outlive this object. Without a checkpoint it does nothing.
+class Kept {
+ public:
+  Kept(Checkpoint* checkpoint, std::string level);
+  Kept(const Kept&) = delete;
+  Kept& operator=(const Kept&) = delete;
+  ~Kept();
+
+  /// Whether naming a variable restores it: true for a level's first Kept in a resumed run.
+  [[nodiscard]] bool resumes() const { return resumes_; }
+
+  /// A number or enumerator that is the same on all ranks. Reals keep all their bits.
+  template <class Number>
+  void keep(const std::string& name, Number& number) {
+    keep_text(
+        name, [&number] { return to_text(widened(number)); },
+        [&](const std::string& text) {
+          number = static_cast<Number>(static_cast<Wide<Number>>(numbers_in(text).at(0)));
+        });
+  }
+  template <class Number>
+  void keep(const std::string& name, std::vector<Number>& numbers) {
+    const auto as_text = [&numbers] {
+      std::string text;
+      for (const Number number : numbers) text.append(text.empty() ? 0 : 1, ' ').append(to_text(widened(number)));
+      return text;
+    };
+    keep_text(name, as_text, [&](const std::string& text) {
+      numbers.clear();
+      for (const long double number : numbers_in(text)) numbers.push_back(static_cast<Number>(number));
+    });
+  }
+  /// Rank 0's.
+  void keep(const std::string& name, std::string& text);
+
+  /// All tiles, or those that is_stored(i, j) names alike on all ranks. The others stay as they are.
+  template <Scalar T>
+  void keep(const std::string& name, Matrix<T>& matrix, std::function<bool(Index, Index)> is_stored = {}) {
+    keep_tiles(name, matrix.tiles(), std::move(is_stored));
+  }
+
+ private:
+  template <class Number>
+  using Wide = std::conditional_t<std::is_floating_point_v<Number>, long double, Index>;
+  template <class Number>
+  static Wide<Number> widened(Number number) {
+    return static_cast<Wide<Number>>(number);
+  }
+
+  static std::string to_text(Index number);
+  static std::string to_text(long double number);
+  static std::vector<long double> numbers_in(const std::string& text);
+  void keep_text(const std::string& name, std::function<std::string()> text,
+                 const std::function<void(const std::string&)>& restore);
+  void keep_tiles(const std::string& name, TileStore& tiles, std::function<bool(Index, Index)> is_stored);
+
+  Checkpoint* checkpoint_;
+  std::string level_;
+  bool resumes_ = false;
+  std::size_t values_before_ = 0;
+  std::size_t arrays_before_ = 0;
+};
+
+}  // namespace startile::detail

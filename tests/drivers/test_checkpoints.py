@@ -1,0 +1,198 @@
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import time
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import ROOT, TIME_LIMIT, wait_until
+
+ALWAYS = ("--checkpoint", "saved", "--checkpoint-every", 0)
+SMALL = ("cg", "spd:40", "--tile", 16, "--history", "history.csv")
+ENDLESS = ("cg", "laplace7:12", "--iterations", 10**8, "--checkpoint", "saved")
+
+
+@pytest.fixture(autouse=True)
+def on_cpus(monkeypatch):
+    """Only they promise the same bits."""
+    monkeypatch.setenv("STARPU_NCUDA", "0")
+
+
+def checkpoints():
+    return sorted(Path("saved").glob("checkpoint-*"))
+
+
+def newest():
+    return max((int(path.stem.split("-")[1]) for path in checkpoints()), default=0)
+
+
+def is_writing():
+    return any(name.endswith(".partial0") for name in os.listdir("saved"))
+
+
+def ranks_of(launcher):
+    threads = Path(f"/proc/{launcher.pid}/task").iterdir()
+    return sorted(int(child) for thread in threads for child in (thread / "children").read_text().split())
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+@pytest.mark.parametrize(
+    "seed, job, stride",
+    [
+        (1, ("cholesky", "spd:800", "random:800x3", "--tile", 20), 7),
+        (2, ("cg", "spd:300", "random:300x3", "--tile", 64, "--rtol", 1e-12), 35),
+        (3, ("cg", "laplace7:40", "--variant", "pipelined", "--rtol", 1e-11), 25),
+        (4, ("cg", "laplace7:9", "random:729x6", "--variant", "single-reduction", "--type", "c64", "--rtol", 2e-6), 9),
+    ],
+)
+def test_killed_runs_end_with_the_undisturbed_bits(startile, seed, job, stride):
+    """Each is killed three times: while it writes, as one rank of two, and at any moment."""
+    chance = random.Random(seed)
+    history = ("--history", "history.csv") if job[0] == "cg" else ()
+    whole = startile.report(*job, *history, "-o", "whole.npy")
+    expected_history = Path("history.csv").read_text() if history else None
+    os.mkdir("saved")
+    for turn, ranks in enumerate([1, 2, 1]):
+        goal = newest() + chance.randint(1, stride)
+        cap = ("--memory", "1M") if job[0] == "cholesky" and turn == 1 else ()
+        with startile.started(*job, *ALWAYS, *cap, "-o", "resumed.npy", ranks=ranks) as process:
+            wait_until(lambda: newest() >= goal and (turn > 0 or is_writing()), process)
+            time.sleep(chance.uniform(0, 0.003) if turn > 0 else 0)
+            os.kill(chance.choice(ranks_of(process)) if ranks > 1 else process.pid, signal.SIGKILL)
+            assert process.wait(TIME_LIMIT / 2) != 0
+    done = startile.run(*job, *history, "--checkpoint", "saved", "-o", "resumed.npy", "--json", ranks=3)
+    resumed = json.loads(done.stdout)
+    assert done.stderr == "" and resumed["resumed_from"] > 0
+    assert Path("resumed.npy").read_bytes() == Path("whole.npy").read_bytes()
+    if history:
+        assert Path("history.csv").read_text() == expected_history
+        for field in ("iterations", "restarts", "relative_residual", "condition_estimate"):
+            assert resumed[field] == whole[field]
+
+
+def test_a_refining_cycle_resumes_too(startile):
+    q, _ = np.linalg.qr(np.random.default_rng(0).standard_normal((30, 30)))
+    a = q * np.logspace(0, 7, 30) @ q.T
+    np.save("a.npy", (a + a.T) / 2)
+    job = ("cg", "a.npy", "--tile", 16, "--rtol", 1e-13)
+    first = startile.report(*job, *ALWAYS, "-o", "whole.npy", code=3)
+    assert b"state refinement.refining 1" in checkpoints()[-1].read_bytes()
+    second = startile.report(*job, *ALWAYS, "-o", "resumed.npy", code=3)
+    assert second["resumed_from"] > 0 and second["message"] == first["message"]
+    assert Path("resumed.npy").read_bytes() == Path("whole.npy").read_bytes()
+
+
+def test_the_tile_comes_from_the_checkpoint(startile):
+    startile.run("cholesky", "spd:50", "--tile", 7, *ALWAYS)
+    assert startile.report("cholesky", "spd:50", *ALWAYS, ranks=2)["tile"] == 7
+
+
+def catches(process, number):
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{process.pid}/status").read_text().splitlines())
+    return int(status["SigCgt"], 16) >> (number - 1) & 1
+
+
+def test_sigusr1_saves_and_sigterm_saves_and_stops(startile):
+    with startile.started(*ENDLESS) as process:
+        wait_until(lambda: catches(process, signal.SIGTERM), process)
+        assert checkpoints() == []
+        process.send_signal(signal.SIGUSR1)
+        wait_until(lambda: newest() == 1, process)
+        assert "another run is using" in startile.error(*ENDLESS)
+        process.terminate()
+        assert "the same command resumes" in process.communicate(timeout=TIME_LIMIT)[1]
+        assert (process.returncode, newest()) == (143, 2)
+
+
+def test_a_signal_to_one_rank_stops_all(startile):
+    with startile.started(*ENDLESS, "--tile", 500, "--checkpoint-every", 0.05, ranks=2) as process:
+        wait_until(lambda: newest() >= 1, process)
+        os.kill(ranks_of(process)[1], signal.SIGTERM)
+        assert process.communicate(timeout=TIME_LIMIT)[1].count("stopped by SIGTERM") == 1
+        assert process.returncode == 143
+
+
+def flip(position):
+    return lambda data: data[:position] + bytes([data[position] ^ 2]) + data[position + 1 :]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [flip(20), flip(200), flip(-9), lambda data: data[:-8], lambda data: b""],
+    ids=["version", "header", "tile", "truncated", "empty"],
+)
+def test_a_damaged_checkpoint_falls_back_with_a_warning(startile, damage):
+    whole = startile.report(*SMALL, *ALWAYS, "-o", "whole.npy")
+    older, latest = checkpoints()
+    latest.write_bytes(damage(latest.read_bytes()))
+    done = startile.run(*SMALL, "--checkpoint", "saved", "-o", "resumed.npy", "--json")
+    assert f"{latest} is damaged" in done.stderr and "previous" in done.stderr
+    assert json.loads(done.stdout)["resumed_from"] == whole["iterations"] - 2
+    assert Path("resumed.npy").read_bytes() == Path("whole.npy").read_bytes()
+
+    older.write_bytes(damage(older.read_bytes()))
+    done = startile.run(*SMALL, *ALWAYS, "--json")
+    assert "from the beginning" in done.stderr and json.loads(done.stdout)["resumed_from"] == 0
+    assert len(checkpoints()) == 2 and not older.exists() and not latest.exists()
+
+
+def test_another_problem_is_refused_and_leaves_it_untouched(startile):
+    startile.run(*SMALL, *ALWAYS)
+    before = contents("saved")
+    for job, field in [
+        ((*SMALL, "--seed", 1), "A"),
+        ((*SMALL, "random:40x1"), "b"),
+        ((*SMALL, "--rtol", 1e-3), "rtol"),
+        ((*SMALL, "--type", "f32"), "type"),
+        ((*SMALL, "--impl", "symv=reference"), "impl"),
+        (("cg", "spd:40", "--tile", 8), "tile"),
+        (("cholesky", "spd:40"), "command"),
+    ]:
+        assert f"is of another problem: its {field} is" in startile.error(*job, *ALWAYS)
+    assert contents("saved") == before
+
+
+def test_a_later_version_is_refused(startile):
+    os.mkdir("saved")
+    start = b"startile checkpoint 2 %016d" % 3
+    Path("saved/checkpoint-000001.startile").write_bytes(start + b" %08x\nnew" % zlib.crc32(start + b"new"))
+    assert "is a checkpoint of version 2" in startile.error(*SMALL, *ALWAYS)
+
+
+def test_a_checkpoint_that_cannot_be_written_is_a_warning(startile):
+    done = startile.run("cholesky", "spd:2000", "--tile", 1000, *ALWAYS, "--check", limits={resource.RLIMIT_FSIZE: 2**23})
+    assert "going on without a new checkpoint" in done.stderr
+    assert os.listdir("saved") == []
+
+
+def test_wrong_options_are_refused(startile):
+    Path("file").touch()
+    assert "cannot keep checkpoints in file" in startile.error(*SMALL, "--checkpoint", "file")
+    assert "--repeat" in startile.error(*SMALL, *ALWAYS, "--repeat", 1)
+    assert "at least 0" in startile.error(*SMALL, "--checkpoint", "saved", "--checkpoint-every=-1")
+
+
+def write_fixture_problem():
+    """The system of the files in checkpoints-v1, whose solution is 1, 2, ... 12."""
+    a = 4 * np.eye(12) - np.eye(12, k=1) - np.eye(12, k=-1) + 1
+    np.save("a.npy", a)
+    np.save("b.npy", a @ np.arange(1, 13))
+
+
+@pytest.mark.parametrize("command, resumed_from", [("cg", 9), ("cholesky", 3)])
+def test_version_1_still_opens(startile, command, resumed_from):
+    write_fixture_problem()
+    shutil.copytree(ROOT / "tests" / "drivers" / "checkpoints-v1" / command, "saved")
+    done = startile.run(command, "a.npy", "b.npy", "--checkpoint", "saved", "-o", "x.npy", "--json", ranks=2)
+    report = json.loads(done.stdout)
+    assert (done.stderr, report["resumed_from"], report["tile"]) == ("", resumed_from, 3)
+    assert report.get("restarts", 0) == 0
+    np.testing.assert_allclose(np.load("x.npy"), np.arange(1, 13), rtol=1e-6)
