@@ -40,7 +40,6 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS config/*.cpp data/*.cpp code
 add_library(startile SHARED ${library_sources})
 add_library(startile::startile ALIAS startile)
 startile_compile_by_folder(startile)
-startile_embed(startile data/trace/viewer/gantt.html data/trace/viewer/gantt.js)
 # Before 1.0, a minor version may change the interface.
 set_target_properties(startile PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
@@ -49,7 +48,7 @@ target_include_directories(startile PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 target_link_libraries(startile
   PUBLIC MPI::MPI_CXX
   PRIVATE $<BUILD_INTERFACE:startile_internal> PkgConfig::STARPU PkgConfig::HWLOC PkgConfig::OPENBLAS PkgConfig::LAPACKE hwy::hwy
-          nlohmann_json::nlohmann_json PkgConfig::LIBZIP ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+          PkgConfig::LIBZIP ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(startile SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR} ${FAST_FLOAT_INCLUDE_DIR})
 # The kernels keep vectors in arrays and pair up their lanes, which rules out Highway's scalable and one-lane targets.
 # Portable 128-bit vectors stand in for SSE.
@@ -67,6 +66,7 @@ if(STARTILE_BUILD_COMMAND)
   file(GLOB driver_sources CONFIGURE_DEPENDS drivers/*.cpp)
   add_executable(startile_command ${driver_sources})
   startile_compile_by_folder(startile_command)
+  startile_embed(startile_command drivers/viewer/gantt.html drivers/viewer/gantt.js)
   set_target_properties(startile_command PROPERTIES OUTPUT_NAME startile)
   target_compile_options(startile_command PRIVATE $<$<CONFIG:Release>:-O1>)  # it only parses and prints
   target_link_libraries(startile_command PRIVATE

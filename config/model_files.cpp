@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <optional>
+#include <set>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -55,8 +56,11 @@ bool is_whole_codelet_model(std::string_view text) {
   constexpr std::size_t per_entry = 8;
   ModelWalk walk(numbers_of_model(text).value_or(std::vector<double>()));
   if (walk.count() != codelet_model_version) return false;
+  std::set<std::vector<std::size_t>> seen;
   for (std::size_t combinations = walk.count(); combinations > 0 && walk.sound(); --combinations) {
-    walk.skip(per_device * walk.count());
+    std::vector<std::size_t> devices;
+    for (std::size_t k = per_device * walk.count(); k > 0 && walk.sound(); --k) devices.push_back(walk.count());
+    if (!seen.insert(devices).second) return false;
     for (std::size_t implementations = walk.count(); implementations > 0 && walk.sound(); --implementations) {
       const std::size_t entries = walk.count();
       walk.skip(per_regression);

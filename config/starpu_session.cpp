@@ -141,8 +141,8 @@ StarpuSession::StarpuSession(const Settings& settings, const Communicator& world
   if (!environment("STARPU_MPI_THREAD_CPUID") && !environment("STARPU_MPI_THREAD_COREID")) {
     defaults_.set("STARPU_MPI_NOBIND", "1");
   }
-  // heteroprio's own file of timings holds 100 models over all runs, and StarPU aborts on the next.
-  if (!environment("STARPU_HETEROPRIO_DATA_DIR")) defaults_.set("STARPU_HETEROPRIO_DATA_FILE", "/dev/null");
+  // By codelet, not by model: heteroprio garbles names of 32 characters or more, and holds only 100 over all runs.
+  defaults_.set("STARPU_HETEROPRIO_CODELET_GROUPING_STRATEGY", "1");
   if (conf.ncuda == 0) huge_pages_.emplace(settings.memory > 0);
 
   const int status = start_starpu(conf, *models, node);

@@ -97,11 +97,4 @@ std::optional<TilePlace> tile_of_tag(std::uint64_t tag) {
   return TilePlace{static_cast<Index>(tag >> 32U) - 1, static_cast<std::uint32_t>(tag)};
 }
 
-std::string printable_name(std::string_view name) {
-  std::string printable(name);
-  std::replace_if(
-      printable.begin(), printable.end(), [](unsigned char c) { return c < 0x20 || c == 0x7f; }, '?');
-  return printable;
-}
-
 }  // namespace startile::detail

@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "startile/config/scalar.hpp"
@@ -59,8 +58,5 @@ std::optional<TilePlace> tile_of_tag(std::uint64_t tag);
 
 /// The name of the empty task that follows each receive.
 inline constexpr auto receipt_name = "_startile_receipt";
-
-/// With '?' for each control character, which would break a line of the converter's files or steer a terminal.
-std::string printable_name(std::string_view name);
 
 }  // namespace startile::detail

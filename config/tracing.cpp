@@ -6,9 +6,10 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
+#include <fstream>
 #include <random>
-#include <set>
 #include <stdexcept>
 
 #include "config/message.hpp"
@@ -59,6 +60,19 @@ void remove_further_ranks(const std::filesystem::path& folder, const std::string
   }
 }
 
+/// FxT takes a new name as a wish to rename the last file that this process wrote, so it is given an empty one.
+void name_next_recording(const std::filesystem::path& file, [[maybe_unused]] int rank) {
+  static std::string last;
+  const std::string shelter = last + ".kept";
+  const bool sheltered = !last.empty() && std::rename(last.c_str(), shelter.c_str()) == 0;
+  if (sheltered) std::ofstream(last).close();
+#ifdef STARPU_USE_FXT
+  starpu_profiling_set_id(rank);
+#endif
+  if (sheltered && std::rename(shelter.c_str(), last.c_str()) != 0) tell("warning: an earlier trace is now " + shelter);
+  last = file;
+}
+
 starpu_codelet* receipt_codelet() {
   static starpu_codelet codelet = [] {
     starpu_codelet made{};
@@ -102,6 +116,7 @@ Tracing::Tracing(const std::string& folder, const Communicator& world) {
   variables_.set("STARPU_FXT_TRACE", "1");
   variables_.set("STARPU_FXT_PREFIX", file_.parent_path());
   variables_.set("STARPU_FXT_SUFFIX", stem);
+  name_next_recording(file_, world.rank());
   seal_.run = world.max(Index{std::random_device()()});
   seal_.rank = world.rank();
   seal_.ranks = world.size();
@@ -125,10 +140,6 @@ std::string Tracing::folder() { return is_on() ? current_->file_.parent_path() :
 void Tracing::add_label(starpu_task& task, int operand, Index i, Index j) {
   if (task.nbuffers > most_tiles) {
     throw std::logic_error(fmt::format("{} has too many tiles for a trace; submit its parts instead", task.name));
-  }
-  static std::set<std::string> mended_names;
-  if (const std::string name = printable_name(task.name); name != task.name) {
-    task.name = mended_names.insert(name).first->c_str();
   }
   task.tag_id = tag_of_tile({i, j});
   std::array place{static_cast<int>(i), static_cast<int>(j)};

@@ -2,10 +2,10 @@
 #include <filesystem>
 
 #include "data/trace/converter.hpp"
-#include "data/trace/exports.hpp"
 #include "data/trace/whole_file.hpp"
 #include "drivers/options.hpp"
 #include "drivers/report.hpp"
+#include "drivers/trace_exports.hpp"
 
 namespace startile::detail {
 namespace {

@@ -68,7 +68,7 @@ void TransferTable::write_to(Report& report) const {
     for (const std::string& cell : cells) line += fmt::format("{}{:>15}", line.empty() ? "" : " ", cell);
     report.line(label, line);
   }
-  for (const auto& [heading, obstacle] : obstacles_) report.line("note", heading + ": " + obstacle);
+  for (const auto& [heading, obstacle] : obstacles_) report.line("note", fmt::format("{}: {}", heading, obstacle));
 }
 
 }  // namespace startile::detail

@@ -14,6 +14,14 @@ namespace {
 
 constexpr Index largest_count = (Index{1} << 44U) - 1;  // leaves room for a rank beside a job's number
 
+/// With '?' for each control character, which could steer a terminal.
+std::string printable_name(std::string_view name) {
+  std::string printable(name);
+  std::replace_if(
+      printable.begin(), printable.end(), [](unsigned char c) { return c < 0x20 || c == 0x7f; }, '?');
+  return printable;
+}
+
 class TraceReader {
  public:
   Trace read(const std::filesystem::path& folder) && {

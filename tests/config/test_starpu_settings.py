@@ -123,6 +123,21 @@ def test_damaged_calibrations_are_measured_anew(startile, damage):
     assert (config.read_text(), foreign.read_text()) == (whole, "?")
 
 
+def test_a_model_does_not_double_once_workers_share_their_timings(startile):
+    env = calibrating(STARPU_NCPU="2", STARPU_SCHED="dmdas")
+    startile.run(*GEMM, env=env | {"STARPU_PERF_MODEL_HOMOGENEOUS_CPU": "0"})
+    assert gemm_model().read_text().count("# COMB_") == 2
+    for _ in range(2):
+        startile.run(*GEMM, env=env)
+    assert gemm_model().read_text().count("# COMB_") == 1
+
+
+def test_heteroprio_can_read_what_it_learnt(startile):
+    for _ in range(2):
+        assert "HETEROPRIO" not in startile.run(*GEMM, env=calibrating(STARPU_SCHED="heteroprio")).stderr
+    assert "\ngemm " in Path("models/heteroprio/startile.data").read_text()
+
+
 def test_a_home_that_cannot_serve_is_left_alone(startile, tmp_path):
     env = {"XDG_CACHE_HOME": str(tmp_path), "TMPDIR": str(tmp_path), "STARPU_PERF_MODEL_DIR": None}
     startile.run(*GEMM, env=calibrating() | env)

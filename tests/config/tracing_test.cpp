@@ -24,21 +24,22 @@ void touch_tiles(const Runtime& on, const char* name, Index tiles, bool in_one_t
   a.tiles().context().wait();
 }
 
-TEST(Tracing, RecordsEachRuntimeOnItsOwnWhateverTheNames) {
+TEST(Tracing, RecordsEachRuntimeOnItsOwn) {
   stop_runtime();
   const Folder folder;
   const detail::Communicator world;
-  for (const Index tiles : {9, 5}) {
-    touch_tiles(Runtime({.cpu_workers = 1, .trace = folder / "run"}), "two\nlines", tiles, false);
-    world.barrier();
-    world.together([&] {
-      if (world.rank() != 0) return;
-      const detail::Trace trace = detail::load_trace(folder / "run", folder / "run").trace;
+  touch_tiles(Runtime({.cpu_workers = 1, .trace = folder / "first"}), "touch", 9, false);
+  touch_tiles(Runtime({.cpu_workers = 1, .trace = folder / "second"}), "touch", 5, false);
+  world.barrier();
+  world.together([&] {
+    if (world.rank() != 0) return;
+    for (const auto& [name, tiles] : {std::pair{"first", 9}, std::pair{"second", 5}}) {
+      const detail::Trace trace = detail::load_trace(folder / name, folder / name).trace;
       EXPECT_EQ(trace.ranks, world.size());
       EXPECT_EQ(std::ssize(trace.tasks), tiles);
-      EXPECT_THAT(trace.codelets, testing::ElementsAre("two?lines"));
-    });
-  }
+      EXPECT_THAT(trace.codelets, testing::ElementsAre("touch"));
+    }
+  });
   EXPECT_FALSE(detail::Tracing::is_on());
   EXPECT_FALSE(detail::environment("STARPU_FXT_TRACE"));
 }

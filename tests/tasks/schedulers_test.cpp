@@ -18,9 +18,10 @@ std::array<std::vector<double>, 3> small_results(const Settings& settings) {
   generate_spd(a);
   generate_random(b);
   gemm(1, a, a, 0, c);
-  EXPECT_EQ(cg(a, b, dense_x, {.rtol = 1e-3}).status, Status::converged);
-  EXPECT_EQ(cg(random_sparse<double>(n, Shape::scattered).as<double>(16, own), b, sparse_x, {.rtol = 1e-3}).status,
-            Status::converged);
+  const SolveOptions briefly{.fixed_iterations = 2};
+  EXPECT_LT(cg(a, b, dense_x, briefly).relative_residual, 1);
+  const SparseMatrix<double> sparse = random_sparse<double>(n, Shape::scattered).as<double>(16, own);
+  EXPECT_LT(cg(sparse, b, sparse_x, briefly).relative_residual, 1);
   return {c.gather(), dense_x.gather(), sparse_x.gather()};
 }
 

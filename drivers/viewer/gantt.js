@@ -2,7 +2,7 @@
 "use strict";
 
 /**
- * What exports.cpp writes.
+ * What trace_exports.cpp writes.
  * @typedef {object} Data
  * @property {string} title
  * @property {Summary} summary

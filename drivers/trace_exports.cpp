@@ -1,4 +1,4 @@
-#include "data/trace/exports.hpp"
+#include "drivers/trace_exports.hpp"
 
 #include <fmt/format.h>
 
