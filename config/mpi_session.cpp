@@ -41,6 +41,8 @@ void start_mpi() {
       defaults.set("OMPI_MCA_ess_singleton_isolated", "1");
       defaults.set("OMPI_MCA_pml", "ob1");
       defaults.set("OMPI_MCA_btl", "self");
+      // All lone processes would share one session folder, which one that ends removes under one that starts.
+      defaults.set("OMPI_MCA_orte_create_session_dirs", "0");
     }
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &threading);
     if (std::atexit(finalise) != 0) fail("cannot arrange for MPI to be finalised at exit");

@@ -92,6 +92,10 @@ def test_many_ranks_calibrate_at_once_and_read_it_back(startile):
         assert samples(gemm_model()) > 0
 
 
+def test_a_lone_process_needs_no_session_folder_that_another_could_remove(startile):
+    assert startile.report(*GEMM, env={"OMPI_MCA_orte_tmpdir_base": "/proc/none"})["status"] == "ok"
+
+
 def test_jobs_of_several_nodes_start_at_once_in_one_home(startile, tmp_path):
     home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": "", "STARPU_HOME": None, "STARPU_PERF_MODEL_DIR": None}
     jobs = [

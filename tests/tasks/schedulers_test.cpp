@@ -1,11 +1,13 @@
-#include "config/starpu_session.hpp"
+#include "codelets/gemm.hpp"
+#include "codelets/registry.hpp"
+#include "config/context.hpp"
 #include "tests/sparse.hpp"
 
 namespace startile::test {
 namespace {
 
-/// A product, a dense solution and a sparse one.
-std::array<std::vector<double>, 3> small_results(const Settings& settings) {
+/// A product by a chosen implementation, a dense solution, a sparse one, and a factor.
+std::array<std::vector<double>, 4> small_results(const Settings& settings) {
   const Runtime own(settings);
   EXPECT_EQ(own.scheduler(), settings.scheduler);
   constexpr Index n = 40;
@@ -17,12 +19,18 @@ std::array<std::vector<double>, 3> small_results(const Settings& settings) {
   Matrix<double> sparse_x(own, n, 1, layout);
   generate_spd(a);
   generate_random(b);
+  select_implementation(own, "gemm", "reference");
+  detail::reset_task_counts();
   gemm(1, a, a, 0, c);
+  own.wait();
+  select_implementation(own, "gemm", "");
+  EXPECT_EQ(own.context()->world().sum(detail::gemm_codelet().implementations().back().tasks_run.load()), 27);
   const SolveOptions briefly{.fixed_iterations = 2};
   EXPECT_LT(cg(a, b, dense_x, briefly).relative_residual, 1);
   const SparseMatrix<double> sparse = random_sparse<double>(n, Shape::scattered).as<double>(16, own);
   EXPECT_LT(cg(sparse, b, sparse_x, briefly).relative_residual, 1);
-  return {c.gather(), dense_x.gather(), sparse_x.gather()};
+  EXPECT_EQ(cholesky(a), std::nullopt);
+  return {c.gather(), dense_x.gather(), sparse_x.gather(), a.gather()};
 }
 
 TEST(Schedulers, AllThatAreListedGiveTheSameBits) {
