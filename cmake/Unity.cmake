@@ -18,7 +18,15 @@ function(startile_compile_by_folder target)
     UNITY_BUILD ${STARTILE_UNITY} UNITY_BUILD_MODE GROUP UNITY_BUILD_CODE_AFTER_INCLUDE "#undef INSTANTIATE")
 endfunction()
 
-# CMake 3.25 cannot do that for CUDA.
+# Lowers the optimisation of folders that do no arithmetic worth the compiler's time, in a Release build.
+function(startile_optimise_less target level)
+  foreach(group ${ARGN})
+    set_property(SOURCE ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${group}_cxx.cxx
+                 APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:${level}>)
+  endforeach()
+endfunction()
+
+# CMake 3.25 cannot join CUDA files.
 function(startile_join_cuda sources_variable)
   if(STARTILE_UNITY)
     list(TRANSFORM ${sources_variable} REPLACE "(.+)" "#include \"\\1\"\n" OUTPUT_VARIABLE lines)

@@ -61,6 +61,8 @@ class CholeskyRun {
     Layout layout = job_.wished_layout();
     if (layout.tile == 0) layout.tile = cholesky_tile(runtime, n_, sizeof(T));
     layout = checked_layout(n_, std::max(n_, columns_), layout, sizeof(T), runtime.ranks());
+    // A row's work grows down the triangle, but a column's peaks in the middle, so columns deal out more evenly.
+    if (job_.wished_layout().grid.rows == 0) std::swap(layout.grid.rows, layout.grid.cols);
     if (job_.checkpoint() != nullptr) job_.checkpoint()->expect("tile", std::to_string(layout.tile));
     const auto share = [&](Index cols) { return local_bytes(n_, cols, layout, sizeof(T), runtime.rank()); };
     // A file that comes entry by entry is held whole until its triangles have been compared.

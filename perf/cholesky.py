@@ -26,7 +26,9 @@ def two_ranks() -> Comparison:
 
     best = min(product((128, 256, 512), (1, 2), "LU"), key=pdpotrf)
     peer = f"ScaLAPACK pdpotrf, best of 12 settings: block {best[0]}, grid {best[1]}x{2 // best[1]}, {best[2]}"
-    return Comparison(f"cholesky {ORDER}, f64, 2 ranks", peer, partial(cholesky_seconds, 2), partial(pdpotrf, best), 1.05)
+    return Comparison(
+        f"cholesky {ORDER}, f64, 2 ranks", peer, partial(cholesky_seconds, 2), partial(pdpotrf, best), 1.05
+    )
 
 
 if __name__ == "__main__":

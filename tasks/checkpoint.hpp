@@ -101,8 +101,8 @@ class Kept {
 
   /// All tiles, or those that is_stored(i, j) names alike on all ranks. The others stay as they are.
   template <Scalar T>
-  void keep(const std::string& name, Matrix<T>& matrix, std::function<bool(Index, Index)> is_stored = {}) {
-    keep_tiles(name, matrix.tiles(), std::move(is_stored));
+  void keep(const std::string& name, Matrix<T>& matrix, const std::function<bool(Index, Index)>& is_stored = {}) {
+    keep_tiles(name, matrix.tiles(), is_stored);
   }
 
  private:

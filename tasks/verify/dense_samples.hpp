@@ -44,7 +44,7 @@ void sample_potrf(Bench<T>& bench, int n, int which) {
       sample_triangle(bench, n, which == 0 ? -1 : 2 * n / 3, std::array<Real<T>, 4>{1, -1, NAN, INFINITY}.at(which));
   const Tile<int> bad_pivot = bench.record(-1);
   bench.run(potrf_codelet(), {}, which == 0 ? bench.note(a) : a, bad_pivot);
-  bench.note(bad_pivot, [](int found) { return AnyBench::Numbers{1.0 * found}; });
+  bench.note(bad_pivot, [](int found) { return AnyBench::Numbers(1, found); });
   bench.flops = std::pow(n, 3) / 3 * parts<T> * parts<T>;
 }
 
@@ -111,7 +111,7 @@ void sample_norm(Bench<T>& bench, int n, int which) {
   bench.run(norm_codelet(), {}, bench.template tile<T>(n, 1, [&](Index, Index) { return scale * bench.scalar(); }),
             terms);
   bench.note(terms, [scale](const Terms& found) {
-    return AnyBench::Numbers{static_cast<double>(norm_from(totals_of(found)) / scale)};
+    return AnyBench::Numbers(1, static_cast<double>(norm_from(totals_of(found)) / scale));
   });
 }
 

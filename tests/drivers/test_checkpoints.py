@@ -121,7 +121,7 @@ def test_a_signal_to_one_rank_stops_all(startile):
 
 
 def flip(position):
-    return lambda data: data[:position] + bytes([data[position] ^ 2]) + data[position + 1 :]
+    return lambda data: data[:position] + bytes([data[position] ^ 2]) + data[position:][1:]
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,9 @@ def test_a_later_version_is_refused(startile):
 
 
 def test_a_checkpoint_that_cannot_be_written_is_a_warning(startile):
-    done = startile.run("cholesky", "spd:2000", "--tile", 1000, *ALWAYS, "--check", limits={resource.RLIMIT_FSIZE: 2**23})
+    done = startile.run(
+        "cholesky", "spd:2000", "--tile", 1000, *ALWAYS, "--check", limits={resource.RLIMIT_FSIZE: 2**23}
+    )
     assert "going on without a new checkpoint" in done.stderr
     assert os.listdir("saved") == []
 

@@ -117,7 +117,9 @@ def test_a_solve_that_cannot_succeed_says_why(startile, a, b, words):
 @pytest.mark.parametrize("sides", [[], ["random:12x2"]])
 def test_the_check_catches_a_wrong_kernel(startile, sides):
     options = ("--tile", 4, "--check", "--plugin", SAMPLE_PLUGIN, "--impl", "gemm=sloppy")
-    assert "failed its check" in startile.error("cholesky", "spd:12", *sides, *options, code=3, env={"SAMPLE_FAULT": "kernels"})
+    assert "failed its check" in startile.error(
+        "cholesky", "spd:12", *sides, *options, code=3, env={"SAMPLE_FAULT": "kernels"}
+    )
 
 
 def test_shapes_are_refused(startile):

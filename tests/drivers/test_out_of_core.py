@@ -51,7 +51,9 @@ def test_a_text_file_is_loaded_under_a_cap(startile):
     np.testing.assert_allclose(np.load("l.npy"), np.linalg.cholesky(np.load("a.npy")), atol=1e-13)
 
 
-@pytest.mark.parametrize("job, weight", [(("gemm", "random:2048", "random:2048"), 2), (("cholesky", "spd:3072"), 1 / 3)])
+@pytest.mark.parametrize(
+    "job, weight", [(("gemm", "random:2048", "random:2048"), 2), (("cholesky", "spd:3072"), 1 / 3)]
+)
 def test_the_traffic_is_near_its_bound(startile, job, weight):
     n = int(job[1].split(":")[1])
     report = startile.report(*job, *capped("8M"))
@@ -60,7 +62,9 @@ def test_the_traffic_is_near_its_bound(startile, job, weight):
     assert report["bytes_written"] < 1.3 * 8 * n**2
 
 
-@pytest.mark.parametrize("job", [("gemm", "a.npy", "random:4096x1500"), ("cholesky", "a.npy"), ("cg", "a.npy", "--iterations", 3)])
+@pytest.mark.parametrize(
+    "job", [("gemm", "a.npy", "random:4096x1500"), ("cholesky", "a.npy"), ("cg", "a.npy", "--iterations", 3)]
+)
 def test_the_cap_holds_through_loading_checking_and_saving(startile, job):
     idle = startile.report("convert", "spd:4", "small.npy", env=ON_CPUS)["peak_memory_bytes"]
     startile.run("convert", "spd:4096", "a.npy")
@@ -71,7 +75,11 @@ def test_the_cap_holds_through_loading_checking_and_saving(startile, job):
 @pytest.mark.parametrize(
     "job, code, words",
     [
-        (("gemm", "random:900", "random:900", "--tile", 300, *capped("2M")), 2, "--memory 5M or more, or --tile 209 or less"),
+        (
+            ("gemm", "random:900", "random:900", "--tile", 300, *capped("2M")),
+            2,
+            "--memory 5M or more, or --tile 209 or less",
+        ),
         (("cg", "spd:9", *capped("100K")), 2, "at least 1M"),
         (("cg", "spd:9", *capped("lots")), 2, "a size such as 256M"),
         (("cg", "spd:9", "--memory", "8M", "--scratch", "nowhere"), 2, "cannot use nowhere as the scratch folder"),
@@ -92,7 +100,11 @@ def scratch_files(process):
         except FileNotFoundError:
             return ""
 
-    return [path for path in Path(f"/proc/{process.pid}/fd").iterdir() if target(path).startswith(os.path.abspath("scratch"))]
+    return [
+        path
+        for path in Path(f"/proc/{process.pid}/fd").iterdir()
+        if target(path).startswith(os.path.abspath("scratch"))
+    ]
 
 
 def has_claimed_its_disk(process):

@@ -66,6 +66,25 @@ TEST(OwnCodelet, TakesMoreImplementationsAndReportsWhatTheyThrow) {
   EXPECT_EQ(result("two"), 2);
 }
 
+TEST(LocalOperator, SeesEachRanksEntriesInOrderAndReportsWhatItThrows) {
+  Plain rows(11, 1);
+  for (Index i = 0; i < rows.rows; ++i) rows(i, 0) = static_cast<double>(i + 1);
+  const Matrix<double> b = rows.as<double>({2});
+  std::vector<double> own;
+  b.visit([&](Index /*row*/, Index /*col*/, double value) { own.push_back(value); });
+  LocalOperator<double> diagonal([&](std::span<const double> x, std::span<double> y) {
+    for (std::size_t k = 0; k < x.size(); ++k) y[k] = own.at(k) * x[k];
+  });
+  Matrix<double> x(runtime(), 11, 1, {2});
+  EXPECT_EQ(cg(diagonal, b, x, {.rtol = 1e-12}).status, Status::converged);
+  EXPECT_TRUE(is_near(Plain(x), Plain(11, 1, 1), 1e-11));
+
+  LocalOperator<double> failing([](auto /*x*/, auto /*y*/) {
+    if (runtime().rank() == 0) throw std::runtime_error("no halo");
+  });
+  EXPECT_THAT([&] { failing.apply(b, x); }, throws<Error>("no halo"));
+}
+
 TEST(OwnCodelet, RefusesClashesAndWrongKernels) {
   const Codelet codelet("test_clash", set_one);
   EXPECT_NO_THROW(Codelet("test_clash", set_one));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "startile/data/matrix.hpp"
 
 namespace startile {
@@ -16,6 +18,22 @@ class Operator {
   /// Collective. Submits y = A x, best without waiting. Both vectors are cut and spread like the right-hand side.
   /// A solver calls it a few times more than it needs, and skips the tasks of those calls.
   virtual void apply(const Matrix<T>& x, Matrix<T>& y) = 0;
+};
+
+/// An operator from a function on plain arrays: this rank's own entries of x and of y, in order. All ranks call it at
+/// once, on the calling thread, so it may exchange messages. The workers wait meanwhile.
+template <Scalar T>
+class LocalOperator final : public Operator<T> {
+ public:
+  using Function = std::function<void(std::span<const T> x, std::span<T> y)>;
+
+  explicit LocalOperator(Function function) : function_(std::move(function)) {}
+  void apply(const Matrix<T>& x, Matrix<T>& y) override;
+
+ private:
+  Function function_;
+  std::vector<T> x_;
+  std::vector<T> y_;
 };
 
 }  // namespace startile
