@@ -165,6 +165,7 @@ int solve_with(Job& job, CgRequest& request, History& history, const AnyMatrix& 
 template <Scalar T>
 int solve_dense(Job& job, CgRequest& request, History& history) {
   const Index n = request.n();
+  check_dense_preconditioner(*job.runtime().context(), request.preconditioner);
   Layout layout = job.wished_layout();
   if (layout.tile == 0)
     layout.tile = tile_that_fits(*job.runtime().context(), dense_system_tile(job.runtime(), n), sizeof(T));
@@ -192,7 +193,12 @@ int solve_sparse(Job& job, CgRequest& request, History& history) {
   if (checkpoint != nullptr) checkpoint->expect("tile", std::to_string(wished.tile));
   job.phase("load", [&] { a.emplace(cut_into_blocks(request.a.load_rows<T>(), wished.tile, shares)); });
   if (checkpoint != nullptr) checkpoint->expect("shares", std::to_string(a->blocks().shares));
-  const Layout vectors{std::max<Index>(1024, (1 << 18) / std::max<Index>(request.columns(), 1)), grid};
+  Layout vectors{std::max<Index>(1024, (1 << 18) / std::max<Index>(request.columns(), 1)), grid};
+  vectors.tile = tile_that_fits(*job.runtime().context(), vectors.tile, sizeof(T));
+  if (checkpoint != nullptr) {
+    vectors.tile = checkpoint->recorded("vector-tile").value_or(vectors.tile);
+    checkpoint->expect("vector-tile", std::to_string(vectors.tile));
+  }
   const Layout reported{wished.tile > 0 ? wished.tile : a->blocks().tiling.rows.longest(), grid};
   return solve_with<T>(job, request, history, *a, a->nonzeros(), vectors, reported,
                        [&] { return sparse_system(a->blocks(), request.preconditioner, request.options.variant); });

@@ -129,7 +129,8 @@ class CholeskyRun {
     job_.report().field("relative_residual", residual);
     job_.report().line("residual", fmt::format("{:.2e}, relative to b and recomputed", residual));
     const std::string_view type = name_of(scalar_type<T>);
-    if (std::isnan(residual)) {
+    const auto is_normal = [](T value, Index /*row*/, Index /*col*/) { return std::isnormal(magnitude(value)); };
+    if (std::isnan(residual) || (residual >= 0.5 && !find_entry<T>(x_, is_normal))) {
       return job_.finish(
           layout_, "not_finite",
           fmt::format("the solution or its product with A leaves the range of {}; rescale A and b", type));

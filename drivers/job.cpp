@@ -84,6 +84,7 @@ void expect_kernels(Checkpoint& checkpoint, ScalarType type) {
   std::vector<std::string> selections;
   for (const auto& [name, codelet] : all_codelets()) {
     if (codelet->selected() != nullptr) selections.push_back(name + "=" + codelet->selected()->name);
+    if (codelet->automatic()) selections.push_back(name + "=auto");
   }
   checkpoint.expect("type", std::string(name_of(type)));
   checkpoint.expect("impl", selections.empty() ? "default" : format_list(selections));

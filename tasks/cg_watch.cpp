@@ -27,11 +27,13 @@ class KeptState {
     state.access(Access::write, [&](Block<CgState> record) { *record = copy_; });
   }
 
+  [[nodiscard]] bool resumes() const { return kept_.resumes(); }
   [[nodiscard]] bool may_be_saved() const { return checkpoint_ != nullptr; }
   [[nodiscard]] bool is_due() const { return may_be_saved() && checkpoint_->is_due(); }
 
   void save() {
     const Communicator& world = state_.store->context().world();
+    state_.store->bring(state_.i, state_.j, world.rank());
     copy_ = world.broadcast(std::vector{world.rank() == source_ ? state_.value() : CgState()}, source_).front();
     checkpoint_->save();
   }
@@ -125,6 +127,7 @@ CgState iterate(const Tile<CgState>& state, std::optional<LoneWorker> alone, con
     if (!seen.frozen) report(seen);
   };
   KeptState kept(state, alone ? alone->rank : 0, checkpoint);
+  if (!kept.resumes() && kept.is_due()) kept.save();  // a cycle may end before its first pause
   return alone ? iterate_in_one_task(state, *alone, iterations, live, kept)
                : iterate_ahead(state, iterations, live, kept);
 }

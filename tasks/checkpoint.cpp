@@ -56,32 +56,24 @@ void Checkpoint::expect(const std::string& name, const std::string& value) {
 }
 
 bool Checkpoint::is_due() {
-  const auto now = std::chrono::steady_clock::now();
-  if (!stop_signal_) {
-    stop_signal_.emplace(SIGTERM);
-    last_save_ = now;
-  }
-  enum Wish { go_on, save_now, stop };
-  const bool asked = save_signal_.take();
-  const Index wish = context_->world().patient_max(stop_signal_->take()                     ? stop
-                                                   : asked || now - last_save_ >= interval_ ? save_now
-                                                                                            : go_on);
-  stopping_ = wish == stop;
-  return wish != go_on;
+  const bool asked = save_signal_.take() || std::chrono::steady_clock::now() - last_save_ >= interval_;
+  wish_ = std::max(wish_, context_->world().patient_max(stop_signal_->take() ? stop : asked ? save_now : go_on));
+  return wish_ != go_on;
 }
 
 void Checkpoint::save() {
+  const bool stopping = std::exchange(wish_, go_on) == stop;
   context_->wait();
   try {
     write(folder_.file(next_number_));
     const Index previous = std::exchange(newest_sound_, next_number_++);
     folder_.keep_only(newest_sound_, previous);
   } catch (const Error& error) {
-    if (stopping_ || context_->has_lost_tiles()) throw;
+    if (stopping || context_->has_lost_tiles()) throw;
     if (context_->rank() == 0) tell(fmt::format("warning: going on without a new checkpoint: {}", error.what()));
   }
   last_save_ = std::chrono::steady_clock::now();
-  if (stopping_) throw Stopped(fmt::format("stopped by SIGTERM; the same command resumes from {}", folder_.path()));
+  if (stopping) throw Stopped(fmt::format("stopped by SIGTERM; the same command resumes from {}", folder_.path()));
 }
 
 void Checkpoint::write(const std::string& path) {
@@ -153,6 +145,10 @@ const std::string& Checkpoint::saved_text(const std::string& name) const {
 Kept::Kept(Checkpoint* checkpoint, std::string level) : checkpoint_(checkpoint), level_(std::move(level)) {
   if (checkpoint_ == nullptr) return;
   resumes_ = checkpoint_->found_ && checkpoint_->resumed_levels_.insert(level_).second;
+  if (checkpoint_->levels_++ == 0) {
+    checkpoint_->stop_signal_.emplace(SIGTERM);
+    checkpoint_->last_save_ = std::chrono::steady_clock::now();
+  }
   values_before_ = checkpoint_->values_.size();
   arrays_before_ = checkpoint_->arrays_.size();
 }
@@ -161,7 +157,7 @@ Kept::~Kept() {
   if (checkpoint_ == nullptr) return;
   checkpoint_->values_.resize(values_before_);
   checkpoint_->arrays_.resize(arrays_before_);
-  if (values_before_ == 0 && arrays_before_ == 0) checkpoint_->stop_signal_.reset();
+  if (--checkpoint_->levels_ == 0) checkpoint_->stop_signal_.reset();
 }
 
 void Kept::keep(const std::string& name, std::string& text) {

@@ -26,7 +26,7 @@ class Checkpoint {
   /// Adds to the problem. Throws InputError if the checkpoint that was found is of another.
   void expect(const std::string& name, const std::string& value);
 
-  /// Whether the interval has passed or a signal has come, on any rank.
+  /// Whether the interval has passed or a signal has come, on any rank. It stays true until save().
   bool is_due();
   /// Waits for all tasks, and saves what is kept. A failure is only a warning. After SIGTERM it throws Stopped.
   void save();
@@ -53,7 +53,9 @@ class Checkpoint {
   std::chrono::steady_clock::time_point last_save_;
   NotedSignal save_signal_{SIGUSR1};
   std::optional<NotedSignal> stop_signal_;  // while there is progress to save
-  bool stopping_ = false;
+  enum Wish { go_on, save_now, stop };
+  Index wish_ = go_on;  // what the ranks have agreed on, until it is done
+  int levels_ = 0;
 
   std::optional<CheckpointHeader> found_;
   Index newest_sound_ = 0;

@@ -113,7 +113,12 @@ class Factorisation {
     step_starts_.back() = context.pending().entered();
     const bool lost = context.scratch() != nullptr && context.scratch()->has_failed();
     if (context.world().patient_max(*first_bad_ != no_pivot || lost ? 1 : 0) != 0) return false;
-    if (checkpoint_ == nullptr || progress_.submitted == saved_ || !checkpoint_->is_due()) return true;
+    return progress_.submitted == saved_ || save_if_due();
+  }
+
+  /// Returns false if it finds a bad pivot instead.
+  bool save_if_due() {
+    if (checkpoint_ == nullptr || !checkpoint_->is_due()) return true;
     if (first_bad_pivot()) return false;
     checkpoint_->save();
     saved_ = progress_.submitted;
@@ -129,7 +134,9 @@ class Factorisation {
 
   std::optional<Index> finish() {
     a_.drop_copies();
-    return first_bad_pivot();
+    const std::optional<Index> bad = first_bad_pivot();
+    if (!bad) save_if_due();  // a signal may have come during the last steps
+    return bad;
   }
 
   Tiles<T>& a_;

@@ -88,8 +88,6 @@ void read_diagonal(Tiles<T>& a, Tiles<T>& weights) {
 
 template <Scalar T>
 void add_tile_preconditioner(System<T>& system, Tiles<T>& a, Preconditioner kind) {
-  if (a.context().scratch() != nullptr)
-    refuse("sgs and ic0 cannot spill their factors; under a memory cap, take jacobi");
   double entries = 0;
   for (Index i = 0; i < a.rows().count(); ++i) entries += a.is_local(i, i) ? std::pow(a.rows().extent(i), 2) / 2 : 0;
   a.context().memory().require(entries * 2 * (sizeof(T) + sizeof(int)), "the matrix with its preconditioner");
@@ -104,8 +102,14 @@ void add_tile_preconditioner(System<T>& system, Tiles<T>& a, Preconditioner kind
 
 }  // namespace
 
+void check_dense_preconditioner(const Context& context, Preconditioner kind) {
+  if (context.scratch() == nullptr || kind == Preconditioner::none || kind == Preconditioner::jacobi) return;
+  refuse("sgs and ic0 cannot spill their factors; under a memory cap, take jacobi");
+}
+
 template <Scalar T>
 System<T> dense_system(const Matrix<T>& a, Preconditioner preconditioner) {
+  check_dense_preconditioner(a.tiles().context(), preconditioner);
   if (a.rows() != a.cols()) refuse("CG needs a square matrix, not {}x{}", a.rows(), a.cols());
   Tiles<T>& tiles = a.tiles();
   const Tiling on_diagonal{tiles.rows(), Axis(), [&tiles](Index i, Index /*j*/) { return tiles.owner(i, i); }};

@@ -15,4 +15,7 @@ Index dense_system_tile(const Runtime& runtime, Index n);
 /// The memory that this rank needs for A and for solving with it, apart from b and x.
 double dense_system_bytes(const Runtime& runtime, Index n, const Layout& layout, std::size_t element_size);
 
+/// Throws InputError for one that a memory cap rules out.
+void check_dense_preconditioner(const Context& context, Preconditioner kind);
+
 }  // namespace startile::detail

@@ -43,6 +43,17 @@ void check_writes(const AnyCodelet& codelet, std::initializer_list<OwnOperand> o
   }
 }
 
+/// The rank that runs the task would find out too, but alone.
+void check_room(const AnyCodelet& codelet, std::initializer_list<OwnOperand> operands) {
+  const Context& context = operands.begin()->tile.store->context();
+  Index bytes = 0;
+  for (const OwnOperand& operand : operands) bytes += operand.tile.store->bytes(operand.tile.i, operand.tile.j);
+  if (context.scratch() == nullptr || bytes <= context.room_for_tiles()) return;
+  refuse("a task of {} needs {} of tiles, and the memory cap leaves {}; raise it or choose a smaller tile",
+         codelet.name(), format_bytes(static_cast<double>(bytes)),
+         format_bytes(static_cast<double>(context.room_for_tiles())));
+}
+
 }  // namespace
 
 AnyCodelet& define_codelet(std::string_view name, const std::type_info& signature, AnyKernel reference) {
@@ -61,6 +72,7 @@ AnyCodelet& define_codelet(std::string_view name, const std::type_info& signatur
 void submit_own(AnyCodelet& codelet, std::initializer_list<OwnOperand> operands,
                 std::function<void(AnyKernel, const Block<char>*)> call) {
   check_writes(codelet, operands);
+  check_room(codelet, operands);
   TaskOperands routed;
   for (const auto& [tile, reads, writes] : operands) {
     routed.add(tile, !writes ? Access::read : reads ? Access::update : Access::write);

@@ -112,6 +112,23 @@ def test_sigusr1_saves_and_sigterm_saves_and_stops(startile):
         assert (process.returncode, newest()) == (143, 2)
 
 
+@pytest.mark.parametrize(
+    "job",
+    [
+        ("cg", "laplace7:10", "random:1000x2000", "--variant", "pipelined"),
+        ("cg", "spd:256", "random:256x2000", "--rtol", 0.5, "--tile", 64),
+        ("cholesky", "spd:1200", "--tile", 600, "--impl", "potrf=reference,trsm=reference,herk=reference"),
+    ],
+    ids=["brief cycles in one task", "brief cycles", "two steps"],
+)
+def test_sigterm_is_never_passed_over(startile, job):
+    with startile.started(*job, "--checkpoint", "saved") as process:
+        wait_until(lambda: catches(process, signal.SIGTERM), process)
+        time.sleep(0.01)
+        process.terminate()
+        assert (process.wait(TIME_LIMIT), newest()) == (143, 1)
+
+
 def test_a_signal_to_one_rank_stops_all(startile):
     with startile.started(*ENDLESS, "--tile", 500, "--checkpoint-every", 0.05, ranks=2) as process:
         wait_until(lambda: newest() >= 1, process)
@@ -152,6 +169,7 @@ def test_another_problem_is_refused_and_leaves_it_untouched(startile):
         ((*SMALL, "random:40x1"), "b"),
         ((*SMALL, "--rtol", 1e-3), "rtol"),
         ((*SMALL, "--type", "f32"), "type"),
+        ((*SMALL, "--impl", "symv=auto"), "impl"),
         ((*SMALL, "--impl", "symv=reference"), "impl"),
         (("cg", "spd:40", "--tile", 8), "tile"),
         (("cholesky", "spd:40"), "command"),

@@ -104,6 +104,7 @@ def test_a_bad_pivot_ends_the_work_early(startile):
     "a, b, words",
     [
         (np.eye(2), [1, np.nan], "b(2, 1) = nan"),
+        (1e200 * np.eye(2), [3e-200, 4e-200], "leaves the range of f64"),
         (np.diag([1, 1e-300]), [1, 1e300], "leaves the range of f64"),
         (np.array([[3, 1], [1, 1 / 3 + 6e-17]]), [1, -1], "singular in f64"),
     ],

@@ -44,6 +44,11 @@ def test_the_result_has_the_bits_of_a_run_in_memory(startile, job, output, ranks
     assert spilled["bytes_read"] > MIB
 
 
+def test_many_right_hand_sides_of_a_sparse_system_spill(startile):
+    report = startile.report("cg", "laplace7:10", "random:1000x200", "--check", *capped("2M"))
+    assert report["status"] == "converged" and report["bytes_read"] > 0
+
+
 def test_a_text_file_is_loaded_under_a_cap(startile):
     startile.run("convert", "spd:600", "a.mtx")
     startile.run("cholesky", "a.mtx", "-o", "l.npy", *capped("1M"), ranks=2)

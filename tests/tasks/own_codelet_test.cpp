@@ -96,6 +96,18 @@ TEST(OwnCodelet, RefusesClashesAndWrongKernels) {
   EXPECT_THAT([] { add_implementation("gemm", "mine", Device::cpu, set_two); }, throws("signature"));
 }
 
+TEST(OwnCodelet, IsRefusedOnEveryRankIfItExceedsTheMemoryCap) {
+  stop_runtime();
+  const Runtime capped({.memory = 1 << 20});
+  const Codelet codelet("test_swap", swap_first);
+  std::vector<double> first(1 << 16);
+  std::vector<double> second(1 << 16);
+  const Index rows = capped.rank() == 0 ? std::ssize(first) : 0;
+  auto a = Matrix<double>::wrap_rows(capped, first.data(), rows);
+  auto b = Matrix<double>::wrap_rows(capped, second.data(), rows);
+  EXPECT_THAT([&] { codelet.submit({}, a.tile(0), b.tile(0)); }, throws("the memory cap leaves"));
+}
+
 TEST(OwnCodelet, RefusesTilesThatItCannotWrite) {
   const Codelet codelet("test_swap", swap_first);
   Matrix<double> a(runtime(), 2, 1, {1, {runtime().ranks(), 1}});
