@@ -14,8 +14,9 @@ def cholesky_seconds(ranks: int) -> float:
 
 
 def one_rank() -> Comparison:
-    theirs = partial(peer_seconds, "openblas", "dpotrf", ORDER, 1)
-    peer = "threaded OpenBLAS dpotrf, the faster triangle"
+    triangle = min("LU", key=lambda name: peer_seconds("openblas", f"dpotrf-{name}", ORDER, 3))
+    theirs = partial(peer_seconds, "openblas", f"dpotrf-{triangle}", ORDER, 1)
+    peer = f"threaded OpenBLAS dpotrf, its faster triangle: {triangle}"
     return Comparison(f"cholesky {ORDER}, f64, 1 rank", peer, partial(cholesky_seconds, 1), theirs, 1.0)
 
 

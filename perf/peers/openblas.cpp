@@ -1,4 +1,5 @@
-// Times one threaded OpenBLAS call on square matrices: openblas_peer sgemm|dgemm|dsymv|dgemv|dpotrf N REPEATS
+// Times one threaded OpenBLAS call on square matrices: openblas_peer sgemm|dgemm|dsymv|dgemv N REPEATS
+// dpotrf-L and dpotrf-U time dpotrf on that triangle.
 #include <cblas.h>
 
 #include <string>
@@ -37,8 +38,7 @@ double time_product(bool symmetric, int n, int repeats) {
   return std::min(time_form(true), time_form(false));
 }
 
-/// The faster of the two triangles.
-double time_potrf(int n, int repeats) {
+double time_potrf(const char* triangle, int n, int repeats) {
   const auto a = peer::random_array<double>(static_cast<std::size_t>(n) * n);
   const auto reset = [&] {
     double* entry = a.get();
@@ -46,15 +46,12 @@ double time_potrf(int n, int repeats) {
       for (int row = 0; row < n; ++row) *entry++ = peer::definite_entry(row, col);
     }
   };
-  const auto time_form = [&](const char* triangle) {
-    const auto factor = [&] {
-      int info = 0;
-      dpotrf_(triangle, &n, a.get(), &n, &info);
-      if (info != 0) std::abort();
-    };
-    return peer::median_seconds(repeats, factor, reset);
+  const auto factor = [&] {
+    int info = 0;
+    dpotrf_(triangle, &n, a.get(), &n, &info);
+    if (info != 0) std::abort();
   };
-  return std::min(time_form("L"), time_form("U"));
+  return peer::median_seconds(repeats, factor, reset);
 }
 
 }  // namespace
@@ -70,8 +67,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
     peer::report(time_gemm<double>(cblas_dgemm, n, repeats));
   } else if (routine == "dsymv" || routine == "dgemv") {
     peer::report(time_product(routine == "dsymv", n, repeats));
-  } else if (routine == "dpotrf") {
-    peer::report(time_potrf(n, repeats));
+  } else if (routine == "dpotrf-L" || routine == "dpotrf-U") {
+    peer::report(time_potrf(&routine.back(), n, repeats));
   } else {
     return 2;
   }
