@@ -9,9 +9,9 @@ import subprocess
 from harness import ROOT, scratch, startile, table_row
 
 MIB = 2**20
-# The job, its cap in MiB, and the entries that it must move at least, times the root of those that fit.
+# The job, its cap in MiB, and the entries that ideal square blocks would read, times the root of those that fit.
 CASES = {
-    "cholesky": (["cholesky", "spd:16384"], 256, 16384**3 / (3 * math.sqrt(2))),
+    "cholesky": (["cholesky", "spd:16384"], 256, 16384**3 / 3),
     "gemm": (["gemm", "random:8192", "random:8192"], 192, 2.0 * 8192**3),
 }
 
@@ -36,7 +36,7 @@ def row(name: str, rounds: int) -> str:
         f"{median('seconds'):.3g} s",
         f"{ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f}){'' if ratio >= 0.8 else ', missed'}",
         f"{above:.0f} MiB{'' if above <= 64 else ', missed'}",
-        f"{median('bytes_read') / 1e9:.2f} GB, {median('bytes_read') / bound:.2f} of the bound",
+        f"{median('bytes_read') / 1e9:.2f} GB, {median('bytes_read') / bound:.2f} of the ideal",
         f"{median('bytes_written') / 1e9:.2f} GB",
         f"{(median('bytes_read') + median('bytes_written')) / median('seconds') / 1e6:.0f} MB/s",
     )
