@@ -1,4 +1,4 @@
-// CBLAS for any scalar type.
+// CBLAS for any scalar type, on parts of tiles.
 #pragma once
 
 #include <cblas.h>
@@ -22,11 +22,25 @@ auto for_cblas(const T& scalar) {
 }
 
 template <class T>
+Block<T> part_of(Block<T> a, int top, int left, int rows, int cols) {
+  return {&a(top, left), rows, cols, a.ld};
+}
+
+template <class T>
+Block<const T> to_read(Block<T> a) {
+  return {a.data, a.rows, a.cols, a.ld};
+}
+
+template <class T>
 void blas_gemm(const GemmArguments<T>& arguments, Block<const T> a, Block<const T> b, Block<T> c) {
   const auto& [alpha, beta, op_a, op_b] = arguments;
   const auto gemm = for_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm);
   gemm(CblasColMajor, for_cblas(op_a), for_cblas(op_b), c.rows, c.cols, op_a == Op::none ? a.cols : a.rows,
        for_cblas(alpha), a.data, a.ld, b.data, b.ld, for_cblas(beta), c.data, c.ld);
 }
+
+/// b = b L⁻ᴴ, nearly at the rate of gemm.
+template <Scalar T>
+void solve_panel(Block<const T> l, Block<T> b);
 
 }  // namespace startile::detail

@@ -50,13 +50,31 @@ void clear_upper(Block<T> a) {
   for (int j = 0; j < a.cols; ++j) std::fill_n(&a(0, j), j, T(0));
 }
 
+/// LAPACK takes only small triangles, since its own panels are slow. Returns the bad pivot.
+template <class T>
+int factor_by_halves(Block<T> a) {  // NOLINT(misc-no-recursion)
+  constexpr int small = 96;
+  if (a.rows <= small) {
+    const auto potrf = for_type<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work, LAPACKE_cpotrf_work, LAPACKE_zpotrf_work);
+    const int stopped = potrf(LAPACK_COL_MAJOR, 'L', a.rows, a.data, a.ld);
+    for (int k = 0; k < (stopped != 0 ? stopped - 1 : a.rows); ++k) {
+      if (!is_good_pivot(a(k, k))) return k + 1;
+    }
+    return stopped;
+  }
+  const int half = ceil_div(a.rows / 2, small) * small;
+  const int rest = a.rows - half;
+  const Block<T> below = part_of(a, half, 0, rest, half);
+  if (const int bad = factor_by_halves(part_of(a, 0, 0, half, half))) return bad;
+  solve_panel(to_read(part_of(a, 0, 0, half, half)), below);
+  herk_openblas<T>({}, {to_read(below)}, {part_of(a, half, half, rest, rest)});
+  const int bad = factor_by_halves(part_of(a, half, half, rest, rest));
+  return bad == 0 ? 0 : half + bad;
+}
+
 template <class T>
 void potrf_lapacke(const NoArguments& /*none*/, InOut<T> a, Out<int> bad_pivot) {
-  const auto potrf = for_type<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work, LAPACKE_cpotrf_work, LAPACKE_zpotrf_work);
-  *bad_pivot = potrf(LAPACK_COL_MAJOR, 'L', a.rows, a.data, a.ld);
-  for (int k = (*bad_pivot != 0 ? *bad_pivot - 1 : a.rows) - 1; k >= 0; --k) {
-    if (!is_good_pivot(a(k, k))) *bad_pivot = k + 1;
-  }
+  *bad_pivot = factor_by_halves<T>(a);
   clear_upper<T>(a);
 }
 

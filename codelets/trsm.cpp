@@ -63,16 +63,6 @@ constexpr int leaf_order = 48;
 int first_half(int order) { return ceil_div(order / 2, leaf_order) * leaf_order; }
 
 template <class T>
-Block<T> part_of(Block<T> a, int top, int left, int rows, int cols) {
-  return {&a(top, left), rows, cols, a.ld};
-}
-
-template <class T>
-Block<const T> to_read(Block<T> a) {
-  return {a.data, a.rows, a.cols, a.ld};
-}
-
-template <class T>
 void solve_by_halves(Substitution form, Block<const T> l, Block<T> b) {  // NOLINT(misc-no-recursion)
   const bool panel = form == Substitution::panel;
   if (l.rows <= leaf_order && panel) return std::get<Trsm<T>*>(narrow_panels())(form, {l}, {b});
@@ -127,5 +117,14 @@ STARTILE_IMPLEMENT(trsm, recursive, cpu, STARTILE_KERNELS(trsm_recursive));
 STARTILE_IMPLEMENT(trsm, reference, cpu, STARTILE_KERNELS(trsm_reference));
 
 }  // namespace
+
+template <Scalar T>
+void solve_panel(Block<const T> l, Block<T> b) {
+  solve_by_halves(Substitution::panel, l, b);
+}
+
+#define INSTANTIATE(T) template void solve_panel(Block<const T>, Block<T>);
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
 }  // namespace startile::detail
 #endif
