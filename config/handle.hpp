@@ -12,6 +12,8 @@ using Handle = _starpu_data_state*;
 enum class Access { read, write, update };
 
 /// Runs `action` on another thread once earlier tasks allow that access on a memory node, or with -1 on none.
-void when_available(Handle handle, int node, Access access, std::function<void()> action);
+/// `afterwards` runs once the tile is let go again.
+void when_available(
+    Handle handle, int node, Access access, std::function<void()> action, std::function<void()> afterwards = [] {});
 
 }  // namespace startile::detail

@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstdlib>
+#include <map>
+#include <mutex>
 
 #include "config/scalar.hpp"
 
@@ -45,17 +47,49 @@ void release_from(std::size_t mapped_from, void* pointer, std::size_t bytes) {
   }
 }
 
-template <std::size_t MappedFrom>
-void set_hooks() {
-  starpu_malloc_set_hooks(
-      [](unsigned /*node*/, void** pointer, std::size_t bytes, int /*flags*/) {
-        *pointer = allocate_from(MappedFrom, bytes);
-        return *pointer != nullptr ? 0 : -ENOMEM;
-      },
-      [](unsigned /*node*/, void* pointer, std::size_t bytes, int /*flags*/) {
-        release_from(MappedFrom, pointer, bytes);
-        return 0;
-      });
+/// Tiles under a memory cap, where one comes for each that goes. Fresh pages cost more than reading the tile, and each
+/// thread's part of malloc would keep the most that it ever held. Spare and used memory together never exceed the
+/// most that was used.
+class SparePages {
+ public:
+  void* take(std::size_t bytes) {
+    if (bytes < mapped_from) return allocate_from(mapped_from, bytes);
+    const std::lock_guard lock(mutex_);
+    if (const auto same = spare_.find(bytes); same != spare_.end()) return spare_.extract(same).mapped();
+    release(bytes);
+    return allocate_from(mapped_from, bytes);
+  }
+
+  void give(void* pointer, std::size_t bytes) {
+    if (bytes < mapped_from) return release_from(mapped_from, pointer, bytes);
+    const std::lock_guard lock(mutex_);
+    spare_.emplace(bytes, pointer);
+  }
+
+  void release(std::size_t at_least) {
+    for (std::size_t freed = 0; freed < at_least && !spare_.empty();) {
+      const auto smallest = spare_.extract(spare_.begin());
+      release_from(mapped_from, smallest.mapped(), smallest.key());
+      freed += smallest.key();
+    }
+  }
+
+ private:
+  static constexpr std::size_t mapped_from = huge_page / 32;
+  std::mutex mutex_;
+  std::multimap<std::size_t, void*> spare_;
+};
+
+SparePages* spare_pages = nullptr;  // under a cap
+
+int allocate_tile(unsigned /*node*/, void** pointer, std::size_t bytes, int /*flags*/) {
+  *pointer = spare_pages != nullptr ? spare_pages->take(bytes) : allocate_pages(bytes);
+  return *pointer != nullptr ? 0 : -ENOMEM;
+}
+
+int release_tile(unsigned /*node*/, void* pointer, std::size_t bytes, int /*flags*/) {
+  spare_pages != nullptr ? spare_pages->give(pointer, bytes) : release_pages(pointer, bytes);
+  return 0;
 }
 
 }  // namespace
@@ -65,9 +99,15 @@ void* allocate_pages(std::size_t bytes) { return allocate_from(huge_page, bytes)
 
 void release_pages(void* pointer, std::size_t bytes) { release_from(huge_page, pointer, bytes); }
 
-// Each thread's part of malloc would keep the most that it ever held, which adds up to several times a cap.
-HugePages::HugePages(bool capped) { capped ? set_hooks<huge_page / 32>() : set_hooks<huge_page>(); }
+HugePages::HugePages(bool capped) {
+  if (capped) spare_pages = new SparePages;
+  starpu_malloc_set_hooks(allocate_tile, release_tile);
+}
 
-HugePages::~HugePages() { starpu_malloc_set_hooks(nullptr, nullptr); }
+HugePages::~HugePages() {
+  starpu_malloc_set_hooks(nullptr, nullptr);
+  if (spare_pages != nullptr) spare_pages->release(SIZE_MAX);
+  delete std::exchange(spare_pages, nullptr);
+}
 
 }  // namespace startile::detail

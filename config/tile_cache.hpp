@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <list>
+#include <memory>
 #include <span>
 #include <unordered_map>
 
@@ -32,6 +34,8 @@ class TileCache {
   int refuge_;
   Window& leaving_;
   Index held_ = 0;
+  /// Tiles sent to the disk whose memory is not yet freed, and whether they have arrived.
+  std::unordered_map<Handle, std::shared_ptr<std::atomic<bool>>> departures_;
   std::list<Handle> by_age_;
   std::unordered_map<Handle, std::list<Handle>::iterator> places_;
 };
