@@ -80,8 +80,11 @@ def test_messages_meet_their_receives_and_link_the_critical_path_on_three_ranks(
     receives = {(job["MPIRank"], job["Line"]): job["DependsOn"].split() for job in receipts}
     messages = read_records("run/comms.rec")
     assert len(messages) == len(receives) == summary["messages"] > 0
+    # For a message that came before its receive was ready, StarPU names no job, or one of its own.
+    known = {job for depends_on in receives.values() for job in depends_on}
     for message in messages:
-        assert "RecvJobId" not in message or message["RecvJobId"] in receives[message["Dst"], message["Tag"]]
+        own = receives[message["Dst"], message["Tag"]]
+        assert message.get("RecvJobId") in own or message.get("RecvJobId") not in known
 
     # No rank can finish an iteration without the others' sums. So if one task of each iteration takes 1 ms, on the
     # ranks in turn, and the others no time, the critical path has them all.
@@ -136,7 +139,7 @@ def test_starpus_variable_wins(startile):
         ("file/run", {}, "cannot record a trace there"),
         ("/proc", {}, "cannot record a trace there"),
         ("long/" * 250, {}, "too long"),
-        ("run", {"STARPU_FXT_TRACE": "yes"}, "must be 0 or 1"),
+        ("run", {"STARPU_FXT_TRACE": "yes"}, "STARPU_FXT_TRACE must be"),
     ],
     ids=["file", "unwritable", "long", "variable"],
 )
