@@ -53,7 +53,7 @@ Blocks blocks_of(const TileStore& result, Index inner) {
 
 Index tile_that_fits(const Context& context, Index wished, std::size_t element_size) {
   // Fewer tiles than this make narrow blocks or idle workers, and more make small tiles, which multiply slowly.
-  const double tiles = std::max(30, context.all_keep_to_gpus() ? 0 : 3 * context.cpu_workers() / context.ranks());
+  const double tiles = std::max(21, context.all_keep_to_gpus() ? 0 : 3 * context.cpu_workers() / context.ranks());
   if (context.room_for_tiles() == 0) return wished;
   const auto edge = static_cast<Index>(
       std::sqrt(static_cast<double>(context.room_for_tiles()) / tiles / static_cast<double>(element_size)));
