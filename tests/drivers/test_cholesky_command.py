@@ -51,9 +51,10 @@ def test_the_bits_depend_on_the_tile_alone(startile):
 
 def test_only_one_triangle_takes_memory(startile):
     def peak(n):
-        return startile.report("cholesky", f"spd:{n}", "--tile", 256, "--check")["peak_memory_bytes"]
+        return startile.report("cholesky", f"spd:{n}", "--tile", 512, "--check")["peak_memory_bytes"]
 
-    assert peak(4096) - peak(256) < 0.8 * 4096**2 * 8
+    # The lower tiles are 54% of the matrix, and the mirrors on their way through up to 12%.
+    assert peak(6144) - peak(512) < 0.8 * 6144**2 * 8
 
 
 def last_pivot_negative():
