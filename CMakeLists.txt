@@ -5,6 +5,7 @@ set(STARTILE_CUDA AUTO CACHE STRING "Build the CUDA codelets: AUTO (if nvcc and 
 option(STARTILE_BUILD_COMMAND "Build the command as well as the library" ${PROJECT_IS_TOP_LEVEL})
 option(STARTILE_INSTALL_RULES "Take part in cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(STARTILE_BUNDLE_STARPU "Install a private copy of StarPU; OFF for a site's own, which stays where it is" ON)
+option(STARTILE_SHMEM "Build the OpenSHMEM transport, if Open MPI has OpenSHMEM" ON)
 option(STARTILE_TESTS "Build the tests" OFF)
 option(STARTILE_PERF "Build the peers of the benchmarks" OFF)
 option(STARTILE_FUZZ "Build the fuzzers, which needs Clang" OFF)
@@ -40,7 +41,7 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS config/*.cpp data/*.cpp code
 add_library(startile SHARED ${library_sources})
 add_library(startile::startile ALIAS startile)
 startile_compile_by_folder(startile)
-startile_optimise_less(startile -O2 config tasks)
+startile_optimise_less(startile -O2 config tasks tasks_hpcg)
 startile_optimise_less(startile -O1 data_trace tasks_verify)
 # Before 1.0, a minor version may change the interface.
 set_target_properties(startile PROPERTIES
@@ -56,6 +57,10 @@ target_include_directories(startile SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR} ${FA
 # Portable 128-bit vectors stand in for SSE.
 target_compile_definitions(startile PRIVATE HWY_BROKEN_EMU128=0
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+if(STARTILE_SHMEM AND OSHMEM_LIBRARY AND OSHMEM_INCLUDE_DIR)
+  set_property(SOURCE config/shmem_transport.cpp APPEND PROPERTY COMPILE_DEFINITIONS STARTILE_WITH_SHMEM)
+  target_link_libraries(startile PRIVATE ${OSHMEM_LIBRARY})
+endif()
 if(STARTILE_WITH_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS codelets/*.cu)
   startile_join_cuda(cuda_sources)

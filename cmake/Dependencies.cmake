@@ -3,6 +3,12 @@ find_package(Threads REQUIRED)
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 
+if(STARTILE_SHMEM)  # only the one that comes with this MPI can run beside it
+  list(TRANSFORM MPI_CXX_LIBRARIES REPLACE "/[^/]*$" "" OUTPUT_VARIABLE mpi_folders)
+  find_library(OSHMEM_LIBRARY oshmem PATHS ${mpi_folders} NO_DEFAULT_PATH)
+  find_path(OSHMEM_INCLUDE_DIR shmem.h PATHS ${MPI_CXX_INCLUDE_DIRS} NO_DEFAULT_PATH)
+endif()
+
 pkg_check_modules(STARPU IMPORTED_TARGET starpumpi-1.4)
 if(NOT STARPU_FOUND)
   message(FATAL_ERROR

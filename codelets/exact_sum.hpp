@@ -39,6 +39,20 @@ class ExactSum {
     for (int k = 0; k < digit_count; ++k) digits_[k] += other.digits_[k];
   }
 
+  /// How many integers the sum can travel as. Adding those element by element adds the sums, except that every
+  /// infinity becomes NaN.
+  static constexpr int integers = 68;
+
+  void store(std::int64_t* to) const {
+    memcpy(to, digits_, sizeof digits_);
+    to[digit_count] = not_finite_ != 0 ? 1 : 0;
+  }
+
+  void load(const std::int64_t* from) {
+    memcpy(digits_, from, sizeof digits_);
+    not_finite_ = from[digit_count] != 0 ? NAN : 0;
+  }
+
   /// The sum, within one unit in the last place.
   [[nodiscard]] STARTILE_HOST_DEVICE double value() const {
     if (not_finite_ != 0) return not_finite_;
@@ -50,7 +64,7 @@ class ExactSum {
   static constexpr unsigned digit_bits = 32;
   static constexpr std::uint64_t digit_mask = 0xffffffffU;
   static constexpr std::int64_t base = std::int64_t{1} << digit_bits;
-  static constexpr int digit_count = 67;
+  static constexpr int digit_count = integers - 1;
 
   /// sign · sum from its three leading digits, or −1 if that is negative.
   [[nodiscard]] STARTILE_HOST_DEVICE double leading_digits(std::int64_t sign) const {

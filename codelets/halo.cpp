@@ -9,11 +9,11 @@ void pick_reference(const NoArguments& /*none*/, In<int> places, In<T> x, Out<T>
 }
 
 template <class T>
-void spmv_coupling_reference(const NoArguments& /*none*/, In<CoupledRow> rows, In<SourcePlace> places, In<T> values,
-                             Many<T> sources, In<T> x, InOut<T> y, InOut<Terms> terms) {
+void spmv_coupling_reference(const CouplingArguments& arguments, In<CoupledRow> rows, In<SourcePlace> places,
+                             In<T> values, Many<T> sources, In<T> x, InOut<T> y, InOut<Terms> terms) {
   double xy = 0;
   for (int k = 0; k < rows.rows; ++k)
-    xy += coupled_row(rows.data, places.data, values.data, sources, x.data, y.data, k);
+    xy += coupled_row(arguments.subtract, rows.data, places.data, values.data, sources, x.data, y.data, k);
   if (terms) terms->value[0] += xy;
 }
 

@@ -22,6 +22,23 @@ bool selections_allow(Device device);
 /// Throws InputError if a selected implementation has no kernel for the type.
 void check_selections(ScalarType type);
 
+/// Selects an implementation for as long as it lives.
+class Selection {
+ public:
+  Selection(AnyCodelet& codelet, const Implementation& implementation)
+      : codelet_(codelet), before_(codelet.selected()), automatic_(codelet.automatic()) {
+    codelet.select(&implementation);
+  }
+  Selection(const Selection&) = delete;
+  Selection& operator=(const Selection&) = delete;
+  ~Selection() { codelet_.select(before_, automatic_); }
+
+ private:
+  AnyCodelet& codelet_;
+  const Implementation* before_;
+  bool automatic_;
+};
+
 /// Zeroes each implementation's count of tasks run.
 void reset_task_counts();
 

@@ -4,6 +4,7 @@
 
 #include "config/environment.hpp"
 #include "config/message.hpp"
+#include "config/transport.hpp"
 
 namespace startile::detail {
 namespace {
@@ -48,11 +49,7 @@ class OneSidedAccumulator final : public Accumulator {
   OneSidedAccumulator(const RankPair& pair, Index elements) : side_(pair.side()), elements_(elements) {
     const Index bytes = elements * Index{sizeof(double)};
     require_room_for_window(pair, bytes);
-    MPI_Comm_set_errhandler(pair.both().get(), MPI_ERRORS_RETURN);
-    const int status = MPI_Win_allocate(bytes, sizeof(double), MPI_INFO_NULL, pair.both().get(), &own_, &window_);
-    MPI_Comm_set_errhandler(pair.both().get(), MPI_ERRORS_ARE_FATAL);
-    if (pair.both().any(status != MPI_SUCCESS))
-      fail("MPI cannot make a window on this transport; with Open MPI, see --mca osc");
+    window_ = allocate_window(pair.both(), bytes, sizeof(double), &own_);
 
     MPI_Group both = MPI_GROUP_NULL;
     MPI_Comm_group(pair.both().get(), &both);

@@ -71,6 +71,8 @@ class Context {
   void receive(Handle handle, int from);
   /// The bytes in all sends that this rank has submitted.
   [[nodiscard]] Index bytes_sent() const { return bytes_sent_; }
+  /// Counts bytes that travel in another way.
+  void note_sent(Index bytes) { bytes_sent_ += bytes; }
 
   /// Keeps the first error of any task for wait(). May be called from any thread.
   void record(const std::exception_ptr& error);

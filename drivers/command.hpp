@@ -5,6 +5,7 @@
 
 namespace startile::detail {
 
+class EnvironmentDefaults;
 class Options;
 
 inline constexpr int exit_success = 0;
@@ -36,6 +37,8 @@ struct Command {
   std::vector<OptionSpec> options;
   /// Returns the exit code.
   int (*run)(const Options&);
+  /// Sets the variables that MPI must start with, if there are any.
+  void (*prepare)(const Options&, EnvironmentDefaults&) = nullptr;
 };
 
 inline std::string usage_of(const Command& command) {
@@ -49,6 +52,7 @@ inline std::string headline_of(const Command& command) { return command.summary.
 Command gemm_command();
 Command cg_command();
 Command cholesky_command();
+Command hpcg_command();
 Command convert_command();
 Command bandwidth_command();
 Command trace_command();

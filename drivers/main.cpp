@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "config/communicator.hpp"
+#include "config/environment.hpp"
 #include "config/mpi_session.hpp"
 #include "config/save_signals.hpp"
 #include "drivers/completion.hpp"
@@ -14,8 +15,8 @@ namespace startile::detail {
 namespace {
 
 std::vector<Command> all_commands() {
-  return {gemm_command(),      cg_command(),    cholesky_command(), convert_command(),
-          bandwidth_command(), trace_command(), info_command()};
+  return {gemm_command(),    cg_command(),        cholesky_command(), hpcg_command(),
+          convert_command(), bandwidth_command(), trace_command(),    info_command()};
 }
 
 bool is_help(const std::string& argument) { return argument == "--help" || argument == "-h"; }
@@ -61,11 +62,25 @@ int print_for_installation(const std::vector<std::string>& arguments) {
   }
 }
 
+void start_mpi_for(const std::vector<std::string>& arguments, EnvironmentDefaults& variables) {
+  const std::vector<Command> commands = all_commands();
+  for (const Command& command : commands) {
+    if (command.prepare == nullptr || arguments.empty() || command.name != arguments[0]) continue;
+    try {
+      command.prepare(Options(command, commands, {arguments.begin() + 1, arguments.end()}), variables);
+    } catch (const Error&) {
+      break;  // it comes again when the ranks can agree on it
+    }
+  }
+  start_mpi();
+}
+
 int run(const std::vector<std::string>& arguments) {
   if (!arguments.empty() && (arguments[0] == "--man" || arguments[0] == "--completion")) {
     return print_for_installation(arguments);
   }
-  start_mpi();
+  EnvironmentDefaults variables;
+  start_mpi_for(arguments, variables);
   const Communicator world;
   int code = exit_success;
   try {

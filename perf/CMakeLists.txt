@@ -2,8 +2,10 @@
 add_executable(placement placement.cpp)
 target_link_libraries(placement PRIVATE startile startile_internal)
 target_compile_options(placement PRIVATE -O0)  # the library does the work
+add_executable(stencil_example ../examples/stencil.cpp)
+target_link_libraries(stencil_example PRIVATE startile startile_internal)
 if(STARTILE_TESTS)
-  add_dependencies(startile_tests placement)
+  add_dependencies(startile_tests placement stencil_example)
 endif()
 if(NOT STARTILE_PERF)
   return()
@@ -18,7 +20,10 @@ add_executable(scalapack_peer peers/scalapack.cpp)
 # OpenBLAS comes first, so that ScaLAPACK's BLAS calls reach it whatever the system's default BLAS is.
 target_link_libraries(scalapack_peer PRIVATE startile_internal PkgConfig::OPENBLAS ${SCALAPACK_LIBRARY} MPI::MPI_CXX)
 
-add_custom_target(startile_peers DEPENDS placement openblas_peer scalapack_peer)
+add_executable(stencil_peer peers/stencil.cpp)
+target_link_libraries(stencil_peer PRIVATE startile_internal MPI::MPI_CXX)
+
+add_custom_target(startile_peers DEPENDS placement stencil_example openblas_peer scalapack_peer stencil_peer)
 
 if(STARTILE_WITH_CUDA)
   add_executable(cuda_peer peers/cuda.cpp)

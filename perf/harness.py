@@ -64,7 +64,7 @@ def data_file(kind: str, size: int, extension: str) -> Path:
 
 @dataclass
 class Comparison:
-    """Two measurements where less is better. The ratio is the peer's over ours, unless the target is a ceiling."""
+    """Two measurements. The ratio is the peer's over ours, unless they are rates or the target is a ceiling."""
 
     work: str
     peer: str
@@ -73,6 +73,7 @@ class Comparison:
     target: float | None
     ceiling: bool = False
     unit: str = "s"
+    rates: bool = False
 
     def row(self, rounds: int) -> str:
         pairs = []
@@ -82,7 +83,7 @@ class Comparison:
             else:
                 theirs = self.theirs()
                 pairs.append((self.ours(), theirs))
-        ratios = [a / b if self.ceiling else b / a for a, b in pairs]
+        ratios = [a / b if self.ceiling or self.rates else b / a for a, b in pairs]
         ratio = statistics.median(ratios)
         target = ""
         if self.target is not None:
@@ -98,11 +99,21 @@ class Comparison:
         )
 
 
+@dataclass
+class Study:
+    """A table of its own, from so many rounds."""
+
+    lines: Callable[[int], list[str]]
+
+    def row(self, rounds: int) -> str:
+        return "\n".join(["", *self.lines(rounds)])
+
+
 def table_row(*cells: str) -> str:
     return "| " + " | ".join(cells) + " |"
 
 
-def main(description: str | None, cases: dict[str, Callable[[], Comparison]]) -> None:
+def main(description: str | None, cases: dict[str, Callable[[], Comparison | Study]]) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("cases", nargs="*", help=f"any of {', '.join(cases)}; all by default")
     parser.add_argument("--rounds", type=int, default=7, help="how often each side runs")

@@ -44,7 +44,7 @@ class Cycle {
         checkpoint_(checkpoint),
         kept_(checkpoint, "cycle"),
         alone_(start()),
-        sums_(r.tiles(), alone_.has_value()),
+        sums_(r.tiles(), alone_.has_value(), system.courier.get()),
         states_(r.tiles().shared_context(), one_per_rank()) {}
 
   /// With Jacobi, an iteration moves A once and 12 vectors: 4 for the residual, 6 for the direction, 2 for the product.
@@ -57,7 +57,7 @@ class Cycle {
     return repeat([&](const auto& has_ended, const auto& /*pause*/) {
       for_blocks(cg_residual_codelet(), {}, state(), q, system_.weights, r_, sums_);
       if (system_.preconditioner) {
-        system_.preconditioner->apply(r_, preconditioned);
+        if (needs_direction()) system_.preconditioner->apply(r_, preconditioned);
         dot(r_, preconditioned, sums_);
       }
       step(CgPhase::turn, sums_.sum());
@@ -75,7 +75,7 @@ class Cycle {
     Matrix<T>& p = vector("p");
     Matrix<T>& s = vector("s");
     return repeat([&](const auto& has_ended, const auto& /*pause*/) {
-      precondition_and_multiply(r_, u, w);
+      if (needs_direction()) precondition_and_multiply(r_, u, w);
       if (!choose_step(dots(u, w), has_ended)) return;
       advance(u, p, +1, x_);
       advance(w, s, -1, r_);
@@ -161,8 +161,15 @@ class Cycle {
     dot(p, q, sums_);
   }
 
+  /// Asked once in each iteration. After the last that is allowed only the residual's norm matters, which saves a
+  /// preconditioner, provided that the host can count the iterations as it submits them.
+  bool needs_direction() { return alone_ || checkpoint_ != nullptr || directions_++ < limits_.iterations; }
+
   /// u = M r; w = A u.
   void precondition_and_multiply(const Matrix<T>& r, Matrix<T>& u, Matrix<T>& w) {
+    if (auto* fused = dynamic_cast<FusedPreconditioner<T>*>(system_.preconditioner.get())) {
+      return fused->apply_and_multiply(r, u, w);
+    }
     if (system_.preconditioner) {
       system_.preconditioner->apply(r, u);
     } else if (system_.weights) {
@@ -206,6 +213,7 @@ class Cycle {
   CgLimits limits_;
   const std::function<void(const CgState&)>& report_;
   Checkpoint* checkpoint_;
+  Index directions_ = 0;
   int within_period_ = 0;  // of the pipelined form
   std::deque<Matrix<T>> vectors_;
   Kept kept_;

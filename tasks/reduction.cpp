@@ -2,17 +2,26 @@
 
 #include <bit>
 
-#include "tasks/submit.hpp"
+#include "tasks/courier.hpp"
 
 namespace startile::detail {
 namespace {
 
 constexpr Index most_rounds = 34;
 
+void sum_over_ranks(Transport& transport, Totals& totals) {
+  std::array<Index, sums_per_reduction * ExactSum::integers> integers{};
+  static_assert(integers.size() <= Transport::longest_sum);
+  for (int k = 0; k < sums_per_reduction; ++k) totals.sum[k].store(&integers.at(k * ExactSum::integers));
+  transport.sum(integers);
+  for (int k = 0; k < sums_per_reduction; ++k) totals.sum[k].load(&integers.at(k * ExactSum::integers));
+}
+
 }  // namespace
 
-Reduction::Reduction(const TileStore& vector, bool alone)
+Reduction::Reduction(const TileStore& vector, bool alone, Courier* courier)
     : alone_(alone),
+      courier_(courier),
       terms_(vector.shared_context(), one_per_tile(vector.tiling().column())),
       running_(vector.shared_context(), {Axis(2), Axis(), [](Index, Index) { return every_rank; }}),
       rounds_(vector.shared_context(), {Axis(vector.context().ranks()), Axis(most_rounds),
@@ -49,7 +58,11 @@ Tile<Totals> Reduction::sum() {
   rounds_.outdate_copies();
 
   sum_own_terms(rounds_(me, 0));
-  if (alone_) return rounds_(me, 0);
+  if (courier_ != nullptr) {
+    const auto sum = [&transport = courier_->transport()](InOut<Totals> totals) { sum_over_ranks(transport, *totals); };
+    courier_->submit<InOut<Totals>>("sum_over_ranks", sum, rounds_(me, 0));
+  }
+  if (alone_ || courier_ != nullptr) return rounds_(me, 0);
   if (guest < ranks) add({rounds_(host, 0), rounds_(guest, 0)}, tile(host, 0));
   const int rounds = std::countr_zero(doubling);
   for (int round = 0; me == host && round < rounds; ++round) {

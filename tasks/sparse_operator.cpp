@@ -2,44 +2,12 @@
 
 #include <algorithm>
 
-#include "codelets/halo.hpp"
 #include "codelets/spmv.hpp"
 #include "config/message.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/vectors.hpp"
 
 namespace startile::detail {
-namespace {
-
-/// Finds what the couplings need of other ranks, and makes their places point into that instead of the whole blocks.
-template <Scalar T>
-typename Halo<T>::Needs point_into_halo(const SparseBlocks<T>& a, std::vector<std::vector<Coupling<T>>>& couplings) {
-  typename Halo<T>::Needs needs;
-  const auto for_each_remote = [&](auto visit) {
-    for (std::vector<Coupling<T>>& of_block : couplings) {
-      for (Coupling<T>& coupling : of_block) {
-        std::vector<std::vector<int>*> lists;
-        for (const Index source : coupling.sources) {
-          lists.push_back(a.tiling.owner(source, 0) == a.context->rank() ? nullptr : &needs[source]);
-        }
-        for (SourcePlace& entry : coupling.places) {
-          if (lists[entry.source] != nullptr) visit(*lists[entry.source], entry);
-        }
-      }
-    }
-  };
-  for_each_remote([](std::vector<int>& list, SourcePlace entry) { list.push_back(entry.place); });
-  for (auto& [source, list] : needs) {
-    std::sort(list.begin(), list.end());
-    list.erase(std::unique(list.begin(), list.end()), list.end());
-  }
-  for_each_remote([](const std::vector<int>& list, SourcePlace& entry) {
-    entry.place = std::lower_bound(list.begin(), list.end(), static_cast<int>(entry.place)) - list.begin();
-  });
-  return needs;
-}
-
-}  // namespace
 
 template <Scalar T>
 SparseOperator<T>::SparseOperator(const SparseBlocks<T>& a, bool hermitian)
@@ -50,20 +18,12 @@ SparseOperator<T>::SparseOperator(const SparseBlocks<T>& a, bool hermitian)
     if (hermitian) halves[k] = pack_lower(a.block(k));
     couplings[k] = find_couplings(a.block(k), a.tiling.rows, !hermitian);
   });
-  halo_.emplace(context_, a.tiling, point_into_halo(a, couplings));
+  halo_.emplace(context_, a.tiling, point_into_halo<T>(a.tiling, context_->rank(), couplings));
   for (auto& [format, starts, offsets, values] : halves) {
     interiors_.push_back(
         {format, {context_, std::move(starts)}, {context_, std::move(offsets)}, {context_, std::move(values)}});
   }
-  for (Index k = 0; k < a.own_blocks; ++k) {
-    for (auto& [sources, rows, places, values] : couplings[k]) {
-      exteriors_.push_back({first_block_ + k,
-                            sources,
-                            {context_, std::move(rows)},
-                            {context_, std::move(places)},
-                            {context_, std::move(values)}});
-    }
-  }
+  for (std::vector<Coupling<T>>& of_block : couplings) exteriors_.emplace_back(context_, std::move(of_block));
 }
 
 template <Scalar T>
@@ -79,12 +39,10 @@ void SparseOperator<T>::apply_and_dot(const Matrix<T>& x, Matrix<T>& y, Reductio
     submit<T>(spmv_codelet(), format, starts.tile(), offsets.tile(), values.tile(), in(i), out(i), terms(i));
     ++i;
   }
-  std::vector<Tile<T>> tiles;
-  for (const auto& [block, sources, rows, places, values] : exteriors_) {
-    tiles.clear();
-    for (const Index source : sources) tiles.push_back(in.is_local(source, 0) ? in(source) : halo_->received(source));
-    submit<T>(spmv_coupling_codelet(), {}, rows.tile(), places.tile(), values.tile(), tiles, in(block), out(block),
-              terms(block));
+  i = first_block_;
+  for (const Exterior<T>& exterior : exteriors_) {
+    exterior.multiply({}, in, *halo_, out(i), in(i), terms(i));
+    ++i;
   }
 }
 
@@ -105,7 +63,7 @@ template <Scalar T>
 double SparseOperator<T>::bytes() const {
   double bytes = 0;
   for (const Interior& part : interiors_) bytes += part.starts.bytes() + part.offsets.bytes() + part.values.bytes();
-  for (const Exterior& part : exteriors_) bytes += part.rows.bytes() + part.places.bytes() + part.values.bytes();
+  for (const Exterior<T>& part : exteriors_) bytes += part.bytes();
   return context_->world().sum(bytes);
 }
 

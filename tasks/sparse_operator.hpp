@@ -2,10 +2,9 @@
 
 #include <optional>
 
-#include "data/couplings.hpp"
 #include "data/sparse_blocks.hpp"
 #include "data/sparse_formats.hpp"
-#include "tasks/halo.hpp"
+#include "tasks/exterior.hpp"
 #include "tasks/system.hpp"
 
 namespace startile::detail {
@@ -32,19 +31,11 @@ class SparseOperator final : public FusedOperator<T> {
     Resident<std::uint16_t> offsets;
     Resident<T> values;
   };
-  struct Exterior {
-    Index block;
-    std::vector<Index> sources;
-    Resident<CoupledRow> rows;
-    Resident<SourcePlace> places;
-    Resident<T> values;
-  };
-
   std::shared_ptr<Context> context_;
   Index first_block_;
   bool hermitian_;
   std::vector<Interior> interiors_;
-  std::vector<Exterior> exteriors_;
+  std::vector<Exterior<T>> exteriors_;
   std::optional<Halo<T>> halo_;
 };
 

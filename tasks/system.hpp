@@ -20,6 +20,14 @@ class FusedOperator : public Operator<T> {
   virtual void apply_and_dot(const Matrix<T>& x, Matrix<T>& y, Reduction* sums) = 0;
 };
 
+/// A preconditioner M that has most of A M r at hand when it has found M r.
+template <Scalar T>
+class FusedPreconditioner : public Operator<T> {
+ public:
+  /// u = M r; w = A u.
+  virtual void apply_and_multiply(const Matrix<T>& r, Matrix<T>& u, Matrix<T>& w) = 0;
+};
+
 template <Scalar T>
 struct System {
   /// How the vectors are cut and spread that the operators take.
@@ -33,6 +41,8 @@ struct System {
   std::optional<Matrix<T>> weights{};
   /// The operators do nothing but submit tasks, the same each time, so those can be kept and run again.
   bool repeatable = false;
+  /// What carries the iteration's sums, if not StarPU-MPI.
+  std::shared_ptr<Courier> courier{};
 
   /// For reports: how A is stored, the bytes of it and the preconditioner that an iteration reads,
   /// and the largest shift of IC(0).

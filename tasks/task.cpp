@@ -79,6 +79,7 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
   task->type_ = type;
   if (loop_being_made != nullptr) return loop_being_made->keep(std::move(task), operands);
   task->needless_ = needless_now;
+  task->bill_ = TaskClock::bill_for(name);
   if (context.room_for_tiles() > 0) {
     std::vector<Handle> handles;
     for (const auto& [tile, access] : operands) handles.push_back(tile.store->handle(tile.i, tile.j));
@@ -99,6 +100,7 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
   made->callback_arg = task.release();
   made->callback_func = [](void* argument) {
     const std::unique_ptr<Task> ended(static_cast<Task*>(argument));
+    ended->bill_.settle();
     ended->context_->pending().leave(1);
   };
   context.pending().enter(1);

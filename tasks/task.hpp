@@ -12,6 +12,7 @@
 
 #include "codelets/codelet.hpp"
 #include "data/tile_store.hpp"
+#include "tasks/task_clock.hpp"
 
 namespace startile::detail {
 
@@ -67,6 +68,7 @@ class Task : public Invocation {
   const Choice* choice_ = nullptr;
   ScalarType type_ = ScalarType::f64;
   std::shared_ptr<const std::atomic<bool>> needless_;
+  TaskClock::Bill bill_;
 };
 
 /// Tasks that one task runs over and over, for work so brief that scheduling its tasks would cost more than running

@@ -59,13 +59,13 @@ void sample_spmv(Bench<T>& bench, int n, int which) {
 }
 
 template <Scalar T>
-void sample_spmv_coupling(Bench<T>& bench, int n, int /*which*/) {
+void sample_spmv_coupling(Bench<T>& bench, int n, int which) {
   const Csr<T> csr = sample_rows(bench, 2 * n, 3 * n, SamplePattern::scattered);
   const Coupling<T> a = find_couplings(RowBlock<T>(csr, 2 * n, n), Axis(3 * n, n), true).at(0);
   std::vector<Tile<T>> sources(a.sources.size());
   for (Tile<T>& source : sources) source = bench.random(n);
-  bench.run(spmv_coupling_codelet(), {}, bench.array(a.rows), bench.array(a.places), bench.array(a.values), sources,
-            bench.random(n), bench.note(bench.random(n)), bench.terms({{1e3 * n, 0, 0}}));
+  bench.run(spmv_coupling_codelet(), {which == 1}, bench.array(a.rows), bench.array(a.places), bench.array(a.values),
+            sources, bench.random(n), bench.note(bench.random(n)), bench.terms({{1e3 * n, 0, 0}}));
 }
 
 template <Scalar T>
@@ -93,7 +93,7 @@ Samples<T> sparse_samples() {
   return {{"ldl_solve", {sample_ldl_solve<T>, 3, cpu, gpu}},
           {"pick", {sample_pick<T>, 1, cpu, gpu}},
           {"spmv", {sample_spmv<T>, 3, cpu, gpu}},
-          {"spmv_coupling", {sample_spmv_coupling<T>, 1, cpu, gpu}}};
+          {"spmv_coupling", {sample_spmv_coupling<T>, 2, cpu, gpu}}};
 }
 
 }  // namespace startile::detail

@@ -2,8 +2,10 @@
 
 #include <chrono>
 
+#include "codelets/registry.hpp"
 #include "config/message.hpp"
 #include "tasks/verify/dense_samples.hpp"
+#include "tasks/verify/multigrid_samples.hpp"
 #include "tasks/verify/sparse_samples.hpp"
 
 namespace startile::detail {
@@ -14,6 +16,7 @@ const Samples<T>& samples() {
   static const Samples<T> all = [] {
     Samples<T> joined = dense_samples<T>();
     joined.merge(sparse_samples<T>());
+    if constexpr (std::is_same_v<T, double>) joined.merge(multigrid_samples());
     return joined;
   }();
   return all;
@@ -40,23 +43,6 @@ Trial trial_of(const Runtime& runtime, const AnyCodelet& codelet, ScalarType typ
     return Trial{set_up, sample.cases, sample.on_cpu, sample.on_gpu, epsilon<T>};
   });
 }
-
-/// Selects an implementation for as long as it lives.
-class Selection {
- public:
-  Selection(AnyCodelet& codelet, const Implementation& implementation)
-      : codelet_(codelet), before_(codelet.selected()), automatic_(codelet.automatic()) {
-    codelet.select(&implementation);
-  }
-  Selection(const Selection&) = delete;
-  Selection& operator=(const Selection&) = delete;
-  ~Selection() { codelet_.select(before_, automatic_); }
-
- private:
-  AnyCodelet& codelet_;
-  const Implementation* before_;
-  bool automatic_;
-};
 
 /// ‖found − expected‖ / ‖expected‖; infinite if either is not finite.
 double relative_error(const AnyBench::Numbers& found, const AnyBench::Numbers& expected) {
