@@ -41,7 +41,7 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS config/*.cpp data/*.cpp code
 add_library(startile SHARED ${library_sources})
 add_library(startile::startile ALIAS startile)
 startile_compile_by_folder(startile)
-startile_optimise_less(startile -O2 config tasks tasks_hpcg)
+startile_optimise_less(startile -O2 config tasks tasks_hpcg tasks_least_squares)
 startile_optimise_less(startile -O1 data_trace tasks_verify)
 # Before 1.0, a minor version may change the interface.
 set_target_properties(startile PROPERTIES

@@ -37,6 +37,28 @@ struct CgLimits {
   bool coast = false;
 };
 
+/// Where a cycle starts and what the solve wants, as norms of the residual.
+template <class Length>
+struct CgAim {
+  Length from;
+  Length target;
+  /// What rounding leaves of the normal equations' residual. Below it, CG on singular ones would drift away.
+  Length noise;
+  Length epsilon;
+
+  /// For a cycle on the residual over sigma. A later one aims low enough to show whether the true residual still
+  /// follows, and no lower.
+  [[nodiscard]] STARTILE_HOST_DEVICE CgLimits limits(Length sigma, Index iterations, bool first, bool coast) const {
+    const auto larger = [](Length a, Length b) { return a > b ? a : b; };
+    const Length wish = coast   ? epsilon * epsilon * from
+                        : first ? larger(target, epsilon * from)
+                                : larger(target / 2, from / 100);
+    const Length goal = larger(wish, noise < from / 4 ? noise : from / 4) / sigma;
+    const Length divergence = from / epsilon / sigma;
+    return {static_cast<double>(goal * goal), static_cast<double>(divergence * divergence), iterations, coast};
+  }
+};
+
 enum class CgPhase {
   length,          // from totals = (pᴴAp): how far to go along p
   turn,            // from totals = (rᴴz, rᴴr): whether to go on, and where

@@ -1,6 +1,7 @@
 // Every codelet of the process, by name.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 
@@ -38,6 +39,13 @@ class Selection {
   const Implementation* before_;
   bool automatic_;
 };
+
+/// The CPU kernel of a built-in implementation, for a kernel that is made of others. Any thread may ask.
+template <Scalar T, template <class> class Signature>
+Signature<T>* kernel_named(const TypedCodelet<Signature>& codelet, std::string_view name) {
+  const auto found = std::ranges::find(codelet.implementations(), name, &Implementation::name);
+  return reinterpret_cast<Signature<T>*>(found->kernel(scalar_type<T>));
+}
 
 /// Zeroes each implementation's count of tasks run.
 void reset_task_counts();

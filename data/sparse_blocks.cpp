@@ -111,7 +111,7 @@ SparseBlocks<T> cut_into_blocks(SparseRows<T> matrix, Index tile, Index shares) 
   });
   const Index nonzeros = world.sum(own.entries());
   const auto owner = [=](Index block, Index /*column*/) { return static_cast<int>(block * ranks / count); };
-  return {std::move(matrix), {cuts, Axis(), owner}, first, end - first, nonzeros, shares};
+  return {std::move(matrix), {cuts, Axis(), owner}, first, end - first, nonzeros, shares, tile};
 }
 
 #define INSTANTIATE(T) template SparseBlocks<T> cut_into_blocks(SparseRows<T>, Index, Index);

@@ -64,6 +64,7 @@ struct SparseBlocks : SparseRows<T> {
   Index nonzeros = 0;
   /// What cut_into_blocks needs to make the same cuts again, on any workers.
   Index shares = 0;
+  Index tile = 0;
 
   /// The kth of this rank's blocks.
   [[nodiscard]] RowBlock<T> block(Index k) const {

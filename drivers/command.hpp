@@ -51,6 +51,8 @@ inline std::string headline_of(const Command& command) { return command.summary.
 
 Command gemm_command();
 Command cg_command();
+Command cgls_command();
+Command recover_command();
 Command cholesky_command();
 Command hpcg_command();
 Command convert_command();

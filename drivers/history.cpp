@@ -14,6 +14,7 @@ History::History(const Runtime& runtime, std::optional<std::string> path) : runt
 void History::add(Index column, Index iteration, double relative_residual) {
   kept_iterations_ = iterations_ += iteration > 0 ? 1 : 0;
   residual_ = relative_residual;
+  heard_ = true;
   if ((path_ || kept_) && runtime_.rank() == 0)
     rows_ += fmt::format("{},{},{}\n", column + 1, iteration, relative_residual);
 }

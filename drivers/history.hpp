@@ -21,6 +21,8 @@ class History {
 
   /// Over all columns.
   [[nodiscard]] Index iterations() const { return iterations_; }
+  /// Whether any solve has begun.
+  [[nodiscard]] bool has_heard() const { return heard_ || kept_iterations_ > 0; }
   /// May be called from any thread.
   [[nodiscard]] std::string progress() const;
 
@@ -32,6 +34,7 @@ class History {
   std::optional<std::string> path_;
   std::string rows_;
   bool kept_ = false;
+  bool heard_ = false;
   Index kept_iterations_ = 0;
   std::atomic<Index> iterations_ = 0;
   std::atomic<double> residual_ = 1;

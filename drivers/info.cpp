@@ -65,6 +65,7 @@ std::string try_implementation(Job& job, AnyCodelet& codelet, const Implementati
     return conclude("skipped", "it needs a GPU on every rank");
   }
   const Verdict verdict = verify(runtime, codelet, implementation);
+  if (verdict.skipped) return conclude("skipped", verdict.problem);
   record.emplace_back("check_error", verdict.error_ratio);
   if (!verdict.passed()) return conclude("failed", verdict.problem);
   const Rate rate = measure_rate(runtime, codelet, implementation);

@@ -36,12 +36,12 @@ void Operand::turn_vector() {
   std::swap(generated_.rows, generated_.cols);
 }
 
-bool Operand::fit_to(const Operand& a) {
-  const bool is_row = info().rows == 1 && info().cols == a.info().rows && a.info().rows != 1;
+bool Operand::fit_to(const Operand& a, std::optional<Index> rows) {
+  const Index needed = rows.value_or(a.info().rows);
+  const bool is_row = info().rows == 1 && info().cols == needed && needed != 1;
   if (is_row) turn_vector();
-  if (info().rows != a.info().rows) {
-    refuse("{} does not fit {}: it needs {}", describe(), a.describe(), counted(a.info().rows, "row"));
-  }
+  if (info().rows != needed)
+    refuse("{} does not fit {}: it needs {}", describe(), a.describe(), counted(needed, "row"));
   return is_row || info().flat;
 }
 

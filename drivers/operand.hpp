@@ -22,9 +22,9 @@ class Operand {
   [[nodiscard]] std::string describe() const;
   /// Takes a matrix of one row as a column, or the reverse.
   void turn_vector();
-  /// Makes sure that it has the rows of `a`, taking a row of that length as a vector. Returns whether it has no second
-  /// dimension.
-  bool fit_to(const Operand& a);
+  /// Makes sure that it has the rows of `a`, or so many, taking a row of that length as a vector. Returns whether it
+  /// has no second dimension.
+  bool fit_to(const Operand& a, std::optional<Index> rows = std::nullopt);
 
   template <Scalar T>
   void load_into(Matrix<T>& matrix) const;

@@ -17,7 +17,8 @@ class Report {
   /// An object of plain fields, and a list of such.
   using Record = std::vector<std::pair<std::string, std::variant<Index, double, std::string>>>;
   using Records = std::vector<Record>;
-  using Value = std::variant<bool, Index, double, std::string, Names, std::map<std::string, Names>, Counts, Records>;
+  using Value = std::variant<bool, Index, double, std::string, std::vector<Index>, Names, std::map<std::string, Names>,
+                             Counts, Records>;
 
   /// A number that is not finite becomes null.
   void field(const std::string& name, Value value);

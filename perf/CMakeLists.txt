@@ -28,5 +28,7 @@ add_custom_target(startile_peers DEPENDS placement stencil_example openblas_peer
 if(STARTILE_WITH_CUDA)
   add_executable(cuda_peer peers/cuda.cpp)
   target_link_libraries(cuda_peer PRIVATE startile_internal CUDA::cudart CUDA::cublas CUDA::cusolver CUDA::cusparse)
-  add_dependencies(startile_peers cuda_peer)
+  add_executable(powers_peer peers/powers.cu)
+  target_link_libraries(powers_peer PRIVATE startile startile_internal PkgConfig::STARPU CUDA::cudart CUDA::cublas)
+  add_dependencies(startile_peers cuda_peer powers_peer)
 endif()

@@ -1,11 +1,15 @@
 #!/usr/bin/env python3
-"""gemm, cholesky and cg on one GPU, beside cuBLAS, cuSOLVER and cuSPARSE. Run nothing else meanwhile."""
+"""The commands on one GPU, beside cuBLAS, cuSOLVER and cuSPARSE. Run nothing else meanwhile."""
 
 import os
+import statistics
+import subprocess
 from functools import partial
 from unittest import mock
 
-from harness import Comparison, main, peer_seconds, startile
+from harness import BUILD, Comparison, Study, main, peer_seconds, run, startile, table_row
+
+COPY = "a device copy of 2 GiB, both ways"
 
 
 def on_gpu(*arguments: object) -> dict[str, float]:
@@ -72,15 +76,63 @@ def sweeps(edge: int) -> Comparison:
     return Comparison(work, "the same and two cuSPARSE SpSV", ours, theirs, None, unit="ms")
 
 
+def copy_rate() -> float:
+    return 2 * 8 * 16384**2 / peer_ms("copy", 16384) / 1e6
+
+
 def bytes_moved(matrix: str) -> Comparison:
     def ours() -> float:
         return on_gpu("cg", matrix, "--repeat", 3)["bytes_per_second"] / 1e9
 
-    def theirs() -> float:
-        return 2 * 8 * 16384**2 / peer_ms("copy", 16384) / 1e6
+    return Comparison(f"cg {matrix}, bytes moved", COPY, ours, copy_rate, None, unit="GB/s", rates=True)
 
-    work = f"cg {matrix}, bytes moved"
-    return Comparison(work, "a device copy of 2 GiB, both ways", ours, theirs, None, ceiling=True, unit="GB/s")
+
+def hpcg(edge: int) -> Comparison:
+    def ours() -> float:
+        """It counts 2⅝ passes at 12 bytes an entry on each level, and 30 vectors."""
+        report = on_gpu("hpcg", "--nx", edge, "--rt", 2)
+        each = 8 / 7 * 2.625 * 12 * report["nonzeros"] + 30 * 8 * report["equations"]
+        return each * report["sets"] * report["iterations"] / report["seconds"] / 1e9
+
+    return Comparison(f"hpcg {edge}³, bytes moved", COPY, ours, copy_rate, None, unit="GB/s", rates=True)
+
+
+def small_kernels(rounds: int) -> list[str]:
+    """Beside the modelled operands that each moves."""
+    m, n, edge, iterations = 128, 256, 384, 20
+
+    def solve(name: str, columns: int) -> float:
+        job = ("cgls", f"random:{m}x{n}", f"random:{m}x{columns}", "--type", "f32", "--iterations", iterations)
+        return on_gpu(*job, "--impl", f"small_cgls={name}", "--repeat", 5)["seconds"]
+
+    def powers(name: str) -> float:
+        return float(run([BUILD / "perf" / "powers_peer", name, edge, iterations])["seconds"])
+
+    def microseconds(measure: partial[float]) -> str:
+        try:
+            return f"{1e6 * statistics.median(measure() for _ in range(rounds)):.0f} µs"
+        except (KeyError, subprocess.CalledProcessError) as error:
+            if isinstance(error, subprocess.CalledProcessError) and error.returncode != 2:
+                raise
+            return "not on this GPU"
+
+    def operands(name: str, rows: int, cols: int) -> str:
+        each = 2 * rows + 2 * cols + (2 * rows * cols if name == "staged" else 0)
+        return f"{2 * rows * cols + cols + iterations * each:,}"
+
+    lines = [
+        table_row(
+            f"{iterations} iterations", f"CGLS {m}×{n}", "1,000 of them", "Operands", f"Aᵏu {edge}×{edge}", "Operands"
+        ),
+        table_row(*["---"] * 6),
+    ]
+    for name in ("staged", "grid", "cluster"):
+        times = [
+            microseconds(measure)
+            for measure in (partial(solve, name, 1), partial(solve, name, 1000), partial(powers, name))
+        ]
+        lines.append(table_row(f"`{name}`", *times[:2], operands(name, m, n), times[2], operands(name, edge, edge)))
+    return lines
 
 
 if __name__ == "__main__":
@@ -100,5 +152,7 @@ if __name__ == "__main__":
             "sweeps": partial(sweeps, 100),
             "dense-bytes": partial(bytes_moved, "spd:32768"),
             "sparse-bytes": partial(bytes_moved, "laplace27:200"),
+            "hpcg": partial(hpcg, 128),
+            "small": lambda: Study(small_kernels),
         },
     )

@@ -104,7 +104,7 @@ if __name__ == "__main__":
                 unit="bytes",
             ),
             "stencil": partial(stencil, 320, 40),
-            "transports": lambda: Study(partial(transports, EDGE)),
+            "transports": lambda: Study(partial(transports, 64)),
             "transports-small": lambda: Study(partial(transports, 16)),
         },
     )

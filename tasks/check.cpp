@@ -93,17 +93,29 @@ Probe<T> multiply(const View<T>& a, const Probe<T>& x, Growth growth, bool hermi
 }
 
 template <Scalar T>
-Probe<T> multiply(const SparseMatrix<T>& a, const Probe<T>& x, Growth /*sum*/) {
+Probe<T> multiply(const SparseMatrix<T>& a, const Probe<T>& x, Growth /*sum*/, bool turned = false) {
   const Csr<T>& own = a.blocks().own;
-  Probe<T> y(a.rows());
+  Probe<T> y(turned ? a.cols() : a.rows());
   for (Index row = 0; row < own.rows(); ++row) {
     for (Index k = own.starts[row]; k < own.starts[row + 1]; ++k) {
-      y.values[own.first_row + row] += scalar_cast<WideOf<T>>(own.values[k]) * x.values[own.columns[k]];
-      y.sizes[own.first_row + row] += magnitude(own.values[k]) * x.sizes[own.columns[k]];
+      const Index to = turned ? own.columns[k] : own.first_row + row;
+      const Index from = turned ? own.first_row + row : own.columns[k];
+      y.values[to] += scalar_cast<WideOf<T>>(turned ? conjugate(own.values[k]) : own.values[k]) * x.values[from];
+      y.sizes[to] += magnitude(own.values[k]) * x.sizes[from];
     }
   }
   y.sum_over(a.blocks().context->world());
   return y;
+}
+
+template <Scalar T>
+Probe<T> multiply_adjoint(const SparseMatrix<T>& a, const Probe<T>& x) {
+  return multiply(a, x, Growth::sum, true);
+}
+
+template <Scalar T>
+Probe<T> multiply_adjoint(const Matrix<T>& a, const Probe<T>& x) {
+  return multiply(adjoint(a), x, Growth::sum);
 }
 
 template <Scalar T>
@@ -228,11 +240,38 @@ CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<
   return result;
 }
 
-#define INSTANTIATE(T)                                                                                             \
-  template std::function<CheckResult(const Matrix<T>&)> prepare_factor_check(const Matrix<T>&);                    \
-  template CheckResult check_direct_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&);                \
-  template CheckResult check_product(T, View<T>, View<T>, T, const Matrix<T>*, const Matrix<T>&);                  \
-  template CheckResult check_solution(const SparseMatrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double); \
+template <Scalar T, class AnyMatrix>
+CheckResult check_least_squares(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double damping, double rtol,
+                                double atol) {
+  const Wide squared_damping = static_cast<Wide>(damping) * damping;
+  CheckResult result;
+  for (Index col = 0; col < b.cols(); ++col) {
+    const Probe<T> solution = column_of(x, col);
+    const Probe<T> wanted = multiply_adjoint(a, column_of(b, col));
+    const Probe<T> found = multiply_adjoint(a, multiply<T>(a, solution, Growth::sum));
+    Wide residual = 0;
+    Wide right_side = 0;
+    Wide rounding = 0;
+    for (Index i = 0; i < x.rows(); ++i) {
+      residual += std::norm(wanted.values[i] - found.values[i] - squared_damping * solution.values[i]);
+      right_side += std::norm(wanted.values[i]);
+      rounding += std::norm(wanted.sizes[i] + found.sizes[i] + squared_damping * solution.sizes[i]);
+    }
+    worsen(result, std::sqrt(residual),
+           std::max<Wide>(rtol * std::sqrt(right_side), atol) + 4 * epsilon<T> * std::sqrt(rounding));
+  }
+  return result;
+}
+
+#define INSTANTIATE(T)                                                                                                 \
+  template CheckResult check_least_squares(const SparseMatrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double, \
+                                           double);                                                                    \
+  template CheckResult check_least_squares(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double,       \
+                                           double);                                                                    \
+  template std::function<CheckResult(const Matrix<T>&)> prepare_factor_check(const Matrix<T>&);                        \
+  template CheckResult check_direct_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&);                    \
+  template CheckResult check_product(T, View<T>, View<T>, T, const Matrix<T>*, const Matrix<T>&);                      \
+  template CheckResult check_solution(const SparseMatrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double);     \
   template CheckResult check_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -31,4 +31,9 @@ CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>
 template <Scalar T, class AnyMatrix>
 CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol);
 
+/// Collective. The same for ‖Aᴴ(b − A x) − λ² x‖ and max(rtol ‖Aᴴb‖, atol).
+template <Scalar T, class AnyMatrix>
+CheckResult check_least_squares(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double damping, double rtol,
+                                double atol);
+
 }  // namespace startile::detail

@@ -10,15 +10,18 @@
 namespace startile::detail {
 
 template <Scalar T>
-SparseOperator<T>::SparseOperator(const SparseBlocks<T>& a, bool hermitian)
+SparseOperator<T>::SparseOperator(const SparseBlocks<T>& a, bool hermitian, const Tiling& inputs, Real<T> factor)
     : context_(a.context), first_block_(a.first_block), hermitian_(hermitian) {
   std::vector<HalfBlock<T>> halves(hermitian ? a.own_blocks : 0);
   std::vector<std::vector<Coupling<T>>> couplings(a.own_blocks);
   context_->crew().together("pack", a.own_blocks, [&](Index k) {
     if (hermitian) halves[k] = pack_lower(a.block(k));
-    couplings[k] = find_couplings(a.block(k), a.tiling.rows, !hermitian);
+    couplings[k] = find_couplings(a.block(k), inputs.rows, !hermitian);
+    for (Coupling<T>& coupling : couplings[k]) {
+      for (T& value : coupling.values) value *= factor;
+    }
   });
-  halo_.emplace(context_, a.tiling, point_into_halo<T>(a.tiling, context_->rank(), couplings));
+  halo_.emplace(context_, inputs, point_into_halo<T>(inputs, context_->rank(), couplings));
   for (auto& [format, starts, offsets, values] : halves) {
     interiors_.push_back(
         {format, {context_, std::move(starts)}, {context_, std::move(offsets)}, {context_, std::move(values)}});
@@ -41,7 +44,7 @@ void SparseOperator<T>::apply_and_dot(const Matrix<T>& x, Matrix<T>& y, Reductio
   }
   i = first_block_;
   for (const Exterior<T>& exterior : exteriors_) {
-    exterior.multiply({}, in, *halo_, out(i), in(i), terms(i));
+    exterior.multiply({}, in, *halo_, out(i), sums != nullptr ? in(i) : Tile<T>(), terms(i));
     ++i;
   }
 }

@@ -9,13 +9,16 @@
 
 namespace startile::detail {
 
-/// y = A x for a square sparse matrix. Each block multiplies its own columns while the halo travels, and then the
+/// y = A x for a sparse matrix. Each block multiplies its own columns while the halo travels, and then the
 /// others in the order of their blocks, so the bits do not depend on which ranks have those.
 template <Scalar T>
 class SparseOperator final : public FusedOperator<T> {
  public:
   /// Collective. If `hermitian`, each diagonal block is stored and read by its lower triangle alone.
-  SparseOperator(const SparseBlocks<T>& a, bool hermitian);
+  SparseOperator(const SparseBlocks<T>& a, bool hermitian) : SparseOperator(a, hermitian, a.tiling, 1) {}
+  /// Collective. For `factor` times a matrix of any shape, and vectors x that are cut and spread like `inputs`.
+  SparseOperator(const SparseBlocks<T>& a, const Tiling& inputs, Real<T> factor)
+      : SparseOperator(a, false, inputs, factor) {}
 
   /// `sums` must be null unless the operator is Hermitian.
   void apply_and_dot(const Matrix<T>& x, Matrix<T>& y, Reduction* sums) override;
@@ -25,6 +28,8 @@ class SparseOperator final : public FusedOperator<T> {
   [[nodiscard]] double bytes() const;
 
  private:
+  SparseOperator(const SparseBlocks<T>& a, bool hermitian, const Tiling& inputs, Real<T> factor);
+
   struct Interior {
     HalfFormat format;
     Resident<std::uint32_t> starts;

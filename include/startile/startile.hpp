@@ -13,4 +13,5 @@
 #include "startile/tasks/files.hpp"
 #include "startile/tasks/gemm.hpp"
 #include "startile/tasks/generate.hpp"
+#include "startile/tasks/least_squares.hpp"
 #include "startile/tasks/operator.hpp"

@@ -1,5 +1,6 @@
 // Times one threaded OpenBLAS call on square matrices: openblas_peer sgemm|dgemm|dsymv|dgemv N REPEATS
-// dpotrf-L and dpotrf-U time dpotrf on that triangle.
+// dpotrf-L and dpotrf-U time dpotrf on that triangle, and sgemv-40 forty calls on an N×2N matrix, every other
+// transposed. After dgemm's repeats may come its n and k.
 #include <cblas.h>
 
 #include <string>
@@ -11,13 +12,12 @@ extern "C" void dpotrf_(const char*, const int*, double*, const int*, int*);  //
 namespace {
 
 template <class T, class Gemm>
-double time_gemm(Gemm gemm, int n, int repeats) {
-  const std::size_t count = static_cast<std::size_t>(n) * n;
-  const auto a = peer::random_array<T>(count);
-  const auto b = peer::random_array<T>(count);
-  const auto c = peer::random_array<T>(count);
+double time_gemm(Gemm gemm, int m, int n, int k, int repeats) {
+  const auto a = peer::random_array<T>(static_cast<std::size_t>(m) * k);
+  const auto b = peer::random_array<T>(static_cast<std::size_t>(k) * n);
+  const auto c = peer::random_array<T>(static_cast<std::size_t>(m) * n);
   return peer::median_seconds(repeats, [&] {
-    gemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, a.get(), n, b.get(), n, 0, c.get(), n);
+    gemm(CblasColMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, a.get(), m, b.get(), k, 0, c.get(), m);
   });
 }
 
@@ -36,6 +36,24 @@ double time_product(bool symmetric, int n, int repeats) {
     });
   };
   return std::min(time_form(true), time_form(false));
+}
+
+/// On one thread or all, whichever is faster.
+double time_small_products(int m, int repeats) {
+  const int n = 2 * m;
+  const auto a = peer::random_array<float>(static_cast<std::size_t>(m) * n);
+  const auto x = peer::random_array<float>(n);
+  const auto y = peer::random_array<float>(m);
+  const auto z = peer::random_array<float>(n);
+  const auto products = [&] {
+    for (int pair = 0; pair < 20; ++pair) {
+      cblas_sgemv(CblasColMajor, CblasNoTrans, m, n, 1, a.get(), m, x.get(), 1, 0, y.get(), 1);
+      cblas_sgemv(CblasColMajor, CblasTrans, m, n, 1, a.get(), m, y.get(), 1, 0, z.get(), 1);
+    }
+  };
+  const double threaded = peer::median_seconds(repeats, products);
+  openblas_set_num_threads(1);
+  return std::min(threaded, peer::median_seconds(repeats, products));
 }
 
 double time_potrf(const char* triangle, int n, int repeats) {
@@ -62,9 +80,12 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const int n = std::stoi(arguments.at(1));
   const int repeats = std::stoi(arguments.at(2));
   if (routine == "sgemm") {
-    peer::report(time_gemm<float>(cblas_sgemm, n, repeats));
+    peer::report(time_gemm<float>(cblas_sgemm, n, n, n, repeats));
   } else if (routine == "dgemm") {
-    peer::report(time_gemm<double>(cblas_dgemm, n, repeats));
+    const auto size = [&](std::size_t place) { return arguments.size() > 3 ? std::stoi(arguments.at(place)) : n; };
+    peer::report(time_gemm<double>(cblas_dgemm, n, size(3), size(4), repeats));
+  } else if (routine == "sgemv-40") {
+    peer::report(time_small_products(n, repeats));
   } else if (routine == "dsymv" || routine == "dgemv") {
     peer::report(time_product(routine == "dsymv", n, repeats));
   } else if (routine == "dpotrf-L" || routine == "dpotrf-U") {

@@ -49,6 +49,8 @@ def make(kind: str, size: int, path: str) -> None:
     random = np.random.default_rng(list(Path(path).name.encode()))
     if kind == "dense":
         np.save(path, random.random((size, size)))
+    elif kind in ("sensing", "measured"):
+        np.save(path, random.standard_normal((128, size), np.float32))
     elif kind == "stencil":
         scipy.sparse.save_npz(path, laplacian(size**3, *stencil_edges(size), random), compressed=False)
     elif kind == "geometric":
@@ -67,11 +69,23 @@ def mmread(path: str) -> float:
     return time.perf_counter() - start
 
 
+def lsqr(a_path: str, b_path: str, iterations: int) -> float:
+    from scipy.sparse.linalg import lsqr as solve
+
+    a, b = np.load(a_path), np.load(b_path).T.copy()
+    start = time.perf_counter()
+    counts = {solve(a, column, atol=0, btol=0, conlim=0, iter_lim=iterations)[2] for column in b}
+    assert counts == {iterations}
+    return time.perf_counter() - start
+
+
 def act(action: str, *arguments: str) -> dict[str, Any]:
     if action == "version":
         return {name: version(name) for name in ("numpy", "scipy")}
     if action == "mmread":
         return {"seconds": mmread(arguments[0])}
+    if action == "lsqr":
+        return {"seconds": lsqr(arguments[0], arguments[1], int(arguments[2]))}
     if action == "matmul":
         np.save(arguments[2], np.load(arguments[0]) @ np.load(arguments[1]))
     elif action == "make":

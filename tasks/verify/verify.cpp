@@ -5,6 +5,7 @@
 #include "codelets/registry.hpp"
 #include "config/message.hpp"
 #include "tasks/verify/dense_samples.hpp"
+#include "tasks/verify/least_squares_samples.hpp"
 #include "tasks/verify/multigrid_samples.hpp"
 #include "tasks/verify/sparse_samples.hpp"
 
@@ -16,6 +17,7 @@ const Samples<T>& samples() {
   static const Samples<T> all = [] {
     Samples<T> joined = dense_samples<T>();
     joined.merge(sparse_samples<T>());
+    joined.merge(least_squares_samples<T>());
     if constexpr (std::is_same_v<T, double>) joined.merge(multigrid_samples());
     return joined;
   }();
@@ -93,6 +95,8 @@ Verdict verify(const Runtime& runtime, AnyCodelet& codelet, const Implementation
       try {
         runtime.wait();
       } catch (const Error& thrown) {
+        if (dynamic_cast<const InputError*>(&thrown) != nullptr && implementation.device == Device::cuda)
+          return {{}, thrown.what(), true};
         return {{HUGE_VAL}, fmt::format("in {}, it threw: {}", name_of(type), thrown.what())};
       }
       error = runtime.context()->world().max(error);

@@ -13,6 +13,8 @@ bool has_sample(const AnyCodelet& codelet);
 struct Verdict : CheckResult {
   /// If it failed: for which type and size, or what it threw.
   std::string problem;
+  /// It refused to run on this GPU, and `problem` says why.
+  bool skipped = false;
 };
 
 /// For each type that the implementation has. The reference itself passes if it gives finite results, twice the same.

@@ -1,0 +1,162 @@
+#include "drivers/solver.hpp"
+
+#include "data/sparse_blocks.hpp"
+#include "tasks/blocking.hpp"
+#include "tasks/fingerprint.hpp"
+#include "tasks/vectors.hpp"
+
+namespace startile::detail {
+
+std::vector<OptionSpec> with_solver_options(const std::string& residual, const std::string& right_side,
+                                            std::vector<OptionSpec> own) {
+  own.insert(own.begin(),
+             {{"rtol", "X",
+               fmt::format("stop at |{}| <= X |{}| (default 1e-8, or 1e-5 in single precision)", residual, right_side)},
+              {"atol", "X", fmt::format("or at |{}| <= X (default 0)", residual)},
+              {"max-iterations", "N", "default: 10 for each unknown, and at least 10000"},
+              {"iterations", "N", "run exactly N iterations, for timing"},
+              {"x0", "FILE", "the first guess (default zeros)"},
+              {"history", "FILE", "save each iteration's residual as CSV"}});
+  return with_checkpoint_options(std::move(own));
+}
+
+SolveOptions solve_options(const Options& options) {
+  return {.rtol = options.tolerance("rtol"),
+          .atol = options.tolerance("atol").value_or(0),
+          .max_iterations = options.integer("max-iterations", 0),
+          .fixed_iterations = options.integer("iterations", 0)};
+}
+
+bool has_solution(Status status) {
+  return status == Status::converged || status == Status::fixed_iterations || status == Status::max_iterations ||
+         status == Status::stagnated;
+}
+
+SolverJob::SolverJob(const Options& given, SolveOptions solve_options, bool square)
+    : job(given, given.text("output")),
+      options(std::move(solve_options)),
+      a(job.open(given.operands()[0], 0)),
+      history_(job.runtime(), given.text("history")) {
+  options.monitor = std::bind_front(&History::add, &history_);
+  if (square && rows() != unknowns()) refuse("{} needs a square matrix, not {}", given.command(), a.describe());
+  if (given.operands().size() > 1) b_ = job.open(given.operands()[1], 1);
+  if (const auto x0 = given.text("x0")) x0_ = job.open(*x0, 2);
+  flat_ = !b_ || b_->fit_to(a);
+  if (!x0_) return;
+  x0_->fit_to(a, unknowns());
+  if (x0_->info().cols != columns()) {
+    refuse("{} needs {}, as the right-hand side has", x0_->describe(), counted(columns(), "column"));
+  }
+}
+
+template <Scalar T>
+void SolverJob::lay_out_dense(Index tile) {
+  layout_ = job.wished_layout();
+  if (layout_.tile == 0) layout_.tile = tile_that_fits(*job.runtime().context(), tile, sizeof(T));
+  reported_ = layout_ = checked_layout(rows(), unknowns(), layout_, sizeof(T), job.runtime().ranks());
+  if (job.checkpoint() != nullptr) job.checkpoint()->expect("tile", std::to_string(layout_.tile));
+}
+
+template <Scalar T>
+SparseMatrix<T> SolverJob::load_sparse() {
+  const Grid grid{job.runtime().ranks(), 1};
+  const Layout wished = job.wished_layout();
+  if (wished.grid.rows != 0 && (wished.grid.rows != grid.rows || wished.grid.cols != 1)) {
+    refuse("a sparse matrix is spread by rows over all ranks, so its grid is {}x1", grid.rows);
+  }
+  std::optional<SparseMatrix<T>> matrix;
+  Checkpoint* checkpoint = job.checkpoint();
+  const Index shares = checkpoint != nullptr ? checkpoint->recorded("shares").value_or(0) : 0;
+  if (checkpoint != nullptr) checkpoint->expect("tile", std::to_string(wished.tile));
+  job.phase("load", [&] { matrix.emplace(cut_into_blocks(a.load_rows<T>(), wished.tile, shares)); });
+  if (checkpoint != nullptr) checkpoint->expect("shares", std::to_string(matrix->blocks().shares));
+
+  layout_ = {std::max<Index>(1024, (1 << 18) / std::max<Index>(columns(), 1)), grid};
+  layout_.tile = tile_that_fits(*job.runtime().context(), layout_.tile, sizeof(T));
+  if (checkpoint != nullptr) {
+    layout_.tile = checkpoint->recorded("vector-tile").value_or(layout_.tile);
+    checkpoint->expect("vector-tile", std::to_string(layout_.tile));
+  }
+  reported_ = {wished.tile > 0 ? wished.tile : matrix->blocks().tiling.rows.longest(), grid};
+  return *matrix;
+}
+
+double SolverJob::vector_bytes(std::size_t element_size) const {
+  const auto share = [&](Index height) {
+    return local_bytes(height, columns(), layout_, element_size, job.runtime().rank());
+  };
+  return share(rows()) + share(unknowns());
+}
+
+template <Scalar T>
+void SolverJob::load_guess(Matrix<T>& x) {
+  x0_ ? x0_->load_into(x) : scale<T>(0, x);
+  history_.clear();
+}
+
+template <Scalar T, class AnyMatrix>
+SolverJob::Vectors<T> SolverJob::load_vectors(const AnyMatrix& matrix) {
+  Vectors<T> vectors{{job.runtime(), rows(), columns(), layout_}, {job.runtime(), unknowns(), columns(), layout_}};
+  job.phase("load", [&] {
+    b_ ? b_->load_into(vectors.b) : set_all<T>(vectors.b, 1);
+    load_guess(vectors.x);
+  });
+  if (job.checkpoint() == nullptr) return vectors;
+
+  job.phase("setup", [&] {
+    Checkpoint& checkpoint = *job.checkpoint();
+    const auto count = [](std::optional<Index> given) { return given ? std::to_string(*given) : "default"; };
+    checkpoint.expect("rtol", format_scalar(relative_tolerance<T>(options)));
+    checkpoint.expect("atol", format_scalar(options.atol));
+    checkpoint.expect("max-iterations", count(options.max_iterations));
+    checkpoint.expect("iterations", count(options.fixed_iterations));
+    checkpoint.expect("shape", fmt::format("{}x{}", unknowns(), columns()));
+    if constexpr (std::is_same_v<AnyMatrix, Matrix<T>>) {
+      checkpoint.expect("A", "dense " + fingerprint(matrix));
+    } else {
+      checkpoint.expect("A", "sparse " + fingerprint<T>(matrix.blocks()));
+    }
+    checkpoint.expect("b", fingerprint(vectors.b));
+    checkpoint.expect("x0", fingerprint(vectors.x));
+  });
+  return vectors;
+}
+
+template <Scalar T>
+double SolverJob::measure(Matrix<T>& x, const std::function<void()>& solve) {
+  const auto operation = [&] {
+    Kept kept(job.checkpoint(), "history");
+    if (job.checkpoint() != nullptr) resumed_from_ = history_.keep_in(kept);
+    solve();
+  };
+  return job.measure([&] { load_guess(x); }, operation, [&] { return history_.progress(); });
+}
+
+template <Scalar T>
+int SolverJob::finish(const SolveResult& result, const Matrix<T>& x, const std::function<CheckResult(double)>& check) {
+  job.report().field("iterations", result.iterations);
+  job.report().field("restarts", result.restarts);
+  job.report().field("relative_residual", result.relative_residual);
+  job.report().field("condition_estimate", result.condition_estimate);
+  job.report_resumption(resumed_from_, "iteration");
+  if (has_solution(result.status)) {
+    // Short of convergence, the claim to check is the residual that is reported.
+    const double rtol = result.status == Status::converged ? relative_tolerance<T>(options) : result.relative_residual;
+    if (job.checks() && !job.verify([&] { return check(rtol); }))
+      return job.finish(reported_, "check_failed", check_failure);
+    job.save(x, flat_);
+  }
+  if (history_.has_heard() || has_solution(result.status)) history_.save();
+  return job.finish(reported_, std::string(to_string(result.status)), result.message);
+}
+
+#define INSTANTIATE(T)                                                            \
+  template void SolverJob::lay_out_dense<T>(Index);                               \
+  template SparseMatrix<T> SolverJob::load_sparse();                              \
+  template SolverJob::Vectors<T> SolverJob::load_vectors(const Matrix<T>&);       \
+  template SolverJob::Vectors<T> SolverJob::load_vectors(const SparseMatrix<T>&); \
+  template double SolverJob::measure(Matrix<T>&, const std::function<void()>&);   \
+  template int SolverJob::finish(const SolveResult&, const Matrix<T>&, const std::function<CheckResult(double)>&);
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile::detail

@@ -1,0 +1,76 @@
+// What the commands of the iterative solvers share.
+#pragma once
+
+#include "drivers/history.hpp"
+#include "drivers/job.hpp"
+#include "tasks/system.hpp"
+
+namespace startile::detail {
+
+/// Adds the options that solve_options reads. `residual` and `right_side` are what the tolerances compare.
+std::vector<OptionSpec> with_solver_options(const std::string& residual, const std::string& right_side,
+                                            std::vector<OptionSpec> own);
+SolveOptions solve_options(const Options& options);
+
+bool has_solution(Status status);
+
+/// A solver's job, from its operands to its report. All calls are collective.
+class SolverJob {
+ public:
+  /// Opens A, b if it is given, and the first guess, and checks their shapes.
+  SolverJob(const Options& given, SolveOptions solve_options, bool square);
+
+  [[nodiscard]] Index rows() const { return a.info().rows; }
+  [[nodiscard]] Index unknowns() const { return a.info().cols; }
+  [[nodiscard]] Index columns() const { return b_ ? b_->info().cols : 1; }
+  ScalarType choose_type() { return job.choose_type({&a, b_ ? &*b_ : nullptr, x0_ ? &*x0_ : nullptr}); }
+
+  /// Chooses the layout, with this tile unless another was wished for.
+  template <Scalar T>
+  void lay_out_dense(Index tile);
+  /// Loads A, and chooses the layout of b and x.
+  template <Scalar T>
+  SparseMatrix<T> load_sparse();
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  /// This rank's share of b and x.
+  [[nodiscard]] double vector_bytes(std::size_t element_size) const;
+
+  template <Scalar T>
+  struct Vectors {
+    Matrix<T> b;
+    Matrix<T> x;
+  };
+
+  /// Loads them, and tells the checkpoint what decides the bits of any solve.
+  template <Scalar T, class AnyMatrix>
+  Vectors<T> load_vectors(const AnyMatrix& matrix);
+
+  /// Times `solve` from the first guess, as --repeat says.
+  template <Scalar T>
+  double measure(Matrix<T>& x, const std::function<void()>& solve);
+  /// Of the last run, over all columns, as far as the monitor heard of them.
+  [[nodiscard]] Index iterations_run() const { return history_.iterations() - resumed_from_; }
+
+  /// Reports the result, runs check(rtol) if wished, saves, and returns the exit code.
+  template <Scalar T>
+  int finish(const SolveResult& result, const Matrix<T>& x, const std::function<CheckResult(double)>& check);
+
+  Job job;
+  SolveOptions options;
+  Operand a;
+
+ private:
+  template <Scalar T>
+  void load_guess(Matrix<T>& x);
+
+  History history_;
+  std::optional<Operand> b_;
+  std::optional<Operand> x0_;
+  /// The solution has one dimension.
+  bool flat_ = false;
+  Layout layout_;
+  Layout reported_;
+  Index resumed_from_ = 0;
+};
+
+}  // namespace startile::detail

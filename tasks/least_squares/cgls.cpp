@@ -1,0 +1,185 @@
+// Least squares as CG on the normal equations, which lets one pass over A serve both products. The recurrence alone
+// would lose digits with the square of A's condition; the cycles of refinement regain them from b − A x.
+#include "tasks/least_squares/cgls.hpp"
+
+#include <cfloat>
+
+#include "config/message.hpp"
+#include "tasks/checkpoint.hpp"
+#include "tasks/columns.hpp"
+#include "tasks/diagnosis.hpp"
+#include "tasks/least_squares/batches.hpp"
+#include "tasks/refinement.hpp"
+#include "tasks/submit.hpp"
+#include "tasks/vectors.hpp"
+
+namespace startile {
+namespace detail {
+namespace {
+
+template <Scalar T>
+std::vector<ColumnOutcome> solve_fused(const NormalEquations<T>& equations, const Matrix<T>& b, Matrix<T>& x,
+                                       const SolveOptions& options) {
+  const SmallArguments arguments{equations.scale,
+                                 equations.squared_damping,
+                                 relative_tolerance<T>(options),
+                                 options.atol * equations.scale,
+                                 equations.noise,
+                                 iteration_limit(options, x.rows()),
+                                 options.fixed_iterations.has_value()};
+  // A batch has no more entries than the panel, unless a GPU needs many columns to fill it.
+  const Context& context = b.tiles().context();
+  const Index widest = context.all_keep_to_gpus() && context.scratch() == nullptr
+                           ? std::max<Index>(1, (Index{1} << 22U) / std::max(b.rows(), x.rows()))
+                           : std::min<Index>({32, b.rows(), x.rows()});
+  const Index workers = context.all_keep_to_gpus() ? context.cuda_workers() : context.cpu_workers();
+  return solve_in_batches(
+      b, x, std::min(widest, ceil_div(b.cols(), workers)),
+      [&](const Tile<T>& right_sides, const Tile<T>& solutions, const Tile<ColumnOutcome>& outcomes) {
+        submit<T>(small_cgls_codelet(), arguments, *equations.panel, right_sides, solutions, outcomes);
+      });
+}
+
+SolveResult result_of(const ColumnOutcome& outcome, const SolveOptions& options) {
+  SolveResult result{Status::converged, static_cast<Index>(outcome.iterations), outcome.relative_residual};
+  if (outcome.ending == ColumnOutcome::converged) return result;
+  result.status = options.fixed_iterations ? Status::fixed_iterations : Status::max_iterations;
+  if (!options.fixed_iterations)
+    result.message = out_of_iterations_message(result.relative_residual, result.iterations, true);
+  return result;
+}
+
+/// x = 2^exponent x, in steps that T can hold.
+template <Scalar T>
+void scale_by_power_of_two(int exponent, Matrix<T>& x) {
+  constexpr int widest = std::numeric_limits<Real<T>>::max_exponent - 2;
+  for (int step = 0; exponent != 0; exponent -= step) {
+    step = std::clamp(exponent, -widest, widest);
+    scale<T>(std::ldexp(Real<T>(1), step), x);
+  }
+}
+
+/// The normal equations for one right-hand side, which is scaled to a norm near 1 as A is.
+template <Scalar T>
+class ScaledColumn {
+ public:
+  ScaledColumn(const NormalEquations<T>& equations, const Matrix<T>& b, Index column)
+      : equations_(equations),
+        b_(make_matrix<T>(b.tiles().shared_context(), equations.measurements)),
+        right_side_(make_matrix<T>(b.tiles().shared_context(), equations.system.vectors)),
+        squares_(b_.tiles()) {
+    copy_column(b, column, b_, 0);
+    const long double length = norm(b_);
+    factor_ = length > 0 ? 1 / power_of_two_near<T>(length) : 1;
+    misfit_ = length_ = static_cast<double>(length * factor_);
+    if (right_side_.rows() > 0)
+      equations.products->residual(vector_like(right_side_), b_, factor_, right_side_, squares_);
+  }
+
+  LeastSquaresResult solve(Matrix<T>& x, Index column, SolveOptions options, Checkpoint* checkpoint) {
+    Matrix<T> unknowns = vector_like(right_side_);
+    copy_column(x, column, unknowns, 0);
+    const int exponent = std::ilogb(factor_) - std::ilogb(equations_.scale);
+    scale_by_power_of_two(exponent, unknowns);
+    options.atol =
+        static_cast<double>(std::min<long double>(1.0L * options.atol * equations_.scale * factor_, DBL_MAX));
+
+    const NormalResidual<T> residual = std::bind_front(&ScaledColumn::find_residual, this);
+    LeastSquaresResult result{
+        solve_column(equations_.system, right_side_, unknowns, options, column, checkpoint, residual)};
+    if (result.status != Status::converged) {  // the last residual may have been that of a worse solution
+      Matrix<T> unused = vector_like(right_side_);
+      find_residual(&unknowns, unused);
+    }
+    result.residual_norm = misfit_ / factor_;
+    result.condition_estimate = std::sqrt(result.condition_estimate);
+
+    const long double scaled_length = norm(unknowns);
+    scale_by_power_of_two(-exponent, unknowns);
+    if (!(std::abs(std::ldexp(norm(unknowns), exponent) - scaled_length) <= 16 * epsilon<T> * scaled_length)) {
+      result.status = Status::not_finite;
+      result.message = fmt::format("the solution leaves the range of {}; rescale A or b", name_of(scalar_type<T>));
+      return result;
+    }
+    copy_column(unknowns, 0, x, column);
+    return result;
+  }
+
+ private:
+  double find_residual(const Matrix<T>* x, Matrix<T>& r) {
+    if (x == nullptr) {
+      combine<T>(1, right_side_, 0, r);
+      return equations_.noise * (misfit_ = length_);
+    }
+    equations_.products->residual(*x, b_, factor_, r, squares_);
+    if (equations_.squared_damping != 0) combine<T>(-equations_.squared_damping, *x, 1, r);
+    const Tile<Totals> totals = squares_.sum();
+    r.tiles().context().wait();
+    return equations_.noise * (misfit_ = std::sqrt(totals.value()[0]));
+  }
+
+  const NormalEquations<T>& equations_;
+  Matrix<T> b_;
+  Matrix<T> right_side_;
+  Reduction squares_;
+  Real<T> factor_;
+  double length_;
+  double misfit_;  // ‖b − A x‖ for the last residual
+};
+
+}  // namespace
+
+template <Scalar T>
+CglsResult solve(const NormalEquations<T>& equations, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+                 Checkpoint* checkpoint) {
+  if (b.rows() != equations.rows) refuse("A has {} rows, but the right-hand side has {}", equations.rows, b.rows());
+  check_arguments(b, x, equations.cols, options);
+  if (equations.system.refusal) return {{*equations.system.refusal}};
+
+  const bool fuses = equations.panel && !options.monitor && checkpoint == nullptr &&
+                     options.variant == CgVariant::classic && b.cols() > 0;
+  const std::vector<ColumnOutcome> outcomes =
+      fuses ? solve_fused(equations, b, x, options) : std::vector<ColumnOutcome>(b.cols());
+  CglsResult all;
+  all.residual_norm = 0;
+  for (const ColumnOutcome& outcome : outcomes) {
+    all.fused_columns += outcome.ending != ColumnOutcome::unsolved ? 1 : 0;
+    all.fused_iterations += static_cast<Index>(outcome.iterations);
+    all.residual_norm = std::max(all.residual_norm, outcome.misfit);
+  }
+  if (auto refusal = all.fused_columns < b.cols() ? refuse_not_finite(b, x) : std::nullopt) return {{*refusal}};
+
+  Kept kept(checkpoint, "least_squares");
+  kept.keep("residual_norm", all.residual_norm);
+  static_cast<SolveResult&>(all) = for_each_column(x, checkpoint, [&](Index column) -> SolveResult {
+    if (outcomes[column].ending != ColumnOutcome::unsolved) return result_of(outcomes[column], options);
+    const LeastSquaresResult result = ScaledColumn<T>(equations, b, column).solve(x, column, options, checkpoint);
+    all.residual_norm = std::max(all.residual_norm, result.residual_norm);
+    return static_cast<const SolveResult&>(result);
+  });
+  return all;
+}
+
+}  // namespace detail
+
+template <Scalar T>
+LeastSquaresResult cgls(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+                        double damping) {
+  if (&x == &a) detail::refuse("the solution and A must be two matrices");
+  return detail::solve(detail::normal_equations(a, damping, {detail::square_tile_entries(a.tiles())}), b, x, options);
+}
+
+template <Scalar T>
+LeastSquaresResult cgls(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+                        double damping) {
+  return detail::solve(detail::normal_equations(a.blocks(), damping), b, x, options);
+}
+
+#define INSTANTIATE(T)                                                                                           \
+  template detail::CglsResult detail::solve(const detail::NormalEquations<T>&, const Matrix<T>&, Matrix<T>&,     \
+                                            const SolveOptions&, detail::Checkpoint*);                           \
+  template LeastSquaresResult cgls(const Matrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, double); \
+  template LeastSquaresResult cgls(const SparseMatrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, double);
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile

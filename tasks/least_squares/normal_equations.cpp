@@ -1,0 +1,242 @@
+#include "tasks/least_squares/normal_equations.hpp"
+
+#include <climits>
+#include <numeric>
+
+#include "codelets/dot.hpp"
+#include "codelets/normal_product.hpp"
+#include "codelets/registry.hpp"
+#include "config/message.hpp"
+#include "data/sparse_assembly.hpp"
+#include "tasks/diagnosis.hpp"
+#include "tasks/refinement.hpp"
+#include "tasks/retile.hpp"
+#include "tasks/scatter.hpp"
+#include "tasks/sparse_operator.hpp"
+#include "tasks/submit.hpp"
+#include "tasks/vectors.hpp"
+
+namespace startile::detail {
+namespace {
+
+/// Reads each panel once for both products. x goes to the panels, and their products are added in order.
+template <Scalar T>
+class PanelProducts final : public NormalProducts<T> {
+ public:
+  PanelProducts(const std::shared_ptr<Context>& context, const Tiling& tiling)
+      : panels(context, tiling), products_(context, {tiling.rows, Axis(tiling.cols.count()), tiling.owner}) {}
+
+  void apply(const Matrix<T>& x, Matrix<T>& t) override { multiply(x, nullptr, 1, t, nullptr); }
+  void residual(const Matrix<T>& x, const Matrix<T>& b, Real<T> factor, Matrix<T>& t, Reduction& squares) override {
+    multiply(x, &b, factor, t, &squares);
+  }
+
+  Tiles<T> panels;
+
+ private:
+  void multiply(const Matrix<T>& x, const Matrix<T>* b, Real<T> factor, Matrix<T>& t, Reduction* squares) {
+    const Index count = panels.cols().count();
+    std::vector<Tile<T>> all;
+    for (Index k = 0; k < count; ++k) {
+      all.push_back(count > 1 ? products_(0, k) : t.tiles()(0));
+      submit<T>(normal_product_codelet(), {factor}, panels(0, k), x.tiles()(0),
+                b != nullptr ? b->tiles()(k) : Tile<T>(), all.back(),
+                squares != nullptr ? squares->terms(k) : Tile<Terms>());
+    }
+    if (count != 1) combine<T>(1, all, 0, t.tiles()(0));
+  }
+
+  Tiles<T> products_;
+};
+
+template <Scalar T>
+class SparseProducts final : public NormalProducts<T> {
+ public:
+  SparseProducts(const SparseBlocks<T>& a, const SparseBlocks<T>& adjoint, Real<T> scale)
+      : a_(a, adjoint.tiling, scale), adjoint_(adjoint, a.tiling, scale), u_(make_matrix<T>(a.context, a.tiling)) {}
+
+  void apply(const Matrix<T>& x, Matrix<T>& t) override {
+    a_.apply(x, u_);
+    adjoint_.apply(u_, t);
+  }
+
+  void residual(const Matrix<T>& x, const Matrix<T>& b, Real<T> factor, Matrix<T>& t, Reduction& squares) override {
+    a_.apply(x, u_);
+    combine<T>(factor, b, -1, u_);
+    dot(u_, u_, squares);
+    adjoint_.apply(u_, t);
+  }
+
+  [[nodiscard]] double bytes() const { return a_.bytes() + adjoint_.bytes(); }
+
+ private:
+  SparseOperator<T> a_;
+  SparseOperator<T> adjoint_;
+  Matrix<T> u_;
+};
+
+template <Scalar T>
+class DampedNormal final : public Operator<T> {
+ public:
+  explicit DampedNormal(const NormalEquations<T>& equations)
+      : products_(equations.products), damping_(equations.squared_damping) {}
+
+  void apply(const Matrix<T>& x, Matrix<T>& y) override {
+    products_->apply(x, y);
+    if (damping_ != 0) combine<T>(damping_, x, 1, y);
+  }
+
+ private:
+  std::shared_ptr<NormalProducts<T>> products_;
+  Real<T> damping_;
+};
+
+template <Scalar T>
+long double sum_of_squares(const T* values, Index count) {
+  Terms terms;
+  kernel_named<T>(norm_codelet(), "simd")({}, {{values, static_cast<int>(count), 1, 1}}, {{&terms, 1, 1, 1}});
+  const long double scale_squared = static_cast<long double>(norm_scale) * norm_scale;
+  return terms.value[0] / scale_squared + terms.value[1] + terms.value[2] * scale_squared;
+}
+
+/// Collective. From the squares of the pieces, each of which one rank has, in an order that the ranks do not change.
+long double norm_of_pieces(const Context& context, std::vector<long double> squares) {
+  context.world().sum_each(std::span(squares));
+  return std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0L));
+}
+
+template <Scalar T>
+NormalEquations<T> scaled_for(Index rows, Index cols, long double norm, double damping) {
+  if (!(damping >= 0) || std::isinf(damping)) refuse("the damping must be finite and at least 0, not {}", damping);
+  const long double size = std::max<long double>(norm, damping);
+  const Real<T> scale = size > 0 && std::isfinite(size) ? 1 / power_of_two_near<T>(size) : 1;
+  const auto squared_damping = static_cast<Real<T>>(std::pow(static_cast<long double>(damping) * scale, 2));
+  if (std::isinf(squared_damping))
+    refuse("a damping of {} is beyond the range of {}", damping, name_of(scalar_type<T>));
+  const double typical = static_cast<double>(norm * scale) / std::sqrt(std::max<Index>(rows, 1));
+  return {.rows = rows,
+          .cols = cols,
+          .scale = scale,
+          .squared_damping = squared_damping,
+          .noise = 4 * epsilon<T> * typical};
+}
+
+template <Scalar T>
+SolveResult sparse_not_finite(const SparseRows<T>& a) {
+  std::optional<Position> own;
+  for (Index row = 0; row < a.own.rows(); ++row) {
+    for (Index k = a.own.starts[row]; k < a.own.starts[row + 1]; ++k) {
+      if (!is_finite(a.own.values[k])) own = earlier(own, {a.own.first_row + row, a.own.columns[k]});
+    }
+  }
+  const Communicator& world = a.context->world();
+  const Position where = first_position(*a.context, own).value();
+  const std::vector<T> value{own == where ? a.own.at(where.row, where.col) : T(0)};
+  return not_finite("A", where, world.broadcast(value, world.max(own == where ? world.rank() : 0)).front());
+}
+
+/// Collective.
+template <Scalar T>
+SparseRows<T> adjoint_of(const SparseRows<T>& a) {
+  const Communicator& world = a.context->world();
+  const Index share = std::max<Index>(1, ceil_div<Index>(a.cols, world.size()));
+  SparseAssembly<T> assembly(a.context->crew(), std::min(a.cols, share * world.rank()),
+                             std::min(a.cols, share * (world.rank() + 1)));
+  Index rounds = world.max(ceil_div(a.own.entries(), entries_per_round));
+  const auto deliver = [&](std::span<Batch> batches) {
+    for (Batch& batch : batches) {
+      for (Entry& entry : batch) entry = {entry.col, entry.row, std::conj(entry.value)};
+    }
+    const std::vector<Batch> own =
+        send_to_owners(world, batches, [&](const Entry& entry) { return entry.row / share; });
+    world.together([&] { assembly.add(own); });
+    --rounds;
+  };
+  for_each_round<Index, T>(a.own.first_row, a.own.starts, a.own.columns, a.own.values, deliver);
+  while (rounds > 0) deliver({});
+  SparseRows<T> adjoint{a.context, a.cols, a.rows};
+  world.together([&] { adjoint.own = assembly.finish(); });
+  return adjoint;
+}
+
+}  // namespace
+
+template <Scalar T>
+NormalEquations<T> normal_equations(const Matrix<T>& a, double damping, const PanelLayout& layout) {
+  Tiles<T>& tiles = a.tiles();
+  Context& context = tiles.context();
+  std::vector<long double> squares(a.tile_rows() * a.tile_cols());
+  visit_written_tiles("norm_of_tile", tiles, [&](In<T> tile, Index top, Index left) {
+    long double& sum = squares[tiles.rows().find(top) + a.tile_rows() * tiles.cols().find(left)];
+    for (int j = 0; j < tile.cols; ++j) sum += sum_of_squares(&tile(0, j), tile.rows);
+  });
+  const long double norm = norm_of_pieces(context, std::move(squares));
+  NormalEquations<T> equations = scaled_for<T>(a.rows(), a.cols(), norm, damping);
+  if (!std::isfinite(norm)) equations.system.refusal = find_not_finite(a, "A");
+  if (equations.system.refusal) return equations;
+
+  // Each panel has a product as long as one of its rows, so it should have several.
+  const Index width = std::max<Index>(a.cols(), 1);
+  const Index most_rows = INT_MAX / (width * Index{sizeof(T)});
+  if (most_rows == 0) refuse("a dense matrix of {} columns is too wide: each row must be under 2 GiB", a.cols());
+  const Axis rows(a.rows(), std::min(std::max<Index>(8, layout.entries / width), most_rows));
+  const auto row_bytes = static_cast<double>(width * Index{sizeof(T)});
+  const auto own_panels = static_cast<double>(ceil_div<Index>(rows.count(), context.ranks()));
+  const double copy = (layout.consumes ? std::min(own_panels, 2.0) : own_panels) * static_cast<double>(rows.longest());
+  context.memory().require_tiles((copy + own_panels + solver_vectors(CgVariant::classic)) * row_bytes,
+                                 static_cast<double>(rows.longest() * width), sizeof(T),
+                                 "least squares with this matrix");
+
+  const auto in_turn = [ranks = context.ranks()](Index i, Index j) { return static_cast<int>((i + j) % ranks); };
+  const auto products =
+      std::make_shared<PanelProducts<T>>(tiles.shared_context(), Tiling{Axis(a.cols(), width), rows, in_turn});
+  retile(tiles, products->panels, {true, equations.scale, layout.consumes});
+  equations.products = products;
+  equations.measurements = {rows, Axis(), in_turn};
+  if (rows.count() == 1 && a.cols() > 0) equations.panel = products->panels(0, 0);
+  equations.system = {.vectors = products->panels.tiling().column(),
+                      .a = std::make_shared<DampedNormal<T>>(equations),
+                      .repeatable = equations.panel.has_value(),
+                      .storage = "dense",
+                      .matrix_bytes = row_bytes * static_cast<double>(a.rows())};
+  return equations;
+}
+
+template <Scalar T>
+NormalEquations<T> normal_equations(const SparseBlocks<T>& a, double damping) {
+  const Axis& cuts = a.tiling.rows;
+  std::vector<long double> squares(cuts.count());
+  a.context->crew().together("norm_of_block", a.own_blocks, [&](Index k) {
+    const auto start = [&](Index block) { return a.own.starts[cuts.start(block) - a.own.first_row]; };
+    const Index block = a.first_block + k;
+    squares[block] = sum_of_squares(a.own.values.data() + start(block), start(block + 1) - start(block));
+  });
+  const long double norm = norm_of_pieces(*a.context, std::move(squares));
+  NormalEquations<T> equations = scaled_for<T>(a.rows, a.cols, norm, damping);
+  if (!std::isfinite(norm)) equations.system.refusal = sparse_not_finite(a);
+  if (equations.system.refusal) return equations;
+
+  const auto entries = static_cast<double>(a.own.entries());
+  const double cols = static_cast<double>(a.cols) / a.context->ranks();
+  a.context->memory().require(
+      SparseAssembly<T>::peak_bytes(cols, entries) + 2 * entries * (sizeof(int) + sizeof(T)) +
+          (solver_vectors(CgVariant::classic) * cols + 3 * static_cast<double>(a.own.rows())) * sizeof(T),
+      "least squares with this sparse matrix");
+  const SparseBlocks<T> adjoint = cut_into_blocks(adjoint_of(a), a.tile, a.shares);
+  const auto products = std::make_shared<SparseProducts<T>>(a, adjoint, equations.scale);
+  equations.products = products;
+  equations.measurements = a.tiling;
+  equations.system = {.vectors = adjoint.tiling,
+                      .a = std::make_shared<DampedNormal<T>>(equations),
+                      .repeatable = cuts.count() == 1,
+                      .storage = "rows of A and of its adjoint",
+                      .matrix_bytes = products->bytes()};
+  return equations;
+}
+
+#define INSTANTIATE(T)                                                                        \
+  template NormalEquations<T> normal_equations(const Matrix<T>&, double, const PanelLayout&); \
+  template NormalEquations<T> normal_equations(const SparseBlocks<T>&, double);
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile::detail

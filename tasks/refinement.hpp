@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cmath>
+
+#include "tasks/system.hpp"
+
+namespace startile::detail {
+
+/// For normal equations, whose residual is more accurate when it is taken from b − A x. Sets r to that of x, or with
+/// null of zero, and returns how much of it rounding can explain.
+template <Scalar T>
+using NormalResidual = std::function<double(const Matrix<T>* x, Matrix<T>& r)>;
+
+/// Collective. Solves for one right-hand side, with vectors that are cut as the system wants them.
+template <Scalar T>
+SolveResult solve_column(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+                         Index column, Checkpoint* checkpoint, const NormalResidual<T>& normal_residual = {});
+
+inline Index iteration_limit(const SolveOptions& options, Index unknowns) {
+  return options.fixed_iterations.value_or(options.max_iterations.value_or(std::max<Index>(10 * unknowns, 10'000)));
+}
+
+std::string out_of_iterations_message(double relative_residual, Index iterations, bool least_squares);
+
+/// A factor that changes no digit, and whose reciprocal is in range too. `value` must be positive.
+template <Scalar T>
+Real<T> power_of_two_near(long double value) {
+  constexpr int widest = std::numeric_limits<Real<T>>::max_exponent - 2;
+  return std::ldexp(Real<T>(1), std::clamp(std::ilogb(value), -widest, widest));
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "data/tiles.hpp"
+
+namespace startile::detail {
+
+struct Retiling {
+  bool adjoint = false;
+  double factor = 1;
+  /// Frees each tile of the source once it is copied.
+  bool consumes = false;
+};
+
+/// Collective. Submits to = factor · from, or its adjoint, however the two are cut and spread.
+template <Scalar T>
+void retile(Tiles<T>& from, Tiles<T>& to, const Retiling& how = {});
+
+}  // namespace startile::detail
