@@ -106,12 +106,13 @@ STARTILE_HOST_DEVICE inline void choose_turn(CgState& state, const CgLimits& lim
   state.rho = rho;
   state.squared_residual = squared_residual;
   const bool coasting = is_coasting(state, limits);
-  state.beta = state.iterations == 0 || coasting ? 0 : rho / previous_rho;
+  const bool is_last = state.iterations >= limits.iterations;  // rho may then lack its preconditioner
+  state.beta = state.iterations == 0 || coasting || is_last ? 0 : rho / previous_rho;
   if (!is_finite(rho) || !is_finite(squared_residual)) {
     state.ending = CgEnding::out_of_range;
   } else if (squared_residual <= limits.squared_target && !limits.coast) {
     state.ending = CgEnding::reached_target;
-  } else if (state.iterations >= limits.iterations) {
+  } else if (is_last) {
     state.ending = CgEnding::out_of_iterations;
   } else if (squared_residual > limits.squared_divergence) {
     state.ending = CgEnding::diverged;

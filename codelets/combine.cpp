@@ -20,12 +20,14 @@ void combine(const CombineArguments<T>& arguments, Many<T> x, InOut<T> y) {
   const bool add_only = arguments.alpha == T(1);
   const bool keep = arguments.beta == T(1);
   const bool clear = arguments.beta == T(0);
+  const bool subtracts = arguments.subtracts;
   for (int j = 0; j < out.cols; ++j) {
     for_each_vector<R>(out.rows, [&](int i, auto memory) HWY_ATTR {
       Vec<R> sum = clear ? splat(R(0)) : memory.load(&out(i, j));
       if (!clear && !keep) sum = beta.multiply_add(sum, splat(R(0)));
       for (int k = 0; k < x.count; ++k) {
-        const Vec<R> term = memory.load(&block_cast<const R>(x[k])(i, j));
+        Vec<R> term = memory.load(&block_cast<const R>(x[k])(i, j));
+        if (subtracts && k > 0) term = hn::Neg(term);
         sum = add_only ? hn::Add(sum, term) : alpha.multiply_add(term, sum);
       }
       memory.store(sum, &out(i, j));
@@ -46,7 +48,7 @@ namespace {
 template <class T>
 void combine_reference(const CombineArguments<T>& arguments, Many<T> x, InOut<T> y) {
   for (int j = 0; j < y.cols; ++j) {
-    for (int i = 0; i < y.rows; ++i) combine_entry<T>(arguments.alpha, arguments.beta, x, y, i, j);
+    for (int i = 0; i < y.rows; ++i) combine_entry<T>(arguments, x, y, i, j);
   }
 }
 

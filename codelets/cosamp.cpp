@@ -6,6 +6,7 @@
 
 #include "codelets/normal_product.hpp"
 #include "codelets/registry.hpp"
+#include "codelets/small_cgls.hpp"
 #include "config/huge_pages.hpp"
 
 namespace startile::detail {

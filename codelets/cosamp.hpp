@@ -2,7 +2,8 @@
 // leave a GPU idle.
 #pragma once
 
-#include "codelets/small_cgls.hpp"
+#include "codelets/codelet.hpp"
+#include "codelets/column_outcome.hpp"
 
 namespace startile::detail {
 

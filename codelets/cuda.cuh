@@ -76,6 +76,7 @@ ForCublas<T> for_cublas(T value) {
 /// Launches on the worker's stream.
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), dim3 blocks, int threads, Arguments... arguments) {
+  static_cast<void>(cudaGetLastError());  // StarPU leaves that of an allocation which it has recovered from
   kernel<<<blocks, threads, 0, stream()>>>(arguments...);
   check(cudaGetLastError());
 }

@@ -9,6 +9,7 @@
 
 #include "codelets/cg_step.hpp"
 #include "codelets/codelet.hpp"
+#include "codelets/column_outcome.hpp"
 
 namespace startile::detail {
 
@@ -25,20 +26,6 @@ struct SmallArguments {
   bool fixed = false;
   /// Give the cycle's result even where the tiled solver would go on.
   bool settles = false;
-};
-
-/// Of one column. All are doubles, so that ranks can add up their lists.
-struct ColumnOutcome {
-  static constexpr double unsolved = 0;
-  static constexpr double converged = 1;
-  static constexpr double out_of_iterations = 2;
-  static constexpr double stalled = 3;
-
-  double ending = unsolved;
-  double iterations = 0;
-  double relative_residual = 0;
-  /// ‖b − A x‖.
-  double misfit = 0;
 };
 
 /// Each column of x holds a first guess, and then the solution for that of b.

@@ -38,7 +38,8 @@ Context::Context(const Settings& settings)
       keeps_to_gpus_(starpu_.cuda_workers() > 0 && !wants_cpus(settings)),
       all_keep_to_gpus_(!world_.any(!keeps_to_gpus_)) {
   Index room = std::numeric_limits<Index>::max();
-  if (starpu_.cuda_workers() > 0) room = static_cast<Index>(gpu_capacity()) * starpu_.cuda_workers();
+  if (starpu_.cuda_workers() > 0)
+    room = static_cast<Index>(gpu_capacity()) * starpu_memory_nodes_get_count_by_kind(STARPU_CUDA_RAM);
   if (cap_.bytes() > 0) {
     cache_.emplace(cap_.bytes(), cap_.scratch()->attach(), retiring_);
     room = std::min(room, cap_.bytes());
@@ -60,6 +61,7 @@ void Context::forget(Handle handle) {
 }
 
 void Context::retire(Handle handle, bool counted) {
+  if (stand_in_) --stand_in_->handles;
   if (cache_ ? cache_->forget(handle) : counted) {
     const auto bytes = static_cast<Index>(starpu_data_get_size(handle));
     retiring_.enter(bytes);
@@ -107,6 +109,7 @@ void Context::throttle() {
 void Context::send(Handle handle, int to) {
   make_room({&handle, 1});
   bytes_sent_ += static_cast<Index>(starpu_data_get_size(handle));
+  if (stand_in_) return;
   // A large tile waits for its receive; if it arrived early, StarPU-MPI would buffer it outside any window.
   constexpr std::size_t large = std::size_t{256} << 10U;
   const auto post = starpu_data_get_size(handle) >= large ? starpu_mpi_issend_detached : starpu_mpi_isend_detached;
@@ -115,6 +118,10 @@ void Context::send(Handle handle, int to) {
 }
 
 void Context::receive(Handle handle, int from) {
+  if (stand_in_) {
+    stand_in_->bytes_received += static_cast<Index>(starpu_data_get_size(handle));
+    return when_available(handle, STARPU_MAIN_RAM, Access::write, [] {});
+  }
   make_room({&handle, 1});
   pending_.enter(1);
   const starpu_mpi_tag_t next = tag(received_[from]++, from, ranks());

@@ -24,8 +24,8 @@ class Context {
 
   [[nodiscard]] const Communicator& world() const { return world_; }
   [[nodiscard]] const Communicator& node() const { return node_; }
-  [[nodiscard]] int rank() const { return world_.rank(); }
-  [[nodiscard]] int ranks() const { return world_.size(); }
+  [[nodiscard]] int rank() const { return stand_in_ ? stand_in_->rank : world_.rank(); }
+  [[nodiscard]] int ranks() const { return stand_in_ ? stand_in_->ranks : world_.size(); }
   [[nodiscard]] const StarpuSession& starpu() const { return starpu_; }
   [[nodiscard]] MemoryBudget& memory() { return memory_; }
   [[nodiscard]] const Crew& crew() const { return crew_; }
@@ -74,12 +74,27 @@ class Context {
   /// Counts bytes that travel in another way.
   void note_sent(Index bytes) { bytes_sent_ += bytes; }
 
+  /// For studies of scale: one process plays a rank of a larger job. Transfers are only counted, so results are void.
+  struct StandIn {
+    int rank = 0;
+    int ranks = 1;
+    Index bytes_received = 0;
+    Index handles = 0;
+    Index most_handles = 0;
+  };
+  const StandIn& stand_in(int rank, int ranks) { return stand_in_.emplace(StandIn{rank, ranks}); }
+  /// Counts a handle that retire() will free.
+  void note_handle() {
+    if (stand_in_) stand_in_->most_handles = std::max(stand_in_->most_handles, ++stand_in_->handles);
+  }
+
   /// Keeps the first error of any task for wait(). May be called from any thread.
   void record(const std::exception_ptr& error);
   /// Collective; see Runtime::wait.
   void wait();
 
  private:
+  std::optional<StandIn> stand_in_;
   Communicator world_;
   Communicator node_;
   Window pending_;

@@ -95,6 +95,7 @@ class StarpuShuttle final : public PinnedShuttle {
     std::size_t room = 0;
     std::size_t total = 0;
     check_cuda_call(cudaMemGetInfo(&room, &total), "tell the GPU's free memory");
+    room = room / 10 * 9;  // StarPU takes no more at once
     const starpu_ssize_t limit = starpu_memory_get_total(gpu_);
     if (limit >= 0) room = std::min<std::size_t>(room, limit);
     if (bytes() > room) {

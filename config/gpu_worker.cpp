@@ -13,8 +13,8 @@
 namespace startile::detail {
 
 GpuWorker& GpuWorker::own() {
-  thread_local GpuWorker worker;
-  return worker;
+  static std::array<GpuWorker, STARPU_NMAXWORKERS> workers;  // one thread may drive several
+  return workers.at(starpu_worker_get_id());
 }
 
 #ifdef STARTILE_WITH_CUDA

@@ -101,6 +101,7 @@ void check_range(const char* name, int least, int most = INT_MAX) {
 
 void check_ranges() {
   check_range("STARPU_NWORKER_PER_CUDA", 1, STARPU_NMAXWORKERS - 1);
+  for (const std::string& name : starpu_variables_like("LIMIT_CUDA_*MEM")) check_range(name.c_str(), 1);
   check_range("STARPU_MPI_NREADY_PROCESS", 1);
   check_range("STARPU_MPI_DRIVER_CALL_FREQUENCY", 0, 0);  // or a worker would run only while a message is awaited
   check_range("STARPU_DISK_SWAP_SIZE", 16);

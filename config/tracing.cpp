@@ -169,12 +169,20 @@ void Tracing::seal() {
   sealed_ = true;
 }
 
-TracedIteration::TracedIteration() {
-  if (Tracing::is_on()) starpu_iteration_push(0);
+namespace {
+int iterations_open = 0;
+thread_local int own_iterations_open = 0;
+}  // namespace
+
+TracedIteration::TracedIteration() : counts_(Tracing::is_on() && iterations_open == own_iterations_open) {
+  if (!counts_) return;
+  own_iterations_open = ++iterations_open;
+  starpu_iteration_push(0);
 }
 
 TracedIteration::~TracedIteration() {
-  if (!Tracing::is_on()) return;
+  if (!counts_) return;
+  own_iterations_open = --iterations_open;
   // StarPU 1.4 leaves the number in place on a pop, so it is first replaced by -1, which means none.
   starpu_iteration_pop();
   starpu_iteration_push(-1);
@@ -182,7 +190,7 @@ TracedIteration::~TracedIteration() {
 }
 
 void TracedIteration::next() {
-  if (!Tracing::is_on()) return;
+  if (!counts_) return;
   starpu_iteration_pop();
   starpu_iteration_push(++number_);
 }

@@ -87,6 +87,18 @@ int TileStore::owner(Index i, Index j) const {
   return rank == every_rank ? context_->rank() : rank;
 }
 
+const std::vector<TileStore::Key>& TileStore::own_tiles() const {
+  if (own_tiles_) return *own_tiles_;
+  own_tiles_.emplace();
+  const auto [down, across] = tiling_.lines_of(context_->rank());
+  for (Index j = across.first; j < cols().count(); j += across.step) {
+    for (Index i = down.first; i < rows().count(); i += down.step) {
+      if (is_local(i, j)) own_tiles_->emplace_back(i, j);
+    }
+  }
+  return *own_tiles_;
+}
+
 bool TileStore::is_wrapped() const {
   return array_ != nullptr ||
          std::any_of(slots_.begin(), slots_.end(), [](const auto& entry) { return entry.second.adopted; });
@@ -107,6 +119,7 @@ TileStore::Slot& TileStore::slot(Index i, Index j) {
     const auto height = static_cast<std::uint32_t>(rows().extent(i));
     const auto width = static_cast<std::uint32_t>(cols().extent(j));
     starpu_matrix_data_register(&slot.handle, -1, 0, height, height, width, element_size_);
+    context_->note_handle();
   }
   return slot;
 }

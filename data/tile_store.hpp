@@ -45,11 +45,7 @@ class TileStore {
   /// Calls visit(i, j) for each tile that this rank owns, column by column.
   template <class Visit>
   void for_each_local(Visit&& visit) const {
-    for (Index j = 0; j < cols().count(); ++j) {
-      for (Index i = 0; i < rows().count(); ++i) {
-        if (is_local(i, j)) visit(i, j);
-      }
-    }
+    for (const auto& [i, j] : own_tiles()) visit(i, j);
   }
 
   /// Whether this rank owns the tile, and it takes no memory: it was never written, or was discarded.
@@ -91,11 +87,14 @@ class TileStore {
   };
 
   Slot& slot(Index i, Index j);
+  /// Found at the first call.
+  const std::vector<Key>& own_tiles() const;
 
   std::shared_ptr<Context> context_;
   Tiling tiling_;
   std::size_t element_size_;
   std::unordered_map<Key, Slot, KeyHash> slots_;
+  mutable std::optional<std::vector<Key>> own_tiles_;
   Handle array_ = nullptr;
   double reserved_ = 0;
 };

@@ -67,9 +67,16 @@ Layout checked_layout(Index rows, Index cols, Layout layout, std::size_t element
 }
 
 Tiling block_cyclic(Index rows, Index cols, const Layout& layout) {
-  return {Axis(rows, layout.tile), Axis(cols, layout.tile), [grid = layout.grid](Index i, Index j) {
-            return static_cast<int>(i % grid.rows * grid.cols + j % grid.cols);
-          }};
+  return {
+      Axis(rows, layout.tile), Axis(cols, layout.tile),
+      [grid = layout.grid](Index i, Index j) { return static_cast<int>(i % grid.rows * grid.cols + j % grid.cols); },
+      layout.grid};
+}
+
+std::pair<Tiling::Lines, Tiling::Lines> Tiling::lines_of(int rank) const {
+  if (grid.rows == 0) return {};
+  if (rank >= grid.rows * grid.cols) return {{rows.count()}, {cols.count()}};
+  return {{rank / grid.cols, grid.rows}, {rank % grid.cols, grid.cols}};
 }
 
 LocalShape local_shape(Index rows, Index cols, const Layout& layout, int rank) {
@@ -79,7 +86,6 @@ LocalShape local_shape(Index rows, Index cols, const Layout& layout, int rank) {
 }
 
 double local_bytes(Index rows, Index cols, const Layout& layout, std::size_t element_size, int rank) {
-  constexpr double bytes_per_handle = 8192;
   const LocalShape local = local_shape(rows, cols, layout, rank);
   const double tiles =
       static_cast<double>(ceil_div(local.rows, layout.tile)) * static_cast<double>(ceil_div(local.cols, layout.tile));

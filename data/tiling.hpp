@@ -45,10 +45,24 @@ struct Tiling {
   Axis rows;
   Axis cols;
   std::function<int(Index, Index)> owner;
+  /// If the owners are block-cyclic, their grid, so that a rank can find its tiles without asking about the others.
+  Grid grid{};
 
   /// A vector cut and spread like the first column.
-  [[nodiscard]] Tiling column() const { return {rows, Axis(), owner}; }
+  [[nodiscard]] Tiling column() const { return {rows, Axis(), owner, grid}; }
+
+  /// The rows and the columns of tiles in which a rank may own some.
+  struct Lines {
+    Index first = 0;
+    Index step = 1;
+  };
+  [[nodiscard]] std::pair<Lines, Lines> lines_of(int rank) const;
 };
+
+/// The owners of one row or column of tiles, which the ranks hold in turn.
+inline std::function<int(Index, Index)> ranks_in_turn(int ranks) {
+  return [ranks](Index i, Index j) { return static_cast<int>((i + j) % ranks); };
+}
 
 /// Fills in the default grid. Throws InputError for a bad shape, tile or grid.
 Layout checked_layout(Index rows, Index cols, Layout layout, std::size_t element_size, int ranks);
@@ -67,6 +81,9 @@ LocalShape local_shape(Index rows, Index cols, const Layout& layout, int rank);
 inline double tile_entries(Index rows, Index cols, const Layout& layout) {
   return static_cast<double>(std::min(rows, layout.tile)) * static_cast<double>(std::min(cols, layout.tile));
 }
+
+/// What StarPU's record of a tile takes, at most.
+inline constexpr double bytes_per_handle = 8192;
 
 /// The memory that one rank's share takes, with StarPU's records of its tiles.
 double local_bytes(Index rows, Index cols, const Layout& layout, std::size_t element_size, int rank);

@@ -1,5 +1,6 @@
 #include "drivers/solver.hpp"
 #include "tasks/dense_system.hpp"
+#include "tasks/narrow.hpp"
 #include "tasks/sparse_system.hpp"
 
 namespace startile::detail {
@@ -34,7 +35,9 @@ void report_solve(SolverJob& solver, Preconditioner preconditioner, const System
   Report& report = solver.job.report();
   const CgVariant variant = solver.options.variant;
   const auto n = static_cast<double>(solver.rows());
-  const double bytes = system.matrix_bytes + vector_passes(preconditioner, variant) * n * sizeof(T);
+  const bool in_single = system.narrow && !system.narrow->fell_short;
+  const double bytes = (in_single ? system.narrow->system.matrix_bytes : system.matrix_bytes) +
+                       vector_passes(preconditioner, variant) * n * (in_single ? sizeof(Narrow<T>) : sizeof(T));
   const double flops = (is_complex<T> ? 8.0 : 2.0) * static_cast<double>(entries) + 12.0 * parts<T> * n;
   report.field("nonzeros", entries);
   report.field("storage", system.storage);
@@ -43,6 +46,10 @@ void report_solve(SolverJob& solver, Preconditioner preconditioner, const System
   report.field("gflops", flops / seconds_each / 1e9);
   report.field("bytes_per_second", bytes / seconds_each);
   if (preconditioner == Preconditioner::ic0) report.field("diagonal_shift", system.shift);
+  if (system.narrow) {
+    report.field("mixed_precision", in_single ? "used" : "fell_back");
+    report.line("precision", in_single ? "mixed" : "single fell short, so it went on in double");
+  }
   if (system.refusal) return;
 
   report.line("method",
@@ -69,7 +76,8 @@ int solve_with(SolverJob& solver, Preconditioner preconditioner, const AnyMatrix
   Job& job = solver.job;
   if (job.checkpoint() != nullptr) {
     job.checkpoint()->expect("preconditioner", name_in(preconditioners(), preconditioner));
-    job.checkpoint()->expect("variant", name_in(variants(), solver.options.variant));
+    job.checkpoint()->expect("variant", name_in(variants(), solver.options.variant) +
+                                            (solver.options.mixed_precision ? ", mixed precision" : ""));
   }
   SolverJob::Vectors<T> vectors = solver.load_vectors<T>(a);
   System<T> system;
@@ -94,23 +102,27 @@ int solve_dense(SolverJob& solver, Preconditioner preconditioner) {
   const Index n = solver.rows();
   check_dense_preconditioner(*job.runtime().context(), preconditioner);
   solver.lay_out_dense<T>(dense_system_tile(job.runtime(), n));
-  job.require_memory(dense_system_bytes(job.runtime(), n, solver.layout(), sizeof(T)) + solver.vector_bytes(sizeof(T)),
+  job.require_memory(dense_system_bytes(job.runtime(), n, solver.columns(), solver.layout(), sizeof(T)) +
+                         solver.vector_bytes(sizeof(T)),
                      tile_entries(n, std::max(n, solver.columns()), solver.layout()));
   Matrix<T> a = solver.a.allocate<T>(solver.layout());
   job.phase("load", [&] { solver.a.load_into(a); });
-  return solve_with<T>(solver, preconditioner, a, n * n, [&] { return dense_system(a, preconditioner); });
+  return solve_with<T>(solver, preconditioner, a, n * n,
+                       [&] { return dense_system(a, preconditioner, solver.options.mixed_precision); });
 }
 
 template <Scalar T>
 int solve_sparse(SolverJob& solver, Preconditioner preconditioner) {
   const SparseMatrix<T> a = solver.load_sparse<T>();
-  return solve_with<T>(solver, preconditioner, a, a.nonzeros(),
-                       [&] { return sparse_system(a.blocks(), preconditioner, solver.options.variant); });
+  return solve_with<T>(solver, preconditioner, a, a.nonzeros(), [&] {
+    return sparse_system(a.blocks(), preconditioner, solver.options.variant, solver.options.mixed_precision);
+  });
 }
 
 int run_cg(const Options& options) {
   SolveOptions limits = solve_options(options);
   limits.variant = options.choice("variant", variants()).value_or(CgVariant::classic);
+  limits.mixed_precision = options.flag("mixed-precision");
   const Preconditioner preconditioner =
       options.choice("preconditioner", preconditioners()).value_or(Preconditioner::jacobi);
   SolverJob solver(options, limits, true);
@@ -128,9 +140,11 @@ Command cg_command() {
           "Solves A x = b by conjugate gradients, for a symmetric or Hermitian positive definite A.\n"
           "A may be dense or sparse. b defaults to ones; each of its columns gives a solution.",
           "startile cg a.mtx b.csv -o x.npy --rtol 1e-10",
-          with_solver_options("b - A x", "b",
-                              {{"preconditioner", "NAME", "none, jacobi (default), sgs or ic0"},
-                               {"variant", "NAME", "classic (default), single-reduction or pipelined"}}),
+          with_solver_options(
+              "b - A x", "b",
+              {{"preconditioner", "NAME", "none, jacobi (default), sgs or ic0"},
+               {"variant", "NAME", "classic (default), single-reduction or pipelined"},
+               {"mixed-precision", "", "iterate on a copy of A in single precision, and correct in double"}}),
           run_cg};
 }
 

@@ -6,16 +6,17 @@
 #include "codelets/gemm.hpp"
 #include "drivers/job.hpp"
 #include "tasks/gemm_plan.hpp"
+#include "tasks/strassen.hpp"
 
 namespace startile::detail {
 namespace {
 
 const std::vector<std::pair<std::string, GemmAlgorithm>>& algorithms() {
-  static const std::vector<std::pair<std::string, GemmAlgorithm>> by_name{
-      {"auto", GemmAlgorithm::automatic},
-      {"stationary-c", GemmAlgorithm::stationary_c},
-      {"stationary-a", GemmAlgorithm::stationary_a},
-      {"stationary-b", GemmAlgorithm::stationary_b}};
+  static const std::vector<std::pair<std::string, GemmAlgorithm>> by_name{{"auto", GemmAlgorithm::automatic},
+                                                                          {"stationary-c", GemmAlgorithm::stationary_c},
+                                                                          {"stationary-a", GemmAlgorithm::stationary_a},
+                                                                          {"stationary-b", GemmAlgorithm::stationary_b},
+                                                                          {"strassen", GemmAlgorithm::strassen}};
   return by_name;
 }
 
@@ -94,6 +95,11 @@ int multiply(Job& job, GemmRequest& request) {
     load_c0();
   });
 
+  const auto axis = [&](Index size) { return Axis(size, layout.tile); };
+  const int levels = plan.algorithm == GemmAlgorithm::strassen
+                         ? strassen_levels(axis(problem.m), axis(problem.n), axis(problem.k))
+                         : 0;
+  if (plan.algorithm == GemmAlgorithm::strassen) job.report().field("levels", Index{levels});
   const std::string name = name_in(algorithms(), plan.algorithm);
   job.report().field("algorithm", name);
   job.report().line("gemm", fmt::format("{}x{} times {}x{}, {}, {}", problem.m, problem.k, problem.k, problem.n,
@@ -101,7 +107,8 @@ int multiply(Job& job, GemmRequest& request) {
   const View<T> left(a, problem.op_a);
   const View<T> right(b, problem.op_b);
   const auto tiles = [&](Index size) { return static_cast<double>(ceil_div(size, layout.tile)); };
-  const double own_tasks = tiles(problem.m) * tiles(problem.n) * tiles(problem.k) / job.runtime().ranks();
+  const double own_tasks =
+      tiles(problem.m) * tiles(problem.n) * tiles(problem.k) * std::pow(0.875, levels) / job.runtime().ranks();
   std::atomic<Index> tasks_before = 0;
   const double seconds = job.measure(
       [&] {
@@ -119,7 +126,7 @@ int multiply(Job& job, GemmRequest& request) {
 
   const auto check = [&] {
     const std::optional<Matrix<T>> c0 = adds ? std::optional(request.c0->load<T>(layout)) : std::nullopt;
-    return check_product(alpha, left, right, beta, c0 ? &*c0 : nullptr, c);
+    return check_product(alpha, left, right, beta, c0 ? &*c0 : nullptr, c, levels);
   };
   if (job.checks() && !job.verify(check)) return job.finish(layout, "check_failed", check_failure);
   job.save(c, (request.a.info().flat && problem.m == 1) || (request.b.info().flat && problem.n == 1));
@@ -160,7 +167,7 @@ Command gemm_command() {
                                   {"beta", "X", "factor of C0 (default 1)"},
                                   {"op-a", "n|t|c", "A as it is, transposed, or transposed and conjugated"},
                                   {"op-b", "n|t|c", "the same for B"},
-                                  {"algorithm", "NAME", "auto, stationary-c, stationary-a or stationary-b"}}),
+                                  {"algorithm", "NAME", "auto, stationary-c, stationary-a, stationary-b or strassen"}}),
           run_gemm};
 }
 

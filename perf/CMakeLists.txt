@@ -2,10 +2,13 @@
 add_executable(placement placement.cpp)
 target_link_libraries(placement PRIVATE startile startile_internal)
 target_compile_options(placement PRIVATE -O0)  # the library does the work
+add_executable(scale scale.cpp)
+target_link_libraries(scale PRIVATE startile startile_internal)
+target_compile_options(scale PRIVATE -O0)
 add_executable(stencil_example ../examples/stencil.cpp)
 target_link_libraries(stencil_example PRIVATE startile startile_internal)
 if(STARTILE_TESTS)
-  add_dependencies(startile_tests placement stencil_example)
+  add_dependencies(startile_tests placement scale stencil_example)
 endif()
 if(NOT STARTILE_PERF)
   return()
@@ -23,7 +26,7 @@ target_link_libraries(scalapack_peer PRIVATE startile_internal PkgConfig::OPENBL
 add_executable(stencil_peer peers/stencil.cpp)
 target_link_libraries(stencil_peer PRIVATE startile_internal MPI::MPI_CXX)
 
-add_custom_target(startile_peers DEPENDS placement stencil_example openblas_peer scalapack_peer stencil_peer)
+add_custom_target(startile_peers DEPENDS placement scale stencil_example openblas_peer scalapack_peer stencil_peer)
 
 if(STARTILE_WITH_CUDA)
   add_executable(cuda_peer peers/cuda.cpp)

@@ -14,6 +14,34 @@ def gemm_seconds(n: int, scalar: str, ranks: int) -> float:
     )
 
 
+def gemm_shape(m: int, n: int, k: int, repeats: int, target: float, *options: str) -> Comparison:
+    def ours() -> float:
+        return float(startile("gemm", f"random:{m}x{k}", f"random:{k}x{n}", "--repeat", repeats, *options)["seconds"])
+
+    work = f"gemm {m if m == n == k else f'{m}×{n}, k = {k}'}, f64{''.join(f', `{option}`' for option in options)}"
+    theirs = partial(peer_seconds, "openblas", "dgemm", m, repeats, n, k)
+    return Comparison(work, "threaded OpenBLAS dgemm", ours, theirs, target)
+
+
+def to_solution(*options: object) -> float:
+    report = startile("cg", "spd:16384", *options)
+    assert report["status"] == "converged" and report.get("mixed_precision", "used") == "used"
+    return float(report["setup_seconds"] + report["seconds"])
+
+
+def mixed_precision() -> Comparison:
+    ours, theirs = partial(to_solution, "--rtol=1e-10", "--mixed-precision"), partial(to_solution, "--rtol=1e-10")
+    return Comparison("cg 16384 to 1e-10, `--mixed-precision`, with set-up", "Startile in f64", ours, theirs, 1.3)
+
+
+def many_columns() -> Comparison:
+    def seconds(columns: int) -> float:
+        return float(startile("cg", "spd:16384", f"random:16384x{columns}")["seconds"])
+
+    work = "cg 16384, 16 right-hand sides"
+    return Comparison(work, "16 times Startile's solve of one", partial(seconds, 16), lambda: 16 * seconds(1), 3)
+
+
 def gemm_one_rank(scalar: str, routine: str) -> Comparison:
     ours = partial(gemm_seconds, 4096, scalar, 1)
     theirs = partial(peer_seconds, "openblas", routine, 4096, 3)
@@ -58,10 +86,19 @@ if __name__ == "__main__":
         __doc__,
         {
             "sgemm": partial(gemm_one_rank, "f32", "sgemm"),
-            "dgemm": partial(gemm_one_rank, "f64", "dgemm"),
+            "dgemm": partial(gemm_shape, 4096, 4096, 4096, 3, 1.0),
+            "dgemm-8192": partial(gemm_shape, 8192, 8192, 8192, 1, 1.0),
+            "dgemm-512": partial(gemm_shape, 512, 512, 512, 101, 0.9),
+            "dgemm-1024": partial(gemm_shape, 1024, 1024, 1024, 21, 0.9),
+            "tall": partial(gemm_shape, 20000, 256, 256, 21, 0.9),
+            "deep": partial(gemm_shape, 256, 256, 100000, 7, 0.9),
+            "ragged": partial(gemm_shape, 4099, 4097, 4095, 3, 0.9),
+            "strassen": partial(gemm_shape, 8192, 8192, 8192, 1, 1.1, "--algorithm=strassen"),
             "pdgemm": gemm_two_ranks,
             "cg": partial(cg, 1, "dsymv", 0.95),
             "cg-ranks": partial(cg, 2, "dgemv", 1.5),
+            "mixed": mixed_precision,
+            "columns": many_columns,
             "memory": gemm_memory,
         },
     )

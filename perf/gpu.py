@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
 """The commands on one GPU, beside cuBLAS, cuSOLVER and cuSPARSE. Run nothing else meanwhile."""
 
+import math
 import os
-import statistics
 import subprocess
+from collections.abc import Callable
 from functools import partial
 from unittest import mock
 
-from harness import BUILD, Comparison, Study, main, peer_seconds, run, startile, table_row
+from harness import Comparison, main, peer_seconds, startile
 
 COPY = "a device copy of 2 GiB, both ways"
 
@@ -97,42 +98,39 @@ def hpcg(edge: int) -> Comparison:
     return Comparison(f"hpcg {edge}³, bytes moved", COPY, ours, copy_rate, None, unit="GB/s", rates=True)
 
 
-def small_kernels(rounds: int) -> list[str]:
-    """Beside the modelled operands that each moves."""
-    m, n, edge, iterations = 128, 256, 384, 20
+ITERATIONS = 20
 
-    def solve(name: str, columns: int) -> float:
-        job = ("cgls", f"random:{m}x{n}", f"random:{m}x{columns}", "--type", "f32", "--iterations", iterations)
-        return on_gpu(*job, "--impl", f"small_cgls={name}", "--repeat", 5)["seconds"]
 
-    def powers(name: str) -> float:
-        return float(run([BUILD / "perf" / "powers_peer", name, edge, iterations])["seconds"])
+def beside_staged(work: str, name: str, rows: int, cols: int, seconds: Callable[[str], float]) -> Comparison:
+    """Each with the operands that it moves by the model."""
 
-    def microseconds(measure: partial[float]) -> str:
+    def operands(kernel: str) -> str:
+        each = 2 * rows + 2 * cols + (2 * rows * cols if kernel == "staged" else 0)
+        return f"`{kernel}`, {2 * rows * cols + cols + ITERATIONS * each:,} operands"
+
+    def microseconds(kernel: str) -> float:
         try:
-            return f"{1e6 * statistics.median(measure() for _ in range(rounds)):.0f} µs"
-        except (KeyError, subprocess.CalledProcessError) as error:
-            if isinstance(error, subprocess.CalledProcessError) and error.returncode != 2:
+            return 1e6 * seconds(kernel)
+        except subprocess.CalledProcessError as error:
+            if error.returncode != 2:
                 raise
-            return "not on this GPU"
+            return math.nan  # refused, with a message: this GPU lacks what the kernel needs
 
-    def operands(name: str, rows: int, cols: int) -> str:
-        each = 2 * rows + 2 * cols + (2 * rows * cols if name == "staged" else 0)
-        return f"{2 * rows * cols + cols + iterations * each:,}"
+    work = f"{work} {rows}×{cols}, {ITERATIONS} iterations, {operands(name)}"
+    sides = partial(microseconds, name), partial(microseconds, "staged")
+    return Comparison(work, operands("staged"), *sides, None, unit="µs")
 
-    lines = [
-        table_row(
-            f"{iterations} iterations", f"CGLS {m}×{n}", "1,000 of them", "Operands", f"Aᵏu {edge}×{edge}", "Operands"
-        ),
-        table_row(*["---"] * 6),
-    ]
-    for name in ("staged", "grid", "cluster"):
-        times = [
-            microseconds(measure)
-            for measure in (partial(solve, name, 1), partial(solve, name, 1000), partial(powers, name))
-        ]
-        lines.append(table_row(f"`{name}`", *times[:2], operands(name, m, n), times[2], operands(name, edge, edge)))
-    return lines
+
+def small_solves(name: str, columns: int) -> Comparison:
+    def seconds(kernel: str) -> float:
+        job = ("cgls", "random:128x256", f"random:128x{columns}", "--type", "f32", "--iterations", ITERATIONS)
+        return on_gpu(*job, "--impl", f"small_cgls={kernel}", "--repeat", 5)["seconds"]
+
+    return beside_staged("CGLS" if columns == 1 else f"{columns:,} × CGLS", name, 128, 256, seconds)
+
+
+def powers(name: str) -> Comparison:
+    return beside_staged("Aᵏu", name, 384, 384, lambda kernel: peer_seconds("powers", kernel, 384, ITERATIONS))
 
 
 if __name__ == "__main__":
@@ -153,6 +151,11 @@ if __name__ == "__main__":
             "dense-bytes": partial(bytes_moved, "spd:32768"),
             "sparse-bytes": partial(bytes_moved, "laplace27:200"),
             "hpcg": partial(hpcg, 128),
-            "small": lambda: Study(small_kernels),
+            "cgls-grid": partial(small_solves, "grid", 1),
+            "cgls-cluster": partial(small_solves, "cluster", 1),
+            "many-grid": partial(small_solves, "grid", 1000),
+            "many-cluster": partial(small_solves, "cluster", 1000),
+            "powers-grid": partial(powers, "grid"),
+            "powers-cluster": partial(powers, "cluster"),
         },
     )

@@ -3,9 +3,9 @@
 #include "config/message.hpp"
 #include "tasks/columns.hpp"
 #include "tasks/dense_system.hpp"
+#include "tasks/lockstep.hpp"
 #include "tasks/refinement.hpp"
 #include "tasks/sparse_system.hpp"
-#include "tasks/vectors.hpp"
 
 namespace startile {
 namespace detail {
@@ -17,14 +17,14 @@ SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, con
   if (system.refusal) return *system.refusal;
   if (auto refusal = refuse_not_finite(b, x)) return *refusal;
 
-  Matrix<T> b_column = make_matrix<T>(b.tiles().shared_context(), system.vectors);
-  Matrix<T> x_column = vector_like(b_column);
+  const bool shares_passes = system.a_for_many && b.cols() >= lockstep_least && checkpoint == nullptr && !system.narrow;
+  std::vector<SolveResult> group;
   return for_each_column(x, checkpoint, [&](Index column) {
-    copy_column(b, column, b_column, 0);
-    copy_column(x, column, x_column, 0);
-    SolveResult result = solve_column(system, b_column, x_column, options, column, checkpoint);
-    copy_column(x_column, 0, x, column);
-    return result;
+    if (!shares_passes) return solve_column_of(system, b, x, options, column, checkpoint);
+    if (column % lockstep_columns == 0) {
+      group = solve_in_lockstep(system, b, x, options, column, std::min(column + lockstep_columns, b.cols()));
+    }
+    return group[column % lockstep_columns];
   });
 }
 
@@ -36,20 +36,22 @@ SolveResult cg(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const Solve
   if (b.rows() != a.rows()) detail::refuse("A has {} rows, but the right-hand side has {}", a.rows(), b.rows());
 
   if (&x == &a) detail::refuse("the solution and A must be two matrices");
-  return detail::solve(detail::dense_system(a, preconditioner), b, x, options);
+  return detail::solve(detail::dense_system(a, preconditioner, options.mixed_precision), b, x, options);
 }
 
 template <Scalar T>
 SolveResult cg(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                Preconditioner preconditioner) {
   if (b.rows() != a.rows()) detail::refuse("A has {} rows, but the right-hand side has {}", a.rows(), b.rows());
-  return detail::solve(detail::sparse_system(a.blocks(), preconditioner, options.variant), b, x, options);
+  return detail::solve(detail::sparse_system(a.blocks(), preconditioner, options.variant, options.mixed_precision), b,
+                       x, options);
 }
 
 template <Scalar T>
 SolveResult cg(Operator<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                std::type_identity_t<Operator<T>>* preconditioner) {
-  const auto borrowed = [](Operator<T>* map) { return std::shared_ptr<Operator<T>>(map, [](Operator<T>*) {}); };
+  if (options.mixed_precision) detail::refuse("mixed precision needs a matrix to copy, not an operator");
+  using detail::borrowed;
   return detail::solve<T>(
       {.vectors = b.tiles().tiling().column(), .a = borrowed(&a), .preconditioner = borrowed(preconditioner)}, b, x,
       options);

@@ -144,11 +144,15 @@ class Cycle {
   static Tile<Terms> block_of(Reduction& sums, Index i) { return sums.terms(i); }
   static Tile<CgState> block_of(const Tile<CgState>& state, Index /*i*/) { return state; }
 
-  /// Submits a task for each block of the vectors.
+  static void outdate_copies(Matrix<T>& vector) { vector.tiles().outdate_copies(); }
+  static void outdate_copies(const auto& /*only read*/) {}
+
+  /// Submits a task for each of this rank's blocks of the vectors.
   template <template <class> class Signature, class... Operands>
   void for_blocks(TypedCodelet<Signature>& codelet, const typename SignatureOf<Signature<T>>::Arguments& arguments,
                   Operands&&... operands) {
-    for (Index i = 0; i < r_.tiles().rows().count(); ++i) submit<T>(codelet, arguments, block_of(operands, i)...);
+    (outdate_copies(operands), ...);
+    r_.tiles().for_each_local([&](Index i, Index /*j*/) { submit<T>(codelet, arguments, block_of(operands, i)...); });
   }
 
   void step(CgPhase phase, const Tile<Totals>& totals) {

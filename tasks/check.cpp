@@ -152,6 +152,21 @@ Wide rounding_of_sums(Index terms) {
   return epsilon<T> * (16 + static_cast<Wide>(terms) / 4) + (is_used ? 2 * selected->coarse_epsilon : 0);
 }
 
+template <Scalar T>
+Wide largest_entry(const Matrix<T>& a) {
+  std::mutex mutex;
+  Wide largest = 0;
+  visit_written_tiles("check", a.tiles(), [&](In<T> tile, Index /*top*/, Index /*left*/) {
+    Real<T> own = 0;
+    for (int j = 0; j < tile.cols; ++j) {
+      for (int i = 0; i < tile.rows; ++i) own = std::max(own, magnitude(tile(i, j)));
+    }
+    const std::lock_guard lock(mutex);
+    largest = std::max<Wide>(largest, own);
+  });
+  return a.tiles().context().world().max(largest);
+}
+
 void worsen(CheckResult& result, Wide error, Wide allowed) {
   const auto ratio = static_cast<double>(error == 0 ? 0 : error / allowed);
   result.error_ratio = std::max(result.error_ratio, std::isnan(ratio) ? HUGE_VAL : ratio);
@@ -162,7 +177,8 @@ void worsen(CheckResult& result, Wide error, Wide allowed) {
 // Rounding errs by at most γ (|A| |B|)ᵢⱼ in an entry. Random signs add a row's errors like a 2-norm, which is at most
 // γ Σₖ |aᵢₖ| ‖B(k, :)‖.
 template <Scalar T>
-CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>* c0, const Matrix<T>& c) {
+CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>* c0, const Matrix<T>& c,
+                          int strassen_levels) {
   const Probe<T> signs = random_signs<T>(c.cols());
   const Probe<T> nothing(c.rows());
   const Probe<T> found = multiply<T>(c, signs, Growth::root_of_squares);
@@ -176,11 +192,15 @@ CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>
   const Wide gamma = rounding_of_sums<T>(a.cols());
   const Wide underflow = 4 * (terms + 2) * static_cast<Wide>(c.cols()) * std::max<Wide>(1, std::abs(wide_alpha)) *
                          std::numeric_limits<Real<T>>::denorm_min();
+  // Each level halves the terms of a sum and multiplies their bound by 18.
+  const Wide mixing = strassen_levels == 0 ? 0
+                                           : std::pow(4.5L, strassen_levels) * terms * largest_entry(a.matrix()) *
+                                                 largest_entry(b.matrix()) * std::sqrt(static_cast<Wide>(c.cols()));
   CheckResult result;
   for (Index i = 0; i < c.rows(); ++i) {
     const WideOf<T> expected = wide_alpha * product.values[i] + wide_beta * added.values[i];
     if (!is_finite(expected) && !is_finite(found.values[i])) continue;
-    const Wide size = std::abs(wide_alpha) * product.sizes[i] + std::abs(wide_beta) * added.sizes[i];
+    const Wide size = std::abs(wide_alpha) * std::max(product.sizes[i], mixing) + std::abs(wide_beta) * added.sizes[i];
     worsen(result, std::abs(found.values[i] - expected), gamma * size + underflow);
   }
   return result;
@@ -270,7 +290,7 @@ CheckResult check_least_squares(const AnyMatrix& a, const Matrix<T>& b, const Ma
                                            double);                                                                    \
   template std::function<CheckResult(const Matrix<T>&)> prepare_factor_check(const Matrix<T>&);                        \
   template CheckResult check_direct_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&);                    \
-  template CheckResult check_product(T, View<T>, View<T>, T, const Matrix<T>*, const Matrix<T>&);                      \
+  template CheckResult check_product(T, View<T>, View<T>, T, const Matrix<T>*, const Matrix<T>&, int);                 \
   template CheckResult check_solution(const SparseMatrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double);     \
   template CheckResult check_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)

@@ -23,8 +23,10 @@ template <Scalar T>
 CheckResult check_direct_solution(const Matrix<T>& a, const Matrix<T>& b, const Matrix<T>& x);
 
 /// Collective. Compares c with alpha a b + beta c0 on a vector of random signs. c0 may be null if beta is 0.
+/// With levels of Strassen, the bound is by the largest entries of a and b.
 template <Scalar T>
-CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>* c0, const Matrix<T>& c);
+CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>* c0, const Matrix<T>& c,
+                          int strassen_levels = 0);
 
 /// Collective. Compares ‖b − A x‖ with max(rtol ‖b‖, atol), column by column.
 /// A is a Matrix<T> or a SparseMatrix<T>.

@@ -8,7 +8,7 @@
 #include "codelets/cholesky.hpp"
 #include "codelets/gemm.hpp"
 #include "config/message.hpp"
-#include "tasks/blocking.hpp"
+#include "tasks/pruning.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/vectors.hpp"
 
@@ -30,12 +30,14 @@ class Factorisation {
         progress_(progress),
         bad_pivots_(a_.shared_context(),
                     {Axis(count_), Axis(), [this](Index k, Index /*j*/) { return a_.owner(k, k); }}),
-        done_(count_ * (count_ + 1) / 2),
         kept_(checkpoint, "cholesky") {
+    progress.all = count_ * (count_ + 1) * (count_ + 2) / 6;
+    progress.submitted = progress.resumed = progress.resumed_steps = 0;
+    if (checkpoint == nullptr) return;
+    done_.resize(count_ * (count_ + 1) / 2);
     kept_.keep("done", done_);
     if (std::ssize(done_) != count_ * (count_ + 1) / 2) refuse("the checkpoint does not fit this run's tiles");
     kept_.keep("a", a, [this](Index i, Index j) { return i >= j && done(i, j) > 0; });
-    progress.all = count_ * (count_ + 1) * (count_ + 2) / 6;
     progress.submitted = progress.resumed = std::accumulate(done_.begin(), done_.end(), Index{0});
     Index& steps = progress.resumed_steps;
     for (steps = 0; steps < count_ && done(count_ - 1, steps) > steps;) ++steps;
@@ -48,7 +50,7 @@ class Factorisation {
       for (const TileRange& rows : blocks.rows) {
         for (Index k = 0; k < std::min(cols.end, rows.end) && rows.end > cols.begin; ++k) {
           if (k >= cols.begin) factor_panel(k, rows);
-          for (Index j = std::max(k + 1, cols.begin); j < cols.end; ++j) update_column(k, j, rows);
+          update(k, rows, {std::max(k + 1, cols.begin), cols.end});
           // Dropping waits for the last use. Where there is room it lags, so that the next step is on its way by then.
           drop_column(blocks.is_whole() ? k - 1 : k);
           if (!end_step()) return finish();
@@ -65,8 +67,7 @@ class Factorisation {
 
   /// Whether tile (i, j) still needs operation k, which it is then taken to get.
   bool takes(Index k, Index i, Index j) {
-    if (done(i, j) > k) return false;
-    ++done(i, j);
+    if (checkpoint_ != nullptr && std::exchange(done(i, j), std::max<Index>(done(i, j), k + 1)) > k) return false;
     ++progress_.submitted;
     return true;
   }
@@ -86,9 +87,21 @@ class Factorisation {
     }
   }
 
-  void update_column(Index k, Index j, TileRange rows) {
+  /// A checkpoint needs every tile's count on every rank, so nothing is left out then.
+  void update(Index k, TileRange rows, TileRange cols) {
+    PrunedStep tasks(
+        a_, rows, cols.begin, [&](Index i) { return a_.is_local(i, k); }, checkpoint_ == nullptr);
+    for (Index j = cols.begin; j < cols.end; ++j) {
+      const Index top = std::max(j, rows.begin);
+      const std::vector<Index>& concerned = tasks.rows_in(j, a_.is_local(j, k), top);
+      progress_.submitted += std::max<Index>(rows.end - top, 0) - std::ssize(concerned);
+      update_column(k, j, concerned);
+    }
+  }
+
+  void update_column(Index k, Index j, const std::vector<Index>& rows) {
     const Urgency urgency(j == k + 1 ? next_column_urgency : 0);
-    for (Index i = std::max(j, rows.begin); i < rows.end; ++i) {
+    for (const Index i : rows) {
       if (!takes(k, i, j)) continue;
       if (i == j) {
         submit<T>(herk_codelet(), {}, a_(j, k), a_(j, j));

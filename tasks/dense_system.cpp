@@ -4,68 +4,20 @@
 #include <vector>
 
 #include "codelets/cg_vectors.hpp"
-#include "codelets/symv.hpp"
 #include "config/message.hpp"
 #include "startile/tasks/gemm.hpp"
 #include "tasks/block_preconditioner.hpp"
 #include "tasks/dense_symmetry.hpp"
+#include "tasks/hermitian_operator.hpp"
+#include "tasks/lockstep.hpp"
+#include "tasks/narrow.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/vectors.hpp"
 
 namespace startile::detail {
 namespace {
 
-/// Of each tile and its mirror, one is read: the half ring below the diagonal, wrapping round to the top.
-/// Unlike a triangle, that gives every row and column of tiles, and so every rank, the same work.
-bool is_read(Index i, Index j, Index count) {
-  const Index below = (i - j + count) % count;
-  return 2 * below < count || (2 * below == count && i > j);
-}
-
-/// y = A x, reading n²/2 entries. A's tiles never move: pieces of x go to them, and their products to y's owners.
-template <Scalar T>
-class HermitianOperator final : public Operator<T> {
- public:
-  explicit HermitianOperator(Tiles<T>& a)
-      : a_(a), products_(a.shared_context(), {a.rows(), Axis(a.cols().count()), [&a](Index i, Index j) {
-                                                return is_read(i, j, a.rows().count()) ? a.owner(i, j) : a.owner(j, i);
-                                              }}) {
-    const Index count = a.rows().count();
-    for (Index j = 0; j < count; ++j) {
-      for (Index i = 0; i < count; ++i) {
-        if (i != j && is_read(i, j, count)) order_.push_back({i, j});
-      }
-    }
-    // The diagonal's half-size tasks go last, to fill the gaps.
-    for (Index i = 0; i < count; ++i) order_.push_back({i, i});
-  }
-
-  void apply(const Matrix<T>& x, Matrix<T>& y) override {
-    const Index count = a_.rows().count();
-    Tiles<T>& in = x.tiles();
-    for (const auto& [i, j] : order_) {
-      if (i == j) {
-        submit<T>(symv_codelet(), {}, a_(i, i), in(i), products_(i, i));
-      } else {
-        submit<T>(symv_pair_codelet(), {}, a_(i, j), in(j), in(i), products_(i, j), products_(j, i));
-      }
-    }
-    // Where not all tiles fit, the next product starts with those that are still at hand.
-    if (a_.context().room_for_tiles() > 0) std::reverse(order_.begin(), order_.end());
-    std::vector<Tile<T>> row(count);
-    for (Index i = 0; i < count; ++i) {
-      for (Index j = 0; j < count; ++j) row[j] = products_(i, j);
-      combine<T>(1, row, 0, y.tiles()(i));
-    }
-  }
-
- private:
-  Tiles<T>& a_;
-  Tiles<T> products_;  // (i, j): A(i, j) x(j)
-  std::vector<Position> order_;
-};
-
-/// y = A x from all of A.
+/// y = A x from all of A, for any number of columns.
 template <Scalar T>
 class GeneralOperator final : public Operator<T> {
  public:
@@ -100,6 +52,47 @@ void add_tile_preconditioner(System<T>& system, Tiles<T>& a, Preconditioner kind
   add_block_preconditioner<T>(system, a.shared_context(), kind, [&](Index i) { return std::move(lowers[i]); });
 }
 
+/// Takes A on trust. It has Jacobi's weights, whichever preconditioner is to follow.
+template <Scalar T>
+System<T> unchecked_system(Tiles<T>& a) {
+  const auto product = std::make_shared<HermitianOperator<T>>(a);
+  const auto n = static_cast<double>(a.rows().size());
+  System<T> system{.vectors = product->vectors(),
+                   .a = product,
+                   .weights = make_matrix<T>(a.shared_context(), product->vectors()),
+                   .repeatable = true,
+                   .storage = "dense",
+                   .matrix_bytes = n * (n + 1) / 2 * sizeof(T)};
+  read_diagonal(a, system.weights->tiles());
+  return system;
+}
+
+template <Scalar T>
+void choose_preconditioner(System<T>& system, Tiles<T>& a, Preconditioner kind) {
+  if (kind != Preconditioner::jacobi) system.weights.reset();
+  if (kind == Preconditioner::sgs || kind == Preconditioner::ic0) add_tile_preconditioner(system, a, kind);
+}
+
+/// Copies the tiles that a product reads, scaled so that the diagonal starts near 1.
+template <Scalar T>
+std::shared_ptr<NarrowSystem<T>> narrow_dense_system(Tiles<T>& a, const Matrix<T>& weights, Preconditioner kind) {
+  double bytes = 0;
+  const auto for_each_read = [&](auto visit) {
+    a.for_each_local([&](Index i, Index j) { is_read(i, j, a.rows().count()) ? visit(i, j) : void(); });
+  };
+  for_each_read([&](Index i, Index j) { bytes += static_cast<double>(a.bytes(i, j)) / 2; });
+  a.context().memory().require_tiles(bytes, std::pow(a.rows().longest(), 2), sizeof(T),
+                                     "a copy of A in single precision");
+
+  const auto narrow = std::make_shared<NarrowSystem<T>>();
+  narrow->scale = power_of_two_near<T>(norm(weights));
+  Tiles<Narrow<T>>& copy = narrow->matrix.emplace(make_matrix<Narrow<T>>(a.shared_context(), a.tiling())).tiles();
+  for_each_read([&](Index i, Index j) { convert_tile(narrow->scale, a(i, j), copy(i, j)); });
+  narrow->system = unchecked_system(copy);
+  choose_preconditioner(narrow->system, copy, kind);
+  return narrow;
+}
+
 }  // namespace
 
 void check_dense_preconditioner(const Context& context, Preconditioner kind) {
@@ -108,13 +101,14 @@ void check_dense_preconditioner(const Context& context, Preconditioner kind) {
 }
 
 template <Scalar T>
-System<T> dense_system(const Matrix<T>& a, Preconditioner preconditioner) {
+System<T> dense_system(const Matrix<T>& a, Preconditioner preconditioner, bool mixed_precision) {
+  if (mixed_precision) check_can_narrow<T>();
   check_dense_preconditioner(a.tiles().context(), preconditioner);
   if (a.rows() != a.cols()) refuse("CG needs a square matrix, not {}x{}", a.rows(), a.cols());
   Tiles<T>& tiles = a.tiles();
-  const Tiling on_diagonal{tiles.rows(), Axis(), [&tiles](Index i, Index /*j*/) { return tiles.owner(i, i); }};
-  Matrix<T> weights = make_matrix<T>(tiles.shared_context(), on_diagonal);
-  read_diagonal(tiles, weights.tiles());
+  if (tiles.rows() != tiles.cols()) refuse("CG needs square tiles, which wrap_rows does not give");
+  System<T> system = unchecked_system(tiles);
+  const Matrix<T>& weights = *system.weights;
 
   const Asymmetry asymmetry = find_asymmetry(a);
   if (asymmetry.serious) return {.refusal = asymmetry.refusal};
@@ -122,17 +116,11 @@ System<T> dense_system(const Matrix<T>& a, Preconditioner preconditioner) {
     return {.refusal = bad_diagonal(bad->row, a.at(bad->row, bad->row))};
   }
 
-  const auto n = static_cast<double>(a.rows());
-  System<T> system{.vectors = on_diagonal,
-                   .a = std::make_shared<HermitianOperator<T>>(tiles),
-                   .repeatable = true,
-                   .storage = "dense",
-                   .matrix_bytes = n * (n + 1) / 2 * sizeof(T)};
-  if (asymmetry.any) system.exact_a = std::make_shared<GeneralOperator<T>>(a);
-  if (preconditioner == Preconditioner::jacobi) system.weights = std::move(weights);
-  if (preconditioner == Preconditioner::sgs || preconditioner == Preconditioner::ic0) {
-    add_tile_preconditioner(system, tiles, preconditioner);
-  }
+  const auto general = std::make_shared<GeneralOperator<T>>(a);
+  if (asymmetry.any) system.exact_a = general;
+  if (a.rows() >= lockstep_order) system.a_for_many = general;
+  if (mixed_precision && a.rows() > 0) system.narrow = narrow_dense_system(tiles, weights, preconditioner);
+  choose_preconditioner(system, tiles, preconditioner);
   return system;
 }
 
@@ -148,16 +136,19 @@ Index dense_system_tile(const Runtime& runtime, Index n) {
   return n <= edge ? edge : ceil_div<Index>(ceil_div(n, cuts), 16) * 16;
 }
 
-double dense_system_bytes(const Runtime& runtime, Index n, const Layout& layout, std::size_t element_size) {
+double dense_system_bytes(const Runtime& runtime, Index n, Index columns, const Layout& layout,
+                          std::size_t element_size) {
   const auto share = [&](Index cols) { return local_bytes(n, cols, layout, element_size, runtime.rank()); };
   const double products = share(1) * static_cast<double>(ceil_div(n, layout.tile));
   const Index edge = std::min(n, layout.tile);
   const Index mirrors = runtime.context()->retiring_limit(edge * edge * static_cast<Index>(element_size));
-  return share(n) + products + solver_vectors(CgVariant::pipelined) * share(1) +
+  const bool in_lockstep = n >= lockstep_order && columns >= lockstep_least;
+  const auto solvers = static_cast<double>(in_lockstep ? std::min(columns, lockstep_columns) : 1);
+  return share(n) + products + solvers * solver_vectors(CgVariant::pipelined) * share(1) +
          (runtime.ranks() > 1 ? static_cast<double>(mirrors) : 0);
 }
 
-#define INSTANTIATE(T) template System<T> dense_system(const Matrix<T>&, Preconditioner);
+#define INSTANTIATE(T) template System<T> dense_system(const Matrix<T>&, Preconditioner, bool);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

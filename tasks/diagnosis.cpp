@@ -89,7 +89,22 @@ SolveResult bad_diagonal(Index row, T value) {
                   describe("A", {row, row}, value)));
 }
 
+template <Scalar T>
+SolveResult first_not_finite(const SparseRows<T>& a) {
+  std::optional<Position> own;
+  for (Index row = 0; row < a.own.rows(); ++row) {
+    for (Index k = a.own.starts[row]; k < a.own.starts[row + 1]; ++k) {
+      if (!is_finite(a.own.values[k])) own = earlier(own, {a.own.first_row + row, a.own.columns[k]});
+    }
+  }
+  const Communicator& world = a.context->world();
+  const Position where = first_position(*a.context, own).value();
+  const std::vector<T> value{own == where ? a.own.at(where.row, where.col) : T(0)};
+  return not_finite("A", where, world.broadcast(value, world.max(own == where ? world.rank() : 0)).front());
+}
+
 #define INSTANTIATE(T)                                                                                        \
+  template SolveResult first_not_finite(const SparseRows<T>&);                                                \
   template std::optional<Position> find_entry(const Matrix<T>&, const std::function<bool(T, Index, Index)>&); \
   template std::optional<SolveResult> find_not_finite(const Matrix<T>&, std::string_view);                    \
   template SolveResult not_finite(std::string_view, Position, T);                                             \

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "data/sparse_rows.hpp"
 #include "startile/tasks/cg.hpp"
 
 namespace startile::detail {
@@ -31,6 +32,10 @@ std::optional<Position> find_entry(const Matrix<T>& a, const std::function<bool(
 /// Collective. A refusal that names the first NaN or infinity in the matrix, if there is one.
 template <Scalar T>
 std::optional<SolveResult> find_not_finite(const Matrix<T>& a, std::string_view name);
+
+/// Collective. The same for a sparse A that has one.
+template <Scalar T>
+SolveResult first_not_finite(const SparseRows<T>& a);
 
 template <Scalar T>
 SolveResult not_finite(std::string_view name, Position where, T value);

@@ -4,6 +4,8 @@
 #include "config/message.hpp"
 #include "tasks/blocking.hpp"
 #include "tasks/gemm_plan.hpp"
+#include "tasks/pruning.hpp"
+#include "tasks/strassen.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/vectors.hpp"
 
@@ -20,15 +22,18 @@ void multiply(T alpha, const Tile<T>& a, const Tile<T>& b, T beta, const Tile<T>
 template <Scalar T>
 void stationary_c(T alpha, const TileView<T>& a, const TileView<T>& b, T beta, Tiles<T>& c, TileRange rows,
                   TileRange cols) {
+  const bool one_matrix = a(0, 0).store == b(0, 0).store;  // a right factor may then still be needed on the left
   TracedIteration step;
   for (Index k = 0; k < a.cols().count(); ++k, step.next()) {
+    PrunedStep tasks(c, rows, cols.begin, [&](Index i) { return a(i, k).owner() == c.context().rank(); });
     for (Index j = cols.begin; j < cols.end; ++j) {
-      for (Index i = rows.begin; i < rows.end; ++i) {
+      for (const Index i : tasks.rows_in(j, b(k, j).owner() == c.context().rank(), rows.begin)) {
         multiply(alpha, a(i, k), b(k, j), k == 0 ? beta : T(1), c(i, j));
       }
-      b(k, j).drop_copies();
+      if (!one_matrix) b(k, j).drop_copies();
     }
     for (Index i = rows.begin; i < rows.end; ++i) a(i, k).drop_copies();
+    for (Index j = cols.begin; one_matrix && j < cols.end; ++j) b(k, j).drop_copies();
   }
 }
 
@@ -55,6 +60,7 @@ void stationary_factor(bool keep_a, T alpha, const TileView<T>& a, const TileVie
 template <Scalar T>
 void multiply_by_blocks(GemmAlgorithm algorithm, T alpha, const TileView<T>& a, const TileView<T>& b, T beta,
                         Tiles<T>& c) {
+  c.drop_copies();
   const Blocks blocks = blocks_of(c, a.cols().longest());
   for (const TileRange& cols : blocks.cols) {
     for (const TileRange& rows : blocks.rows) {
@@ -88,10 +94,15 @@ void gemm(std::type_identity_t<T> alpha, std::type_identity_t<View<T>> a, std::t
   if (left.cols() != right.rows() || left.rows() != c.tiles().rows() || right.cols() != c.tiles().cols()) {
     detail::refuse("the matrices of a product need the same tile edge");
   }
-  if (algorithm == GemmAlgorithm::automatic) {
+  const bool halves = detail::strassen_levels(left.rows(), right.cols(), left.cols()) > 0;
+  if (algorithm == GemmAlgorithm::strassen && c.tiles().context().scratch() != nullptr) {
+    detail::refuse("strassen needs its operands and their sums in memory, so it cannot run under a memory cap");
+  }
+  if (algorithm == GemmAlgorithm::automatic || (algorithm == GemmAlgorithm::strassen && !halves)) {
     algorithm = detail::choose_algorithm(left.rows(), right.cols(), left.cols());
   }
   if (a.cols() == 0 || alpha == T(0)) return detail::scale(beta, c);
+  if (algorithm == GemmAlgorithm::strassen) return detail::strassen<T>(alpha, left, right, beta, c.tiles());
   detail::multiply_by_blocks(algorithm, alpha, left, right, beta, c.tiles());
 }
 

@@ -41,6 +41,17 @@ std::vector<Index> candidate_tiles(const GemmProblem& problem, Index largest) {
   return tiles;
 }
 
+/// The largest edge that gives the least dimension whole tiles for two levels, or for one where those would be so small
+/// that their sums cost what they save. A rank should have as many tiles in each product as half its workers.
+/// Returns 0 for a product too thin to halve.
+Index strassen_tile(const Runtime& runtime, const GemmProblem& problem, Index largest) {
+  const Index least = std::min({problem.m, problem.n, problem.k});
+  const Index parts = least >= 2 * largest ? 4 : 2;
+  const auto for_workers = static_cast<Index>(std::sqrt(std::max(runtime.cpu_workers() / 2, runtime.ranks())) + 0.999);
+  const Index count = parts * std::max({Index{1}, for_workers, least / (parts * (largest + largest / 8)) + 1});
+  return least < 256 ? 0 : std::max<Index>(128, least / count / 8 * 8);
+}
+
 std::vector<Grid> candidate_grids(int ranks) {
   std::vector<Grid> grids;
   for (int cols = 1; cols <= ranks; ++cols) {
@@ -86,9 +97,12 @@ GemmAlgorithm choose_algorithm(const Axis& m, const Axis& n, const Axis& k) {
 }
 
 GemmPlan plan_gemm(const Runtime& runtime, const GemmProblem& problem, const GemmPlan& wishes) {
-  const Layout& wished = wishes.layout;
+  Layout wished = wishes.layout;
   const Index largest =
       tile_that_fits(*runtime.context(), runtime.context()->all_keep_to_gpus() ? 8192 : 2048, problem.element_size);
+  if (wishes.algorithm == GemmAlgorithm::strassen && wished.tile == 0) {
+    wished.tile = strassen_tile(runtime, problem, largest);
+  }
   GemmPlan best;
   double least = std::numeric_limits<double>::infinity();
   for (const Index tile : wished.tile != 0 ? std::vector{wished.tile} : candidate_tiles(problem, largest)) {
@@ -113,7 +127,10 @@ double gemm_bytes(const Runtime& runtime, const GemmProblem& problem, const Gemm
   const auto share = [&, size = element_size](Shape shape) {
     return local_bytes(shape.rows, shape.cols, plan.layout, size, runtime.rank());
   };
-  const double matrices = share(stored(m, k, op_a)) + share(stored(k, n, op_b)) + share({m, n});
+  const double factors = share(stored(m, k, op_a)) + share(stored(k, n, op_b));
+  // Strassen's sums take 2/4 + 2/16 of each factor, and its products at most the result and a quarter.
+  const bool with_sums = plan.algorithm == GemmAlgorithm::strassen;
+  const double matrices = (with_sums ? 1.625 : 1) * factors + (with_sums ? 2.25 : 1) * share({m, n});
   if (runtime.ranks() == 1 && plan.algorithm == GemmAlgorithm::stationary_c) return matrices;
   const Index tile_bytes = std::min(tile, std::max(m, n)) * std::min(tile, k) * static_cast<Index>(element_size);
   const double panel = static_cast<double>(local_shape(m, n, plan.layout, runtime.rank()).rows) *

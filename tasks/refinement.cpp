@@ -3,7 +3,8 @@
 // Each cycle solves A d = (b − A x) / σ and adds σ d to x, with σ a power of two near the residual's norm, so that no
 // dot product overflows or vanishes. One cycle is the rule. If the true residual then falls short of the
 // recurrence's claim, further cycles refine x for as long as each at least halves it. Only the first cycle is of the
-// variant that was asked for, so every failure is confirmed by the classic one.
+// variant that was asked for, so every failure is confirmed by the classic one. With mixed precision, cycles in single
+// precision come before all that, for as long as each gains a digit.
 #include "tasks/refinement.hpp"
 
 #include <algorithm>
@@ -13,6 +14,7 @@
 #include "tasks/cg_cycle.hpp"
 #include "tasks/checkpoint.hpp"
 #include "tasks/lanczos.hpp"
+#include "tasks/narrow.hpp"
 #include "tasks/vectors.hpp"
 
 namespace startile::detail {
@@ -51,7 +53,9 @@ class Solver {
     kept.keep("condition", condition_);
     kept.keep("x", x_);
     if (normal_residual_) kept.keep("noise", noise_);
+    if (system_.narrow) kept.keep("narrow", narrow_);
     if (const auto at_once = kept.resumes() ? std::nullopt : start()) return *at_once;
+    if (const auto in_single = refine_in_single(variant)) return *in_single;
     for (;; ++restarts_) {
       const Length before = latest_residual_;
       const CgEnding why = improve(variant, first);
@@ -69,6 +73,30 @@ class Solver {
   }
 
  private:
+  /// Returns the result, unless double precision must go on.
+  std::optional<SolveResult> refine_in_single(CgVariant variant) {
+    for (; narrow_; ++restarts_) {
+      const Length before = latest_residual_;
+      const CgEnding why = improve(variant, false);
+      if (options_.fixed_iterations && iterations_ == limit_) return ending(Status::fixed_iterations);
+      if (residual_ <= target_ && !options_.fixed_iterations) return ending(Status::converged);
+      narrow_ = why == CgEnding::reached_target && latest_residual_ <= before / 10;
+    }
+    if (system_.narrow) system_.narrow->fell_short = true;
+    return std::nullopt;
+  }
+
+  CgState run_cycle_in_single(CgVariant variant, const CgLimits& limits, Matrix<T>& next,
+                              const std::function<void(const CgState&)>& report) {
+    const NarrowSystem<T>& narrow = *system_.narrow;
+    Matrix<Narrow<T>> r = make_matrix<Narrow<T>>(b_.tiles().shared_context(), narrow.system.vectors);
+    Matrix<Narrow<T>> step = vector_like(r);
+    convert_vector(1, r_, r);
+    const CgState last = run_cg_cycle(narrow.system, variant, r, step, limits, report, checkpoint_);
+    convert_vector(narrow.scale, step, next);
+    return last;
+  }
+
   /// Finds the first residual. Returns the result if that needs no iteration.
   std::optional<SolveResult> start() {
     if (norm_b_ == 0) {
@@ -96,7 +124,8 @@ class Solver {
       const Length residual = std::sqrt(static_cast<Length>(state.squared_residual)) * sigma;
       options_.monitor(column_, iterations_ + state.iterations, static_cast<double>(residual / norm_b_));
     };
-    const CgState last = run_cg_cycle<T>(system_, variant, r_, next, limits, report, checkpoint_);
+    const CgState last = narrow_ ? run_cycle_in_single(variant, limits, next, report)
+                                 : run_cg_cycle<T>(system_, variant, r_, next, limits, report, checkpoint_);
     Lanczos lanczos;
     for (std::size_t k = 0; k + 1 < coefficients.size(); k += 2) lanczos.add(coefficients[k], coefficients[k + 1]);
     return {last, lanczos};
@@ -114,8 +143,12 @@ class Solver {
   }
 
   [[nodiscard]] CgLimits cycle_limits(bool first, Length sigma) const {
-    const CgAim<Length> aim{latest_residual_, target_, noise_, epsilon<T>};
-    return aim.limits(sigma, limit_ - iterations_, first, options_.fixed_iterations.has_value());
+    const bool coast = options_.fixed_iterations.has_value();
+    const Index left = limit_ - iterations_;
+    if (!narrow_) return CgAim<Length>{latest_residual_, target_, noise_, epsilon<T>}.limits(sigma, left, first, coast);
+    // Single precision aims no lower than it can follow, and leaves iterations for double.
+    const CgAim<Length> aim{latest_residual_, 0.9 * target_, 16 * epsilon<float> * latest_residual_, epsilon<float>};
+    return aim.limits(sigma, coast ? left : left / 2, true, coast);
   }
 
   /// Runs a cycle, and keeps its result if that is better.
@@ -199,6 +232,7 @@ class Solver {
   std::optional<Matrix<T>> latest_;
   Length latest_residual_ = 0;
   Length noise_ = 0;
+  bool narrow_ = system_.narrow != nullptr;
   Index iterations_ = 0;
   Index restarts_ = 0;
   double condition_ = std::numeric_limits<double>::quiet_NaN();
@@ -219,8 +253,22 @@ SolveResult solve_column(const System<T>& system, const Matrix<T>& b, Matrix<T>&
   return Solver<T>(system, b, x, options, column, checkpoint, normal_residual).run();
 }
 
-#define INSTANTIATE(T)                                                                                          \
-  template SolveResult solve_column(const System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Index, \
+template <Scalar T>
+SolveResult solve_column_of(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+                            Index column, Checkpoint* checkpoint) {
+  Matrix<T> b_column = make_matrix<T>(b.tiles().shared_context(), system.vectors);
+  Matrix<T> x_column = vector_like(b_column);
+  copy_column(b, column, b_column, 0);
+  copy_column(x, column, x_column, 0);
+  SolveResult result = solve_column(system, b_column, x_column, options, column, checkpoint);
+  copy_column(x_column, 0, x, column);
+  return result;
+}
+
+#define INSTANTIATE(T)                                                                                             \
+  template SolveResult solve_column_of(const System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Index, \
+                                       Checkpoint*);                                                               \
+  template SolveResult solve_column(const System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Index,    \
                                     Checkpoint*, const NormalResidual<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cmath>
-
 #include "tasks/system.hpp"
 
 namespace startile::detail {
@@ -16,17 +14,15 @@ template <Scalar T>
 SolveResult solve_column(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                          Index column, Checkpoint* checkpoint, const NormalResidual<T>& normal_residual = {});
 
+/// The same for one column of b and x, however those are cut and spread.
+template <Scalar T>
+SolveResult solve_column_of(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+                            Index column, Checkpoint* checkpoint);
+
 inline Index iteration_limit(const SolveOptions& options, Index unknowns) {
   return options.fixed_iterations.value_or(options.max_iterations.value_or(std::max<Index>(10 * unknowns, 10'000)));
 }
 
 std::string out_of_iterations_message(double relative_residual, Index iterations, bool least_squares);
-
-/// A factor that changes no digit, and whose reciprocal is in range too. `value` must be positive.
-template <Scalar T>
-Real<T> power_of_two_near(long double value) {
-  constexpr int widest = std::numeric_limits<Real<T>>::max_exponent - 2;
-  return std::ldexp(Real<T>(1), std::clamp(std::ilogb(value), -widest, widest));
-}
 
 }  // namespace startile::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "data/sparse_assembly.hpp"
 #include "tasks/submit.hpp"
 
 namespace startile::detail {
@@ -49,22 +50,51 @@ void TileScatter<T>::add(std::span<const Batch> batches) {
   }
 }
 
-template <Scalar T>
-void densify(const SparseRows<T>& sparse, Tiles<T>& tiles) {
-  const Communicator& world = tiles.context().world();
+namespace {
+
+/// Collective. Calls deal(batches) with this rank's entries, as often on each rank.
+template <Scalar T, class Deal>
+void deal_in_rounds(const SparseRows<T>& sparse, const Deal& deal) {
   const Csr<T>& own = sparse.own;
-  TileScatter<T> scatter(tiles);
   const Index own_rounds = ceil_div(own.entries(), entries_per_round);
-  const Index rounds = world.max(own_rounds);
-  const auto deal = [&](std::span<const Batch> batches) {
-    scatter.add(send_to_owners(world, batches, [&](const Entry& entry) { return scatter.owner(entry); }));
-  };
+  const Index rounds = sparse.context->world().max(own_rounds);
   for_each_round<Index, T>(own.first_row, own.starts, own.columns, own.values, deal);
   for (Index round = own_rounds; round < rounds; ++round) deal({});
 }
 
-#define INSTANTIATE(T)           \
-  template class TileScatter<T>; \
+}  // namespace
+
+template <Scalar T>
+void densify(const SparseRows<T>& sparse, Tiles<T>& tiles) {
+  const Communicator& world = tiles.context().world();
+  TileScatter<T> scatter(tiles);
+  deal_in_rounds(sparse, [&](std::span<const Batch> batches) {
+    scatter.add(send_to_owners(world, batches, [&](const Entry& entry) { return scatter.owner(entry); }));
+  });
+}
+
+template <Scalar T>
+SparseRows<T> adjoint_of(const SparseRows<T>& a) {
+  const Communicator& world = a.context->world();
+  const Index share = std::max<Index>(1, ceil_div<Index>(a.cols, world.size()));
+  SparseAssembly<T> assembly(a.context->crew(), std::min(a.cols, share * world.rank()),
+                             std::min(a.cols, share * (world.rank() + 1)));
+  deal_in_rounds(a, [&](std::span<Batch> batches) {
+    for (Batch& batch : batches) {
+      for (Entry& entry : batch) entry = {entry.col, entry.row, std::conj(entry.value)};
+    }
+    const std::vector<Batch> own =
+        send_to_owners(world, batches, [&](const Entry& entry) { return entry.row / share; });
+    world.together([&] { assembly.add(own); });
+  });
+  SparseRows<T> adjoint{a.context, a.cols, a.rows};
+  world.together([&] { adjoint.own = assembly.finish(); });
+  return adjoint;
+}
+
+#define INSTANTIATE(T)                                     \
+  template class TileScatter<T>;                           \
+  template SparseRows<T> adjoint_of(const SparseRows<T>&); \
   template void densify(const SparseRows<T>&, Tiles<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

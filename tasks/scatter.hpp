@@ -47,4 +47,8 @@ class TileScatter {
 template <Scalar T>
 void densify(const SparseRows<T>& sparse, Tiles<T>& tiles);
 
+/// Collective. Aᴴ, with its rows spread evenly.
+template <Scalar T>
+SparseRows<T> adjoint_of(const SparseRows<T>& a);
+
 }  // namespace startile::detail

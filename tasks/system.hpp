@@ -10,6 +10,8 @@
 namespace startile::detail {
 
 class Checkpoint;
+template <Scalar T>
+struct NarrowSystem;
 
 /// An operator that takes xᴴy while y is in the cache.
 template <Scalar T>
@@ -36,6 +38,10 @@ struct System {
   std::shared_ptr<Operator<T>> a{};
   /// What the true residual applies, if `a` matches the caller's matrix only to rounding.
   std::shared_ptr<Operator<T>> exact_a{};
+  /// A for several vectors at once, side by side in tiles of its own edge, if that saves passes over it.
+  std::shared_ptr<Operator<T>> a_for_many{};
+  /// For mixed precision.
+  std::shared_ptr<NarrowSystem<T>> narrow{};
   /// At most one of these two: a general preconditioner, or a diagonal one as CgResidual takes it.
   std::shared_ptr<Operator<T>> preconditioner{};
   std::optional<Matrix<T>> weights{};
@@ -53,6 +59,12 @@ struct System {
   /// Why the matrix is unfit, if it is; nothing else is set then.
   std::optional<SolveResult> refusal{};
 };
+
+/// For a system, an operator that its caller owns.
+template <Scalar T>
+std::shared_ptr<Operator<T>> borrowed(Operator<T>* map) {
+  return {map, [](Operator<T>* /*map*/) {}};
+}
 
 /// How many vectors a solve keeps besides b and x, at most.
 inline int solver_vectors(CgVariant variant) { return variant == CgVariant::pipelined ? 17 : 12; }

@@ -9,12 +9,13 @@
 
 #include "config/core_sharing.hpp"
 #include "config/gpu_worker.hpp"
+#include "config/gpus.hpp"
 #include "config/message.hpp"
 
 namespace startile::detail {
 namespace {
 
-std::shared_ptr<const std::atomic<bool>> needless_now;
+thread_local std::shared_ptr<const std::atomic<bool>> needless_now;  // solvers in lockstep each have their own
 TaskLoop* loop_being_made = nullptr;
 int urgency_now = 0;
 PlaceTasks::Choose choose_rank_now;
@@ -41,6 +42,19 @@ void attach(starpu_task& task, std::span<const TaskOperands::Operand> operands) 
 int anchor_of(std::span<const TaskOperands::Operand> operands) {
   const auto written = std::ranges::find_if(operands, [](const auto& o) { return o.access != Access::read; });
   return written != operands.end() ? static_cast<int>(written - operands.begin()) : 0;
+}
+
+/// StarPU would wait forever for the memory of a task that does not. Throws if no CPU can run it instead.
+bool fits_a_gpu(const char* name, const Choice& choice, std::vector<Handle> handles) {
+  std::sort(handles.begin(), handles.end());
+  handles.erase(std::unique(handles.begin(), handles.end()), handles.end());
+  double bytes = 0;
+  for (const Handle handle : handles) bytes += static_cast<double>(starpu_data_get_size(handle));
+  if (bytes > gpu_capacity() && choice.cpu.empty()) {
+    fail("a task of {} needs {}, and the GPU has {}; choose a smaller tile", name, format_bytes(bytes),
+         format_bytes(gpu_capacity()));
+  }
+  return bytes <= gpu_capacity();
 }
 
 }  // namespace
@@ -80,9 +94,11 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
   if (loop_being_made != nullptr) return loop_being_made->keep(std::move(task), operands);
   task->needless_ = needless_now;
   task->bill_ = TaskClock::bill_for(name);
+  bool may_use_gpu = context.starpu().cuda_workers() > 0 && !choice.cuda.empty();
   if (context.room_for_tiles() > 0) {
     std::vector<Handle> handles;
     for (const auto& [tile, access] : operands) handles.push_back(tile.store->handle(tile.i, tile.j));
+    may_use_gpu = may_use_gpu && fits_a_gpu(name, choice, handles);
     context.make_room(handles);
   }
 
@@ -90,7 +106,7 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
   made->name = name;
   made->cl = choice.description;
   if (urgency_now > 0) made->priority = std::min(urgency_now, starpu_sched_get_max_priority());
-  if (context.keeps_to_gpus() && !choice.cuda.empty()) made->where = STARPU_CUDA;
+  if (!may_use_gpu || context.keeps_to_gpus()) made->where = may_use_gpu ? STARPU_CUDA : STARPU_CPU;
   attach(*made, operands);
   if (Tracing::is_on()) {
     const int anchor = anchor_of(operands);
@@ -205,6 +221,8 @@ void TaskLoop::submit(Index times, const std::atomic<bool>& ended) const {
 PlaceTasks::PlaceTasks(Choose choose) : outer_(std::exchange(choose_rank_now, std::move(choose))) {}
 
 PlaceTasks::~PlaceTasks() { choose_rank_now = std::move(outer_); }
+
+bool PlaceTasks::is_active() { return bool{choose_rank_now}; }
 
 Urgency::Urgency(int level) : outer_(std::exchange(urgency_now, level)) {}
 

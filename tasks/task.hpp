@@ -112,6 +112,9 @@ class PlaceTasks {
   PlaceTasks& operator=(const PlaceTasks&) = delete;
   ~PlaceTasks();
 
+  /// An algorithm must then leave out no task, whichever ranks own its tiles.
+  static bool is_active();
+
  private:
   Choose outer_;
 };

@@ -37,9 +37,8 @@ void scale(T beta, Matrix<T>& y) {
 
 template <Scalar T>
 void dot(const Matrix<T>& x, const Matrix<T>& y, Reduction& sums) {
-  for (Index i = 0; i < x.tiles().rows().count(); ++i) {
-    submit<T>(dot_codelet(), {}, x.tiles()(i), y.tiles()(i), sums.terms(i));
-  }
+  x.tiles().for_each_local(
+      [&](Index i, Index /*j*/) { submit<T>(dot_codelet(), {}, x.tiles()(i), y.tiles()(i), sums.terms(i)); });
 }
 
 template <Scalar T>

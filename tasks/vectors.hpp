@@ -1,6 +1,7 @@
 // Sums, dot products and norms of tiled vectors and matrices. All are collective, and only `norm` waits.
 #pragma once
 
+#include <cmath>
 #include <span>
 
 #include "data/tiles.hpp"
@@ -20,13 +21,30 @@ void combine(T alpha, const Matrix<T>& x, T beta, Matrix<T>& y);
 template <Scalar T>
 void scale(T beta, Matrix<T>& y);
 
+/// A factor that changes no digit, and whose reciprocal is in range too. `value` must be positive.
+template <Scalar T>
+Real<T> power_of_two_near(long double value) {
+  constexpr int widest = std::numeric_limits<Real<T>>::max_exponent - 2;
+  return std::ldexp(Real<T>(1), std::clamp(std::ilogb(value), -widest, widest));
+}
+
+/// x = 2^exponent x, in steps that T can hold.
+template <Scalar T>
+void scale_by_power_of_two(int exponent, Matrix<T>& x) {
+  while (exponent != 0) {
+    const Real<T> factor = power_of_two_near<T>(std::ldexp(1.0L, exponent));
+    scale<T>(factor, x);
+    exponent -= std::ilogb(factor);
+  }
+}
+
 /// Sets every entry.
 template <Scalar T>
 void set_all(Matrix<T>& y, T value) {
   y.fill([value](Index /*row*/, Index /*col*/) { return value; });
 }
 
-/// Leaves the terms of (Re xᴴy, xᴴx) in `sums`.
+/// Leaves the terms of (Re xᴴy, xᴴx) in `sums`. All three must be spread alike.
 template <Scalar T>
 void dot(const Matrix<T>& x, const Matrix<T>& y, Reduction& sums);
 

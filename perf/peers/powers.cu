@@ -1,5 +1,5 @@
 // Times u = Aᵏ u in single precision, in the three ways of small_cgls: powers_peer staged|grid|cluster N K
-// It reports no seconds for a way that this GPU cannot take, and fails if the result differs from the host's.
+// It exits 2 for a way that this GPU cannot take, and fails if the result differs from the host's.
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -96,7 +96,7 @@ int main(int argc, char** argv) {
                     : arguments[0] == "grid" ? time_team<GridTeam>
                                              : time_team<ClusterTeam>;
   const double seconds = time(a, power, upload(u), result);
-  if (std::isnan(seconds)) return std::puts("{}") < 0;
+  if (std::isnan(seconds)) return std::fputs("this GPU cannot take that way\n", stderr), 2;
 
   for (int k = 0; k < power; ++k) {
     const std::vector<float> before = u;

@@ -91,6 +91,7 @@ std::vector<std::string> Hpcg::Results::failures() const {
   if (!spectrum_passes()) failed.emplace_back("the spectral test");
   if (!symmetry_passes()) failed.emplace_back("the symmetry test");
   if (!reaches_reference) failed.emplace_back("to reach the reference residual");
+  if (ended_early) failed.emplace_back("to run all the iterations of a set");
   if (!is_reproducible()) failed.emplace_back("the reproducibility test");
   // The recurrence's residual goes on falling after the true one has reached the level of rounding.
   if (!(true_residual <= 1.01 * mean + 1e-12)) failed.emplace_back("the check of its true residual");
@@ -199,7 +200,9 @@ void Hpcg::run_sets() {
   const TaskClock clock;
   std::vector<double> residuals;
   for (; set_ < results_.sets; ++set_) {
-    residuals.push_back(iterate(*problem_, results_.iterations_per_set, 0).scaled_residual);
+    const Outcome outcome = iterate(*problem_, results_.iterations_per_set, 0);
+    residuals.push_back(outcome.scaled_residual);
+    if (outcome.iterations < results_.iterations_per_set) results_.ended_early = true;
   }
   context_->wait();
 

@@ -46,6 +46,7 @@ class Hpcg {
     double setup_seconds = 0;
     Index iterations_per_set = 0;
     bool reaches_reference = false;
+    bool ended_early = false;
     Index sets = 0;
     /// The mean over the ranks.
     PerKernel seconds;

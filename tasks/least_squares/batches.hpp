@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/small_cgls.hpp"
+#include "codelets/column_outcome.hpp"
 #include "tasks/retile.hpp"
 
 namespace startile::detail {
@@ -12,7 +12,7 @@ std::vector<ColumnOutcome> solve_in_batches(const Matrix<T>& b, Matrix<T>& x, In
                                             const SubmitBatch& submit_batch) {
   const std::shared_ptr<Context>& context = b.tiles().shared_context();
   const Axis batches(b.cols(), width);
-  const auto in_turn = [ranks = context->ranks()](Index i, Index j) { return static_cast<int>((i + j) % ranks); };
+  const auto in_turn = ranks_in_turn(context->ranks());
   const auto is_dealt = [&](const Matrix<T>& matrix) {
     return batches.count() == 1 && matrix.tile_rows() * matrix.tile_cols() == 1 && matrix.tiles().owner(0, 0) == 0;
   };

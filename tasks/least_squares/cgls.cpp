@@ -4,6 +4,7 @@
 
 #include <cfloat>
 
+#include "codelets/small_cgls.hpp"
 #include "config/message.hpp"
 #include "tasks/checkpoint.hpp"
 #include "tasks/columns.hpp"
@@ -49,14 +50,11 @@ SolveResult result_of(const ColumnOutcome& outcome, const SolveOptions& options)
   return result;
 }
 
-/// x = 2^exponent x, in steps that T can hold.
 template <Scalar T>
-void scale_by_power_of_two(int exponent, Matrix<T>& x) {
-  constexpr int widest = std::numeric_limits<Real<T>>::max_exponent - 2;
-  for (int step = 0; exponent != 0; exponent -= step) {
-    step = std::clamp(exponent, -widest, widest);
-    scale<T>(std::ldexp(Real<T>(1), step), x);
-  }
+void check_problem(Index rows, Index cols, const Matrix<T>& b, const Matrix<T>& x, const SolveOptions& options) {
+  if (b.rows() != rows) refuse("A has {} rows, but the right-hand side has {}", rows, b.rows());
+  check_arguments(b, x, cols, options);
+  if (options.mixed_precision) refuse("cgls has no mixed precision");
 }
 
 /// The normal equations for one right-hand side, which is scaled to a norm near 1 as A is.
@@ -132,9 +130,10 @@ class ScaledColumn {
 template <Scalar T>
 CglsResult solve(const NormalEquations<T>& equations, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                  Checkpoint* checkpoint) {
-  if (b.rows() != equations.rows) refuse("A has {} rows, but the right-hand side has {}", equations.rows, b.rows());
-  check_arguments(b, x, equations.cols, options);
+  check_problem(equations.rows, equations.cols, b, x, options);
   if (equations.system.refusal) return {{*equations.system.refusal}};
+  // A refusal leaves all of x as it was. The fused task does that for a single column, and so saves it this pass.
+  if (auto refusal = b.cols() > 1 ? refuse_not_finite(b, x) : std::nullopt) return {{*refusal}};
 
   const bool fuses = equations.panel && !options.monitor && checkpoint == nullptr &&
                      options.variant == CgVariant::classic && b.cols() > 0;
@@ -147,7 +146,8 @@ CglsResult solve(const NormalEquations<T>& equations, const Matrix<T>& b, Matrix
     all.fused_iterations += static_cast<Index>(outcome.iterations);
     all.residual_norm = std::max(all.residual_norm, outcome.misfit);
   }
-  if (auto refusal = all.fused_columns < b.cols() ? refuse_not_finite(b, x) : std::nullopt) return {{*refusal}};
+  if (auto refusal = b.cols() == 1 && all.fused_columns == 0 ? refuse_not_finite(b, x) : std::nullopt)
+    return {{*refusal}};
 
   Kept kept(checkpoint, "least_squares");
   kept.keep("residual_norm", all.residual_norm);
@@ -166,12 +166,14 @@ template <Scalar T>
 LeastSquaresResult cgls(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                         double damping) {
   if (&x == &a) detail::refuse("the solution and A must be two matrices");
+  detail::check_problem(a.rows(), a.cols(), b, x, options);
   return detail::solve(detail::normal_equations(a, damping, {detail::square_tile_entries(a.tiles())}), b, x, options);
 }
 
 template <Scalar T>
 LeastSquaresResult cgls(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                         double damping) {
+  detail::check_problem(a.rows(), a.cols(), b, x, options);
   return detail::solve(detail::normal_equations(a.blocks(), damping), b, x, options);
 }
 

@@ -9,7 +9,6 @@
 #include "config/message.hpp"
 #include "data/sparse_assembly.hpp"
 #include "tasks/diagnosis.hpp"
-#include "tasks/refinement.hpp"
 #include "tasks/retile.hpp"
 #include "tasks/scatter.hpp"
 #include "tasks/sparse_operator.hpp"
@@ -121,44 +120,6 @@ NormalEquations<T> scaled_for(Index rows, Index cols, long double norm, double d
           .noise = 4 * epsilon<T> * typical};
 }
 
-template <Scalar T>
-SolveResult sparse_not_finite(const SparseRows<T>& a) {
-  std::optional<Position> own;
-  for (Index row = 0; row < a.own.rows(); ++row) {
-    for (Index k = a.own.starts[row]; k < a.own.starts[row + 1]; ++k) {
-      if (!is_finite(a.own.values[k])) own = earlier(own, {a.own.first_row + row, a.own.columns[k]});
-    }
-  }
-  const Communicator& world = a.context->world();
-  const Position where = first_position(*a.context, own).value();
-  const std::vector<T> value{own == where ? a.own.at(where.row, where.col) : T(0)};
-  return not_finite("A", where, world.broadcast(value, world.max(own == where ? world.rank() : 0)).front());
-}
-
-/// Collective.
-template <Scalar T>
-SparseRows<T> adjoint_of(const SparseRows<T>& a) {
-  const Communicator& world = a.context->world();
-  const Index share = std::max<Index>(1, ceil_div<Index>(a.cols, world.size()));
-  SparseAssembly<T> assembly(a.context->crew(), std::min(a.cols, share * world.rank()),
-                             std::min(a.cols, share * (world.rank() + 1)));
-  Index rounds = world.max(ceil_div(a.own.entries(), entries_per_round));
-  const auto deliver = [&](std::span<Batch> batches) {
-    for (Batch& batch : batches) {
-      for (Entry& entry : batch) entry = {entry.col, entry.row, std::conj(entry.value)};
-    }
-    const std::vector<Batch> own =
-        send_to_owners(world, batches, [&](const Entry& entry) { return entry.row / share; });
-    world.together([&] { assembly.add(own); });
-    --rounds;
-  };
-  for_each_round<Index, T>(a.own.first_row, a.own.starts, a.own.columns, a.own.values, deliver);
-  while (rounds > 0) deliver({});
-  SparseRows<T> adjoint{a.context, a.cols, a.rows};
-  world.together([&] { adjoint.own = assembly.finish(); });
-  return adjoint;
-}
-
 }  // namespace
 
 template <Scalar T>
@@ -187,7 +148,7 @@ NormalEquations<T> normal_equations(const Matrix<T>& a, double damping, const Pa
                                  static_cast<double>(rows.longest() * width), sizeof(T),
                                  "least squares with this matrix");
 
-  const auto in_turn = [ranks = context.ranks()](Index i, Index j) { return static_cast<int>((i + j) % ranks); };
+  const auto in_turn = ranks_in_turn(context.ranks());
   const auto products =
       std::make_shared<PanelProducts<T>>(tiles.shared_context(), Tiling{Axis(a.cols(), width), rows, in_turn});
   retile(tiles, products->panels, {true, equations.scale, layout.consumes});
@@ -213,7 +174,7 @@ NormalEquations<T> normal_equations(const SparseBlocks<T>& a, double damping) {
   });
   const long double norm = norm_of_pieces(*a.context, std::move(squares));
   NormalEquations<T> equations = scaled_for<T>(a.rows, a.cols, norm, damping);
-  if (!std::isfinite(norm)) equations.system.refusal = sparse_not_finite(a);
+  if (!std::isfinite(norm)) equations.system.refusal = first_not_finite<T>(a);
   if (equations.system.refusal) return equations;
 
   const auto entries = static_cast<double>(a.own.entries());
@@ -222,7 +183,7 @@ NormalEquations<T> normal_equations(const SparseBlocks<T>& a, double damping) {
       SparseAssembly<T>::peak_bytes(cols, entries) + 2 * entries * (sizeof(int) + sizeof(T)) +
           (solver_vectors(CgVariant::classic) * cols + 3 * static_cast<double>(a.own.rows())) * sizeof(T),
       "least squares with this sparse matrix");
-  const SparseBlocks<T> adjoint = cut_into_blocks(adjoint_of(a), a.tile, a.shares);
+  const SparseBlocks<T> adjoint = cut_into_blocks(adjoint_of<T>(a), a.tile, a.shares);
   const auto products = std::make_shared<SparseProducts<T>>(a, adjoint, equations.scale);
   equations.products = products;
   equations.measurements = a.tiling;

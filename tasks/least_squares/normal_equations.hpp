@@ -54,10 +54,11 @@ NormalEquations<T> normal_equations(const Matrix<T>& a, double damping, const Pa
 template <Scalar T>
 NormalEquations<T> normal_equations(const SparseBlocks<T>& a, double damping);
 
-/// As many entries as a whole tile of this matrix would have.
+/// As many entries as a whole tile of this matrix would have, or a large one if its rows are wrapped.
 inline Index square_tile_entries(const TileStore& a) {
   const Index edge = std::max(a.rows().longest(), a.cols().longest());
-  return edge * edge;
+  const Index largest = a.tiling().grid.rows > 0 ? edge : a.context().all_keep_to_gpus() ? 8192 : 2048;
+  return std::min(edge, largest) * std::min(edge, largest);
 }
 
 }  // namespace startile::detail

@@ -68,7 +68,7 @@ void sample_combine(Bench<T>& bench, int n, int which) {
   const T beta = std::array{T(0), T(1), from_parts<T>(-2, 3)}.at(which);
   std::vector<Tile<T>> terms(which == 0 ? Many<T>::capacity : 2);
   for (Tile<T>& term : terms) term = bench.random(n, 3);
-  bench.run(combine_codelet(), {beta + T(1), beta}, terms,
+  bench.run(combine_codelet(), {beta + T(1), beta, which == 1}, terms,
             bench.note(which == 0 ? bench.poisoned(n, 3) : bench.random(n, 3)));
 }
 

@@ -29,6 +29,7 @@ def samples(model):
     [
         ("STARPU_CALIBRATE", "yes", "a whole number"),
         ("STARPU_LIMIT_CUDA_0_MEM", "4G", "a whole number"),
+        ("STARPU_LIMIT_CUDA_MEM", "0", "at least 1"),
         ("STARPU_BACKOFF_MAX", "-1", "a whole number"),
         ("STARPU_DISK_SWAP", "nowhere", "a folder"),
         ("STARPU_MAX_PRIO", "0", "at least 1"),

@@ -184,3 +184,65 @@ def test_a_first_cycle_that_ends_far_off_is_still_refined(startile, data, precon
     path = data / "matrices" / "1138_bus.mtx"
     report = startile.report("cg", path, "--type", "f32", "--preconditioner", preconditioner, code=3)
     assert report["status"] == "stagnated" and report["relative_residual"] < 0.1
+
+
+def conditioned(n, condition, dtype=float):
+    random = np.random.default_rng(n)
+    q = np.linalg.qr(random.standard_normal((n, n)) + (1j * random.standard_normal((n, n)) if dtype is complex else 0))[0]
+    a = (q * np.geomspace(1, condition, n)) @ q.conj().T
+    return (a + a.conj().T) / 2
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.npz"])
+@pytest.mark.parametrize(
+    "condition, scale, dtype, options, outcome",
+    [
+        (100, 1, float, (), "used"),
+        (100, 1e-100, complex, ("--preconditioner=sgs", "--variant=single-reduction"), "used"),
+        (1e10, 1e80, float, ("--preconditioner=none",), "fell_back"),
+    ],
+)
+def test_mixed_precision_reaches_a_double_residual_or_falls_back(startile, name, condition, scale, dtype, options, outcome):
+    a = scale * conditioned(60, condition, dtype)
+    b = a @ np.ones(60) if outcome == "used" else scale * np.ones(60)
+    np.save("a.npy", a)
+    scipy.sparse.save_npz("a.npz", scipy.sparse.csr_matrix(a))
+    np.save("b.npy", b)
+    rtol = 1e-12 if outcome == "used" else 1e-5
+    job = ("cg", name, "b.npy", "--mixed-precision", "--rtol", rtol, "--tile", 25, *options)
+    report = startile.report(*job, "-o", "x.npy", env={"STARPU_NCUDA": "0"})
+    assert report["mixed_precision"] == outcome and report["restarts"] > 0
+    assert np.linalg.norm(b - a @ np.load("x.npy")) <= 1.1 * rtol * np.linalg.norm(b)
+    if outcome == "used":
+        startile.run(*job, "-o", "y.npy", ranks=2, env={"STARPU_NCUDA": "0"})
+        assert np.array_equal(np.load("x.npy"), np.load("y.npy"))
+
+
+def test_mixed_precision_needs_double(startile):
+    assert "needs f64 or c128" in startile.error("cg", "spd:9", "--type=f32", "--mixed-precision")
+
+
+@pytest.mark.parametrize("options", [(), ("--variant=pipelined", "--preconditioner=none")])
+def test_many_columns_share_their_products_and_end_each_in_its_own_time(startile, options):
+    startile.run("convert", "spd:2048", "a.npy")
+    a, b = np.load("a.npy"), np.random.default_rng(0).standard_normal((2048, 21))
+    b[:, 2], b[:, 5] = 0, 1e200 * b[:, 5]
+    np.save("b.npy", b)
+    job = ("cg", "a.npy", "b.npy", "--tile", 700, "--rtol", 1e-6, *options)
+    report = startile.report(*job, "-o", "x.npy", "--history", "history.csv", env={"STARPU_NCUDA": "0"})
+    x = np.load("x.npy")
+    residual, b[:, 5] = b - a @ x, b[:, 5] / 1e200
+    residual[:, 5] /= 1e200
+    assert np.all(np.linalg.norm(residual, axis=0) <= 1e-6 * np.linalg.norm(b, axis=0))
+    assert report["implementations"]["gemm"]["openblas"] <= 2 * 9 * (1.2 * report["iterations"] + 4)
+    columns = np.loadtxt("history.csv", delimiter=",", skiprows=1)[:, 0]
+    assert np.all(np.diff(columns) >= 0) and len(set(columns)) == 20
+    startile.run(*job, "-o", "y.npy", ranks=3, env={"STARPU_NCUDA": "0"})
+    assert np.array_equal(x, np.load("y.npy"))
+
+
+@pytest.mark.parametrize("iterations", [1, 4])
+def test_the_condition_estimate_counts_the_last_step(startile, iterations):
+    job = ("cg", "laplace7:8", "--tile=200", "--preconditioner=sgs", "--iterations", iterations)
+    estimate = startile.report(*job)["condition_estimate"]
+    assert estimate == pytest.approx(startile.report(*job, "--checkpoint=saved")["condition_estimate"], rel=1e-9)

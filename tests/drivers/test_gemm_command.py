@@ -105,3 +105,50 @@ def test_files_have_the_same_bits_on_any_ranks(startile, command):
         assert (report["cpu_workers"], report["scheduler"]) == (ranks * workers, scheduler)
         outputs.add(np.load("c.npy").tobytes())
     assert len(outputs) == 1
+
+
+@pytest.mark.parametrize(
+    "m, n, k, levels, options, ranks",
+    [
+        (64, 64, 64, 2, (), 1),
+        (85, 150, 67, 2, ("--op-a=c", "--beta=2j"), 3),
+        (50, 33, 99, 1, ("--op-b=t", "--beta=-1"), 4),
+        (20, 70, 70, 0, (), 1),
+    ],
+)
+def test_strassen_takes_any_shape_with_seven_products_for_eight(startile, m, n, k, levels, options, ranks):
+    random = np.random.default_rng(m)
+    a, b, c = (random.integers(-9, 9, (*shape, 2)) @ [1, 1j] for shape in [(m, k), (k, n), (m, n)])
+    np.save("a.npy", a.conj().T if "--op-a=c" in options else a)
+    np.save("b.npy", b.T if "--op-b=t" in options else b)
+    np.save("c.npy", c)
+    beta = complex(options[1].split("=")[1]) if options else 0
+    job = ("gemm", "a.npy", "b.npy", "--add=c.npy", "--beta=0", "--alpha=3", "--algorithm=strassen", "--tile=16")
+    report = startile.report(*job, *options, "--check", "-o", "d.npy", ranks=ranks)
+    assert np.array_equal(np.load("d.npy"), 3 * a @ b + beta * c)
+    saved = np.prod([size // 16 >> levels for size in (m, n, k)]) * (8**levels - 7**levels)
+    assert report["levels"] == levels
+    assert sum(report["implementations"]["gemm"].values()) == np.prod([-(-size // 16) for size in (m, n, k)]) - saved
+
+
+def test_strassen_is_bounded_by_the_largest_entries_and_not_by_each_row(startile):
+    random = np.random.default_rng(0)
+    a, b = random.standard_normal((2, 128, 128), np.float32)
+    a[64:] *= 1e-6
+    np.save("a.npy", a)
+    np.save("b.npy", b)
+
+    def error(algorithm):
+        startile.run("gemm", "a.npy", "b.npy", "--tile=32", "--algorithm", algorithm, "--check", "-o", "c.npy")
+        return abs(np.load("c.npy") - a.astype(float) @ b) / np.finfo(np.float32).eps
+
+    by_entry = 128 * abs(a) @ abs(b)
+    assert np.all(error("auto") <= by_entry)
+    found = error("strassen")
+    assert np.any(found > by_entry) and found.max() <= 18**2 * (32**2 + 6 * 32) / 2 * abs(a).max() * abs(b).max()
+
+
+def test_strassen_leaves_a_thin_product_alone_and_refuses_a_memory_cap(startile):
+    report = startile.report("gemm", "random:3000x10", "random:10x3000", "--algorithm=strassen", "--check")
+    assert report["levels"] == 0 and report["tile"] > 500
+    assert "memory cap" in startile.error("gemm", "random:600", "random:600", "--algorithm=strassen", "--memory=64M")

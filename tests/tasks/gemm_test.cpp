@@ -74,6 +74,21 @@ TYPED_TEST(GemmTest, ChainsProductsWithoutWaiting) {
   EXPECT_TRUE(is_near(Plain(y), a * a * a.under(Op::adjoint) * a, 50 * detail::epsilon<T>));
 }
 
+TEST(Gemm, TakesOneMatrixAsBothFactors) {
+  const Plain a = random_plain<double>(20, 20, 1);
+  for (const Grid& grid : all_grids()) {
+    const Matrix<double> x = a.as<double>({3, grid});
+    Matrix<double> y(runtime(), 20, 20, {3, grid});
+    for (const auto& [left, right] :
+         {std::pair{Op::none, Op::adjoint}, {Op::adjoint, Op::none}, {Op::none, Op::none}}) {
+      for (const GemmAlgorithm algorithm : {GemmAlgorithm::stationary_c, GemmAlgorithm::strassen}) {
+        gemm(1, View<double>(x, left), View<double>(x, right), 0, y, algorithm);
+        EXPECT_TRUE(is_near(Plain(y), a.under(left) * a.under(right), 1e-13));
+      }
+    }
+  }
+}
+
 TYPED_TEST(GemmTest, TheCheckSeesOneWrongEntry) {
   using T = TypeParam;
   const Plain a = random_plain<T>(60, 50, 1);

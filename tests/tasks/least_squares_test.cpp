@@ -45,6 +45,14 @@ TYPED_TEST(LeastSquares, FusedTasksGiveTheBitsOfTheTiledSolver) {
   }
 }
 
+TEST(Cgls, ARefusalLeavesEveryColumnAsItWas) {
+  Plain b = random_plain<double>(9, 3, 2);
+  b(4, 2) = std::nan("");
+  Matrix<double> x = Plain(5, 3, 1).as<double>();
+  EXPECT_EQ(cgls(random_plain<double>(9, 5, 1).as<double>(), b.as<double>(), x).status, Status::not_finite);
+  EXPECT_EQ(x.gather(), std::vector<double>(15, 1));
+}
+
 TYPED_TEST(LeastSquares, SolvesASparseSystem) {
   using T = TypeParam;
   const Entries a = random_sparse<T>(90, Shape::scattered);

@@ -41,6 +41,10 @@ struct SolveOptions {
   /// Hears of each iteration of each column, with the recurrence's relative residual, on the calling thread.
   std::function<void(Index column, Index iteration, double relative_residual)> monitor{};
   CgVariant variant = CgVariant::classic;
+  /// For cg on a matrix in double precision: iterate on a copy in single precision, and correct in double. The
+  /// tolerance is the same. If the matrix is too ill-conditioned for that, the solve goes on in double.
+  /// With cgls, an Operator or a type of single precision, it is an InputError.
+  bool mixed_precision = false;
 };
 
 /// With several right-hand sides, each field has the worst value over the columns.

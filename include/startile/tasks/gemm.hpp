@@ -7,7 +7,15 @@
 namespace startile {
 
 /// Which matrix stays where it is while the other two travel. The automatic choice depends on shapes and tile alone.
-enum class GemmAlgorithm { automatic, stationary_c, stationary_a, stationary_b };
+enum class GemmAlgorithm {
+  automatic,
+  stationary_c,
+  stationary_a,
+  stationary_b,
+  /// Strassen-Winograd on whole tiles, one or two levels, and never chosen automatically. It saves up to 23% of the
+  /// work, but bounds an entry's error only by the largest entries of a and b.
+  strassen
+};
 
 /// Collective. Submits c = alpha a b + beta c and returns before it ends. With beta = 0, c is not read.
 /// Throws InputError if shapes or tiles do not match, or if c is also a factor.

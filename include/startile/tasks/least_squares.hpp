@@ -32,7 +32,7 @@ struct RecoverOptions {
   Index max_iterations = 100;
 };
 
-/// Its relative residual is ‖y − A x‖ / ‖y‖.
+/// Its relative residual is ‖y − A x‖ / ‖y‖. It has no condition estimate and no restarts.
 struct RecoverResult : SolveResult {
   /// The columns of y, from 0, that were not fitted. x has the best that was found for them.
   std::vector<Index> unfitted{};

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "data/tiles.hpp"
+#include "startile/tasks/operator.hpp"
+
+namespace startile::detail {
+
+/// Of each tile and its mirror, one is read: the half ring below the diagonal, wrapping round to the top.
+/// Unlike a triangle, that gives every row and column of tiles, and so every rank, the same work.
+inline bool is_read(Index i, Index j, Index count) {
+  const Index below = (i - j + count) % count;
+  return 2 * below < count || (2 * below == count && i > j);
+}
+
+/// y = A x, reading n²/2 entries. A's tiles never move: pieces of x go to them, and their products to y's owners.
+template <Scalar T>
+class HermitianOperator final : public Operator<T> {
+ public:
+  /// `a` must outlive it.
+  explicit HermitianOperator(Tiles<T>& a);
+
+  /// Each block of its vectors lies with the tile on the diagonal.
+  [[nodiscard]] Tiling vectors() const;
+  void apply(const Matrix<T>& x, Matrix<T>& y) override;
+
+ private:
+  /// Finds the tasks that concern this rank.
+  void plan();
+
+  Tiles<T>& a_;
+  Tiles<T> products_;                    // (i, j): A(i, j) x(j)
+  std::optional<bool> planned_for_all_;  // as under PlaceTasks, where any task may concern this rank
+  std::vector<std::pair<Index, Index>> order_;
+  /// For each block of y that this rank adds up or contributes to, the columns of its own products.
+  std::map<Index, std::vector<Index>> sums_;
+};
+
+}  // namespace startile::detail
