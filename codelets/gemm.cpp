@@ -23,24 +23,20 @@ void gemm_openblas(const GemmArguments<T>& arguments, In<T> a, In<T> b, InOut<T>
 }
 
 template <class T>
-T entry(In<T> a, Op op, int i, int j) {
-  return op == Op::none ? a(i, j) : op == Op::transpose ? a(j, i) : conjugate(a(j, i));
-}
-
-template <class T>
 void gemm_reference(const GemmArguments<T>& arguments, In<T> a, In<T> b, InOut<T> c) {
   const auto& [alpha, beta, op_a, op_b] = arguments;
   for (int j = 0; j < c.cols; ++j) {
     std::vector<T> sums(c.rows);
     for (int k = 0; k < inner_size(arguments, a); ++k) {
-      const T factor = entry(b, op_b, k, j);
-      for (int i = 0; i < c.rows; ++i) sums[i] += entry(a, op_a, i, k) * factor;
+      const T factor = entry_of(b, op_b, k, j);
+      for (int i = 0; i < c.rows; ++i) sums[i] += entry_of(a, op_a, i, k) * factor;
     }
     for (int i = 0; i < c.rows; ++i) c(i, j) = alpha * sums[i] + (beta == T(0) ? T(0) : beta * c(i, j));
   }
 }
 
 STARTILE_IMPLEMENT(gemm, openblas, cpu, STARTILE_KERNELS(gemm_openblas));
+STARTILE_IMPLEMENT(gemm, simd, cpu, gemm_simd_kernels());
 STARTILE_IMPLEMENT(gemm, reference, cpu, STARTILE_KERNELS(gemm_reference));
 
 }  // namespace

@@ -40,11 +40,15 @@ class Selection {
   bool automatic_;
 };
 
+/// One that is built in.
+inline const Implementation& implementation_named(const AnyCodelet& codelet, std::string_view name) {
+  return *std::ranges::find(codelet.implementations(), name, &Implementation::name);
+}
+
 /// The CPU kernel of a built-in implementation, for a kernel that is made of others. Any thread may ask.
 template <Scalar T, template <class> class Signature>
 Signature<T>* kernel_named(const TypedCodelet<Signature>& codelet, std::string_view name) {
-  const auto found = std::ranges::find(codelet.implementations(), name, &Implementation::name);
-  return reinterpret_cast<Signature<T>*>(found->kernel(scalar_type<T>));
+  return reinterpret_cast<Signature<T>*>(implementation_named(codelet, name).kernel(scalar_type<T>));
 }
 
 /// Zeroes each implementation's count of tasks run.

@@ -4,8 +4,10 @@
 #include <starpu_mpi.h>
 
 #include <algorithm>
+#include <chrono>
 #include <limits>
 #include <stdexcept>
+#include <thread>
 #include <utility>
 
 #include "config/gpu_worker.hpp"
@@ -135,6 +137,9 @@ void Context::record(const std::exception_ptr& error) {
 }
 
 void Context::wait() {
+  // Waking a thread takes tens of microseconds, which is as long as a small solve.
+  const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(world_.size() == 1 ? 200 : 0);
+  while (std::chrono::steady_clock::now() < patience && !pending_.is_empty()) std::this_thread::yield();
   starpu_mpi_wait_for_all(starpu_.transfers());
   retiring_.throttle(0, 0);
   std::unique_lock lock(error_mutex_);

@@ -29,6 +29,11 @@ class Window {
     if (level_ <= awaited_) drained_.notify_one();
   }
 
+  [[nodiscard]] bool is_empty() {
+    const std::lock_guard lock(mutex_);
+    return level_ == 0;
+  }
+
   /// If the level is above `limit`, waits until it is down to `resume`.
   void throttle(Index limit, Index resume) {
     std::unique_lock lock(mutex_);

@@ -88,6 +88,8 @@ if __name__ == "__main__":
             "sgemm": partial(gemm_one_rank, "f32", "sgemm"),
             "dgemm": partial(gemm_shape, 4096, 4096, 4096, 3, 1.0),
             "dgemm-8192": partial(gemm_shape, 8192, 8192, 8192, 1, 1.0),
+            "simd": partial(gemm_shape, 4096, 4096, 4096, 3, 1.0, "--impl=gemm=simd"),
+            "simd-8192": partial(gemm_shape, 8192, 8192, 8192, 1, 1.0, "--impl=gemm=simd"),
             "dgemm-512": partial(gemm_shape, 512, 512, 512, 101, 0.9),
             "dgemm-1024": partial(gemm_shape, 1024, 1024, 1024, 21, 0.9),
             "tall": partial(gemm_shape, 20000, 256, 256, 21, 0.9),

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "codelets/cg_vectors.hpp"
+#include "codelets/gemm.hpp"
+#include "codelets/registry.hpp"
 #include "config/message.hpp"
 #include "startile/tasks/gemm.hpp"
 #include "tasks/block_preconditioner.hpp"
@@ -23,7 +25,16 @@ class GeneralOperator final : public Operator<T> {
  public:
   explicit GeneralOperator(const Matrix<T>& a) : a_(a) {}
 
-  void apply(const Matrix<T>& x, Matrix<T>& y) override { gemm<T>(1, a_, x, 0, y, GemmAlgorithm::stationary_a); }
+  void apply(const Matrix<T>& x, Matrix<T>& y) override {
+    // OpenBLAS would pack A first, which for a few columns takes as long as the product.
+    AnyCodelet& codelet = gemm_codelet();
+    const bool is_open = codelet.selected() == nullptr && !codelet.automatic();
+    std::optional<Selection> streaming;
+    if (x.cols() > 1 && is_open && a_.tiles().context().cuda_workers() == 0) {
+      streaming.emplace(codelet, implementation_named(codelet, "simd"));
+    }
+    gemm<T>(1, a_, x, 0, y, GemmAlgorithm::stationary_a);
+  }
 
  private:
   const Matrix<T>& a_;

@@ -34,9 +34,9 @@ def test_auto_tries_each_and_then_prefers_the_faster(startile, tmp_path):
     env = ON_CPUS | {"STARPU_PERF_MODEL_DIR": str(tmp_path / "models")}
     first, second = (startile.report(*PRODUCT, "--impl", "gemm=auto", "--check", env=env) for _ in range(2))
     assert first["scheduler"] == "dmdas"
-    assert set(first["implementations"]["gemm"]) == {"openblas", "slow"}
+    assert set(first["implementations"]["gemm"]) == {"openblas", "simd", "slow"}
     assert sum(first["implementations"]["gemm"].values()) == 216
-    assert second["implementations"]["gemm"]["openblas"] > 190
+    assert second["implementations"]["gemm"].get("slow", 0) < 26
 
 
 def test_auto_warns_under_a_scheduler_without_models(startile):

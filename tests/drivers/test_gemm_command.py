@@ -152,3 +152,16 @@ def test_strassen_leaves_a_thin_product_alone_and_refuses_a_memory_cap(startile)
     report = startile.report("gemm", "random:3000x10", "random:10x3000", "--algorithm=strassen", "--check")
     assert report["levels"] == 0 and report["tile"] > 500
     assert "memory cap" in startile.error("gemm", "random:600", "random:600", "--algorithm=strassen", "--memory=64M")
+
+
+@pytest.mark.parametrize("scalar", ["f32", "f64", "c64", "c128"])
+@pytest.mark.parametrize("m, n, k, ops", [(421, 13, 801, "nn"), (421, 45, 801, "cn"), (50, 2311, 390, "nc")])
+def test_the_simd_kernel_is_exact_across_its_blocks(startile, scalar, m, n, k, ops):
+    random = np.random.default_rng(n)
+    units = [1, 1j] if scalar[0] == "c" else [1, 0]
+    a, b, c = (random.integers(-9, 9, (*shape, 2)) @ units for shape in [(m, k), (k, n), (m, n)])
+    for name, matrix, op in zip("abc", (a, b, c), ops + "n"):
+        np.save(name, matrix.conj().T if op == "c" else matrix)
+    options = ("--op-a", ops[0], "--op-b", ops[1], "--alpha=2", "--beta=3", "--type", scalar, "--tile=2400")
+    startile.run("gemm", "a.npy", "b.npy", "--add=c.npy", *options, "--impl=gemm=simd", "-o", "d.npy")
+    assert np.array_equal(np.load("d.npy"), 2 * a @ b + 3 * c)
