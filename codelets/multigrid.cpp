@@ -20,10 +20,14 @@ template <int Lines, class Offset>
   constexpr Index distance = 448;
   constexpr int line = 64;
   const Index k = a.starts[row] + (backward ? -distance : distance);
-  for (int i = 0; i < Lines; ++i) __builtin_prefetch(a.values + k + i * line / sizeof(double));
-  for (int i = 0; i < ceil_div<int>(Lines * sizeof(Offset), sizeof(double)); ++i) {
-    __builtin_prefetch(a.offsets + k + i * line / sizeof(Offset));
-  }
+  // By address, since it may lie outside an array, and that may be empty.
+  const auto fetch = [k](const auto* array, int lines) __attribute__((always_inline)) {
+    const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(array) + k * sizeof *array;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    for (Index i = 0; i < lines; ++i) __builtin_prefetch(reinterpret_cast<const void*>(first + i * line));
+  };
+  fetch(a.values, Lines);
+  fetch(a.offsets, ceil_div<int>(Lines * sizeof(Offset), sizeof(double)));
 }
 
 /// A loop over a row, which has both triangles. With one sum instead of four it would not keep up with memory.
@@ -46,7 +50,7 @@ struct PlainRow {
 /// A row of one triangle is too short for a loop, so this takes its entries by fours in straight code. The last joins
 /// the sum alone, since in a sweep it is the one that waits for the row before. Gather instructions are slower.
 struct UnrolledRow {
-  using Pair [[gnu::vector_size(16), gnu::aligned(8), gnu::may_alias]] = double;
+  using Pair [[gnu::vector_size(16)]] = double;
 
   template <class Offset>
   [[gnu::always_inline]] static Pair four(const double* values, const Offset* offsets, const double* x) {
@@ -56,8 +60,8 @@ struct UnrolledRow {
       std::memcpy(&word, offsets, sizeof word);
       for (unsigned k = 0; k < 4; ++k) at[k] = static_cast<Offset>(word >> (16 * k));
     }
-    const auto* factors = reinterpret_cast<const Pair*>(values);
-    return factors[0] * Pair{x[at[0]], x[at[1]]} + factors[1] * Pair{x[at[2]], x[at[3]]};
+    return Pair{values[0], values[1]} * Pair{x[at[0]], x[at[1]]} +
+           Pair{values[2], values[3]} * Pair{x[at[2]], x[at[3]]};
   }
 
   template <class Offset>
