@@ -137,9 +137,10 @@ void Context::record(const std::exception_ptr& error) {
 }
 
 void Context::wait() {
-  // Waking a thread takes tens of microseconds, which is as long as a small solve.
+  // Waking a thread takes tens of microseconds, which is as long as a small solve. With more than one task, spinning
+  // would take a worker's time.
   const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(world_.size() == 1 ? 200 : 0);
-  while (std::chrono::steady_clock::now() < patience && !pending_.is_empty()) std::this_thread::yield();
+  while (std::chrono::steady_clock::now() < patience && pending_.level() == 1) std::this_thread::yield();
   starpu_mpi_wait_for_all(starpu_.transfers());
   retiring_.throttle(0, 0);
   std::unique_lock lock(error_mutex_);

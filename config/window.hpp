@@ -29,9 +29,9 @@ class Window {
     if (level_ <= awaited_) drained_.notify_one();
   }
 
-  [[nodiscard]] bool is_empty() {
+  [[nodiscard]] Index level() {
     const std::lock_guard lock(mutex_);
-    return level_ == 0;
+    return level_;
   }
 
   /// If the level is above `limit`, waits until it is down to `resume`.
