@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""HPCG beside its reference implementations, its four transports, and the stencil example. Run nothing else meanwhile."""
+"""HPCG beside its reference implementations, its transports, and the stencil example. Run nothing else meanwhile."""
 
 import math
 import statistics

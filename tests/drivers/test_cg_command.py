@@ -188,7 +188,7 @@ def test_a_first_cycle_that_ends_far_off_is_still_refined(startile, data, precon
 
 def conditioned(n, condition, dtype=float):
     random = np.random.default_rng(n)
-    q = np.linalg.qr(random.standard_normal((n, n)) + (1j * random.standard_normal((n, n)) if dtype is complex else 0))[0]
+    q = np.linalg.qr(random.standard_normal((n, n, 2)) @ [1, 1j if dtype is complex else 0])[0]
     a = (q * np.geomspace(1, condition, n)) @ q.conj().T
     return (a + a.conj().T) / 2
 
@@ -202,7 +202,7 @@ def conditioned(n, condition, dtype=float):
         (1e10, 1e80, float, ("--preconditioner=none",), "fell_back"),
     ],
 )
-def test_mixed_precision_reaches_a_double_residual_or_falls_back(startile, name, condition, scale, dtype, options, outcome):
+def test_mixed_precision_converges_or_falls_back(startile, name, condition, scale, dtype, options, outcome):
     a = scale * conditioned(60, condition, dtype)
     b = a @ np.ones(60) if outcome == "used" else scale * np.ones(60)
     np.save("a.npy", a)

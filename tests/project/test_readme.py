@@ -19,7 +19,8 @@ def test_the_commands_run(startile):
         Path("scripts", name).write_text(f"#!/bin/sh\n{body}\n")
         Path("scripts", name).chmod(0o755)
     script = "".join(re.findall(r"```sh\n(.*?)```", README, re.DOTALL))
-    done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True, env=startile.environment(), timeout=200)
+    env = startile.environment()
+    done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True, env=env, timeout=200)
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.search(r"status +converged", done.stdout) and Path("run1/trace.html").exists()
 
@@ -33,4 +34,5 @@ def test_every_link_in_the_manual_leads_somewhere():
             assert target.exists(), (page, name)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], (page, anchor)
+                anchors = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+                assert anchor in anchors, page
