@@ -95,7 +95,7 @@ std::shared_ptr<NarrowSystem<T>> narrow_dense_system(Tiles<T>& a, const Matrix<T
   a.context().memory().require_tiles(bytes, std::pow(a.rows().longest(), 2), sizeof(T),
                                      "a copy of A in single precision");
 
-  const auto narrow = std::make_shared<NarrowSystem<T>>();
+  auto narrow = std::make_shared<NarrowSystem<T>>();
   narrow->scale = power_of_two_near<T>(norm(weights));
   Tiles<Narrow<T>>& copy = narrow->matrix.emplace(make_matrix<Narrow<T>>(a.shared_context(), a.tiling())).tiles();
   for_each_read([&](Index i, Index j) { convert_tile(narrow->scale, a(i, j), copy(i, j)); });

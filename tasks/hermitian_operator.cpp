@@ -42,7 +42,7 @@ void HermitianOperator<T>::plan() {
   }
   for (const auto& [j, i] : by_column) order_.emplace_back(i, j);
   // The diagonal's half-size tasks go last, to fill the gaps.
-  std::ranges::stable_partition(order_, [](const auto& tile) { return tile.first != tile.second; });
+  std::stable_partition(order_.begin(), order_.end(), [](const auto& tile) { return tile.first != tile.second; });
 }
 
 template <Scalar T>

@@ -42,7 +42,7 @@ std::shared_ptr<NarrowSystem<T>> narrow_sparse_system(const SparseBlocks<T>& a, 
                                                       Preconditioner preconditioner) {
   double least = HUGE_VAL;
   for (const T entry : diagonal) least = std::min<double>(least, real_part(entry));
-  const auto narrow = std::make_shared<NarrowSystem<T>>();
+  auto narrow = std::make_shared<NarrowSystem<T>>();
   narrow->scale = 1 / power_of_two_near<T>(a.context->world().min(least));
   const auto rounded = [scale = static_cast<Real<T>>(narrow->scale)](const Buffer<T>& values) {
     Buffer<Narrow<T>> made(values.size());
