@@ -40,8 +40,9 @@ void describe_codelets(Report& report, bool with_lines) {
       (implementation.device == Device::cpu ? on_cpu : on_gpu).push_back(implementation.name);
     }
     if (!with_lines) continue;
-    report.line(codelets.size() == 1 ? "codelets" : "", fmt::format("{:16}CPU: {:22}GPU: {}", name, format_list(on_cpu),
-                                                                    on_gpu.empty() ? "-" : format_list(on_gpu)));
+    report.line(
+        codelets.size() == 1 ? "codelets" : "",
+        fmt::format("{:15} CPU: {:25} GPU: {}", name, format_list(on_cpu), on_gpu.empty() ? "-" : format_list(on_gpu)));
   }
   report.field("codelets", codelets);
 }
