@@ -96,6 +96,7 @@ if __name__ == "__main__":
             "deep": partial(gemm_shape, 256, 256, 100000, 7, 0.9),
             "ragged": partial(gemm_shape, 4099, 4097, 4095, 3, 0.9),
             "strassen": partial(gemm_shape, 8192, 8192, 8192, 1, 1.1, "--algorithm=strassen"),
+            "strassen-simd": partial(gemm_shape, 8192, 8192, 8192, 1, 1.1, "--algorithm=strassen", "--impl=gemm=simd"),
             "pdgemm": gemm_two_ranks,
             "cg": partial(cg, 1, "dsymv", 0.95),
             "cg-ranks": partial(cg, 2, "dgemv", 1.5),
