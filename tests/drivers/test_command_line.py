@@ -133,6 +133,12 @@ def test_all_cores_are_used_by_default(startile, ranks):
     assert len(set(report["workers"])) == min(ranks, len(cores))
 
 
+def test_info_keeps_the_codelets_columns_apart(startile):
+    lines = [line for line in startile.run("info").stdout.splitlines() if " CPU: " in line]
+    assert any(" gemm " in line for line in lines)
+    assert all(" GPU: " in line for line in lines if "GPU:" in line)
+
+
 @pytest.mark.parametrize("name, value", [("STARPU_SCHED", "dmad"), ("STARPU_NCPU", "two"), ("STARPU_NCPU", "0")])
 def test_a_wrong_starpu_variable_gets_one_message(startile, name, value):
     message = startile.error("info", env={name: value})
