@@ -13,6 +13,8 @@
 #include <string_view>
 #include <thread>
 
+#include "config/time_slice.hpp"
+
 namespace startile::detail {
 namespace {
 
@@ -22,6 +24,7 @@ using std::chrono::microseconds;
 constexpr microseconds spin_before_sleeping{5000};
 constexpr microseconds longest_sleep{1000};
 constexpr microseconds empty_poll{3};  // a poll that takes longer has moved data
+constexpr microseconds progress_slice{100};  // the least that Linux grants
 constexpr int empty_polls_before_sleeping = 24;
 
 std::atomic<int> free_workers;
@@ -51,9 +54,17 @@ bool is_progress_thread() {
   return std::string_view(name.data()) == "MPI";
 }
 
+/// Run once by each thread that polls. With a worker's slice, the progress thread would wake and then wait out the
+/// rest of that worker's, for up to 4 ms, while a neighbour waits for the message.
+bool adopt_if_progress_thread() {
+  if (!is_progress_thread()) return false;
+  ask_for_time_slice(progress_slice);
+  return true;
+}
+
 /// Open MPI calls this each time any thread polls for messages.
 int when_mpi_polls() {
-  thread_local const bool progress_thread = is_progress_thread();
+  thread_local const bool progress_thread = adopt_if_progress_thread();
   thread_local Clock::time_point last_poll;
   thread_local int empty_polls = 0;
 

@@ -7,6 +7,7 @@ namespace startile::detail {
 /// Left alone, idle workers spin, and so does the progress thread while any message is awaited: it then takes half
 /// of a busy worker's core. While this object lives, idle workers yield and after a while sleep, and the progress
 /// thread sleeps whenever its polls find nothing and all workers are busy. A worker that runs out of tasks wakes it.
+/// It also gets a short time slice, so that on waking it interrupts a busy worker at once.
 class CoreSharing {
  public:
   explicit CoreSharing(int cpu_workers);

@@ -1,0 +1,52 @@
+#include "config/time_slice.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "config/core_sharing.hpp"
+#include "tests/oracle.hpp"
+
+namespace startile::test {
+namespace {
+
+using detail::time_slice;
+using std::chrono::microseconds;
+
+/// This process's threads of that name.
+std::vector<pid_t> threads_named(const std::string& wanted) {
+  std::vector<pid_t> found;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string name;
+    std::getline(std::ifstream(thread.path() / "comm"), name);
+    if (name == wanted) found.push_back(std::stoi(thread.path().filename()));
+  }
+  return found;
+}
+
+TEST(TimeSlice, ChangesNothingElseAndNoOtherThread) {
+  const auto usual = time_slice(0);
+  std::thread([usual] {
+    ASSERT_EQ(setpriority(PRIO_PROCESS, gettid(), 19), 0);
+    detail::ask_for_time_slice(microseconds(300));
+    EXPECT_EQ(time_slice(0), microseconds(usual.count() == 0 ? 0 : 300));
+    EXPECT_EQ(getpriority(PRIO_PROCESS, gettid()), 19);
+  }).join();
+  EXPECT_EQ(time_slice(0), usual);
+}
+
+TEST(TimeSlice, IsShortForTheProgressThread) {
+  if (runtime().ranks() == 1) GTEST_SKIP() << "one rank awaits no message";
+  if (!detail::CoreSharing::can_pace_mpi()) GTEST_SKIP() << "this MPI cannot be paced";
+  const Matrix<double> factor = random_plain<double>(9, 9, 1).as<double>({2});
+  Matrix<double> square(runtime(), 9, 9, {2});
+  gemm(1, factor, factor, 0, square);
+  runtime().wait();
+  const std::vector<pid_t> progress = threads_named("MPI");
+  ASSERT_EQ(progress.size(), 1);
+  EXPECT_EQ(time_slice(progress[0]), microseconds(time_slice(0).count() == 0 ? 0 : 100));
+}
+
+}  // namespace
+}  // namespace startile::test
