@@ -23,7 +23,7 @@ using std::chrono::microseconds;
 
 constexpr microseconds spin_before_sleeping{5000};
 constexpr microseconds longest_sleep{1000};
-constexpr microseconds empty_poll{3};  // a poll that takes longer has moved data
+constexpr microseconds empty_poll{3};        // a poll that takes longer has moved data
 constexpr microseconds progress_slice{100};  // the least that Linux grants
 constexpr int empty_polls_before_sleeping = 24;
 
