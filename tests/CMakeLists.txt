@@ -46,7 +46,7 @@ set(test_environment
     PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe STARPU_PERF_MODEL_DIR=${CMAKE_CURRENT_BINARY_DIR}/models)
 set_tests_properties(${all_tests} PROPERTIES TIMEOUT 300 ENVIRONMENT "${test_environment}")
 # These compile, which takes minutes on a busy machine, and so start first.
-set_tests_properties(subproject package PROPERTIES TIMEOUT 900 COST 900)
+set_tests_properties(subproject package PROPERTIES TIMEOUT 1500 COST 900)
 # These have short time limits, or ranks that crawl beside other work.
-list(FILTER all_tests INCLUDE REGEX "^(library|gpu|limits)")
+list(FILTER all_tests INCLUDE REGEX "^(library|gpu|limits|hpcg_full_size|hpcg_transports)")
 set_tests_properties(${all_tests} PROPERTIES RUN_SERIAL ON LABELS alone)

@@ -3,64 +3,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import scipy.sparse as sp
 from conftest import COMMAND, Startile
-from scipy.sparse.linalg import splu
-
-TRANSPORTS = ["starpu", "two-sided", "one-sided", "shmem"]
-RESULTS = ["scaled_residual", "reached_residual", "relative_residual", "iterations"]
-
-
-def hpcg(startile, *options, edge=16, **settings):
-    return startile.report("hpcg", f"--nx={edge}", "--rt=0", *options, **settings)
-
-
-def model_residual(local, ranks, iterations, key=None):
-    """The benchmark from its definition, with each rank relaxing its points in the order of key(x, y, z, level)."""
-    levels = []
-    for level in range(4):
-        size = [n * p >> level for n, p in zip(local, ranks)]
-        x, y, z = (axis.ravel(order="F") for axis in np.indices(size))
-        line = [sp.diags([1, 1, 1], [-1, 0, 1], (n, n)) for n in size]
-        a = (27 * sp.eye(len(x)) - sp.kron(line[2], sp.kron(line[1], line[0]))).tocsr()
-        own = [axis // (n >> level) for axis, n in zip((x, y, z), local)]
-        owner = own[0] + ranks[0] * (own[1] + ranks[1] * own[2])
-        turn = np.arange(len(x)) + len(x) * (key(x, y, z, level) if key else 0)
-        e = a.tocoo()
-        inside = owner[e.row] == owner[e.col]
-
-        def part(mask):
-            return sp.csc_matrix((e.data[mask], (e.row[mask], e.col[mask])), a.shape)
-
-        lower, upper = part(inside & (turn[e.col] <= turn[e.row])), part(inside & (turn[e.col] >= turn[e.row]))
-        solves = [splu(half, permc_spec="NATURAL").solve for half in (lower, upper)]
-        levels.append((a, part(inside), part(~inside), solves, np.flatnonzero((x | y | z) % 2 == 0)))
-
-    def cycle(level, r):
-        a, inside, outside, solves, coarse = levels[level]
-
-        def sweep(u):
-            b = r - outside @ u
-            for solve in solves:
-                u = u + solve(b - inside @ u)
-            return u
-
-        u = sweep(np.zeros_like(r))
-        if level == 3:
-            return u
-        u[coarse] += cycle(level + 1, (r - a @ u)[coarse])
-        return sweep(u)
-
-    a = levels[0][0]
-    r = b = a @ np.ones(a.shape[0])
-    p, rho = 0, 1
-    for _ in range(iterations):
-        z = cycle(0, r)
-        previous, rho = rho, r @ z
-        p = z + rho / previous * p
-        q = a @ p
-        r = r - rho / (p @ q) * q
-    return np.linalg.norm(r) / np.linalg.norm(b)
+from hpcg_runs import RESULTS, hpcg, model_residual
 
 
 @pytest.mark.parametrize(
@@ -79,27 +23,6 @@ def test_matches_the_reference_program(startile, ranks, equations, nonzeros, flo
     charged = report["seconds"] + report["setup_seconds"] / 10
     assert report["gflops"] == pytest.approx(flops / charged / 1e9, rel=0.02)
     assert sum(report[f"{kernel}_seconds"] for kernel in ("ddot", "waxpby", "spmv", "mg")) <= report["seconds"]
-
-
-def test_matches_the_reference_program_at_full_size(startile):
-    report = hpcg(startile, edge=104, ranks=2, timeout=250, env={"MPIEXEC_TIMEOUT": "240"})
-    assert (report["valid"], report["equations"], report["nonzeros"]) == (True, 2249728, 59774200)
-    assert report["flops"] == pytest.approx(4.14844e10, rel=1e-5)
-    assert report["scaled_residual"] == pytest.approx(3.36952e-06, rel=1e-5)
-    assert report["relative_residual"] == pytest.approx(3.36952e-06, rel=1e-5)
-    assert report["bytes_per_equation"] < 715
-
-
-@pytest.mark.parametrize("ranks, grid", [(1, (1, 1, 1)), (2, (2, 1, 1)), (4, (2, 2, 1)), (8, (2, 2, 2))])
-def test_all_transports_give_the_same_bits(startile, ranks, grid):
-    built = b"liboshmem" in (Path(COMMAND).parent / "libstartile.so").read_bytes()
-    reports = [hpcg(startile, "--tile=2048", "--halo", name, ranks=ranks) for name in TRANSPORTS[: 3 + built]]
-    for report in reports:
-        assert report["valid"] and (report["bytes_sent"] > 0) == (ranks > 1)
-        assert [report[name] for name in RESULTS] == [reports[0][name] for name in RESULTS]
-    assert reports[0]["scaled_residual"] == pytest.approx(model_residual((16, 16, 16), grid, 50), rel=0.02, abs=1e-19)
-    if not built:
-        assert "no OpenSHMEM" in startile.error("hpcg", "--nx=16", "--halo=shmem")
 
 
 def block_colour(x, y, z, level):

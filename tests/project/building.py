@@ -44,7 +44,7 @@ def launch(program, *arguments, ranks=1, **options):
 
 
 def cmake(*arguments, env=None, cwd=None):
-    return run(CACHE["CMAKE_COMMAND"], *arguments, env={"CMAKE_BUILD_TYPE": None} | (env or {}), cwd=cwd, timeout=800)
+    return run(CACHE["CMAKE_COMMAND"], *arguments, env={"CMAKE_BUILD_TYPE": None} | (env or {}), cwd=cwd, timeout=1400)
 
 
 def configure(source, build, *options, env=None):

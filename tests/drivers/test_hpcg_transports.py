@@ -1,0 +1,19 @@
+from pathlib import Path
+
+import pytest
+from conftest import COMMAND
+from hpcg_runs import RESULTS, hpcg, model_residual
+
+TRANSPORTS = ["starpu", "two-sided", "one-sided", "shmem"]
+
+
+@pytest.mark.parametrize("ranks, grid", [(1, (1, 1, 1)), (2, (2, 1, 1)), (4, (2, 2, 1)), (8, (2, 2, 2))])
+def test_all_transports_give_the_same_bits(startile, ranks, grid):
+    built = b"liboshmem" in (Path(COMMAND).parent / "libstartile.so").read_bytes()
+    reports = [hpcg(startile, "--tile=2048", "--halo", name, ranks=ranks) for name in TRANSPORTS[: 3 + built]]
+    for report in reports:
+        assert report["valid"] and (report["bytes_sent"] > 0) == (ranks > 1)
+        assert [report[name] for name in RESULTS] == [reports[0][name] for name in RESULTS]
+    assert reports[0]["scaled_residual"] == pytest.approx(model_residual((16, 16, 16), grid, 50), rel=0.02, abs=1e-19)
+    if not built:
+        assert "no OpenSHMEM" in startile.error("hpcg", "--nx=16", "--halo=shmem")
