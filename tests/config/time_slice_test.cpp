@@ -5,6 +5,7 @@
 
 #include <thread>
 
+#include "config/communicator.hpp"
 #include "config/core_sharing.hpp"
 #include "tests/oracle.hpp"
 
@@ -41,11 +42,17 @@ TEST(TimeSlice, IsShortForTheProgressThread) {
   if (!detail::CoreSharing::can_pace_mpi()) GTEST_SKIP() << "this MPI cannot be paced";
   const Matrix<double> factor = random_plain<double>(9, 9, 1).as<double>({2});
   Matrix<double> square(runtime(), 9, 9, {2});
-  gemm(1, factor, factor, 0, square);
-  runtime().wait();
   const std::vector<pid_t> progress = threads_named("MPI");
   ASSERT_EQ(progress.size(), 1);
-  EXPECT_EQ(time_slice(progress[0]), microseconds(time_slice(0).count() == 0 ? 0 : 100));
+  const microseconds expected(time_slice(0).count() == 0 ? 0 : 100);
+  const detail::Communicator world;
+  const auto some_rank_lacks_it = [&] { return world.any(time_slice(progress[0]) != expected); };
+  // The thread asks when it first has to wait, and a rank may find all the messages of a product already there.
+  for (int product = 0; product < 200 && some_rank_lacks_it(); ++product) {
+    gemm(1, factor, factor, 0, square);
+    runtime().wait();
+  }
+  EXPECT_EQ(time_slice(progress[0]), expected);
 }
 
 }  // namespace
