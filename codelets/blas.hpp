@@ -1,9 +1,10 @@
-// CBLAS for any scalar type, on parts of tiles.
+// CBLAS for any scalar type, on parts of tiles. A kernel that uses it holds a BlasTurn.
 #pragma once
 
 #include <cblas.h>
 
 #include "codelets/codelet.hpp"
+#include "config/blas.hpp"
 
 namespace startile::detail {
 

@@ -15,9 +15,15 @@ namespace startile::detail {
 namespace {
 
 template <class T>
-void herk_openblas(const NoArguments& /*none*/, In<T> a, InOut<T> c) {
+void blas_herk(Block<const T> a, Block<T> c) {
   for_type<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk)(CblasColMajor, CblasLower, CblasNoTrans, c.rows,
                                                                   a.cols, -1, a.data, a.ld, 1, c.data, c.ld);
+}
+
+template <class T>
+void herk_openblas(const NoArguments& /*none*/, In<T> a, InOut<T> c) {
+  const BlasTurn turn;
+  blas_herk<T>(a, c);
 }
 
 template <class T>
@@ -67,13 +73,14 @@ int factor_by_halves(Block<T> a) {  // NOLINT(misc-no-recursion)
   const Block<T> below = part_of(a, half, 0, rest, half);
   if (const int bad = factor_by_halves(part_of(a, 0, 0, half, half))) return bad;
   solve_panel(to_read(part_of(a, 0, 0, half, half)), below);
-  herk_openblas<T>({}, {to_read(below)}, {part_of(a, half, half, rest, rest)});
+  blas_herk(to_read(below), part_of(a, half, half, rest, rest));
   const int bad = factor_by_halves(part_of(a, half, half, rest, rest));
   return bad == 0 ? 0 : half + bad;
 }
 
 template <class T>
 void potrf_lapacke(const NoArguments& /*none*/, InOut<T> a, Out<int> bad_pivot) {
+  const BlasTurn turn;
   *bad_pivot = factor_by_halves<T>(a);
   clear_upper<T>(a);
 }

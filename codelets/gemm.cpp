@@ -11,6 +11,7 @@ namespace {
 template <class T>
 void gemm_openblas(const GemmArguments<T>& arguments, In<T> a, In<T> b, InOut<T> c) {
   const auto& [alpha, beta, op_a, op_b] = arguments;
+  const BlasTurn turn;
   // gemm would first pack a, which doubles the cost of a single column.
   if (c.cols == 1 && op_b == Op::none) {
     if (beta == T(0)) std::fill_n(c.data, c.rows, T(0));  // some versions scale NaN by 0

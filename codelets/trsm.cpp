@@ -91,6 +91,7 @@ void solve_by_halves(Substitution form, Block<const T> l, Block<T> b) {  // NOLI
 
 template <class T>
 void trsm_recursive(const Substitution& form, In<T> l, InOut<T> b) {
+  const BlasTurn turn;
   solve_by_halves<T>(form, l, b);
 }
 

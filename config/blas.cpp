@@ -1,18 +1,61 @@
 #include "config/blas.hpp"
 
 #include <cblas.h>
+#include <dlfcn.h>
 #include <strings.h>
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <condition_variable>
+#include <mutex>
 
 #include "config/message.hpp"
 
 namespace startile::detail {
+namespace {
 
-SerialBlas::SerialBlas() : threads_(openblas_get_num_threads()) { openblas_set_num_threads(1); }
+std::mutex blas_turns_mutex;
+std::condition_variable blas_turn_ended;
+int blas_callers = 0;
+int blas_own_threads = 0;
+
+}  // namespace
+
+SerialBlas::SerialBlas() : threads_(openblas_get_num_threads()) {
+  blas_own_threads = std::max(blas_own_threads, threads_);
+  openblas_set_num_threads(1);
+}
 
 SerialBlas::~SerialBlas() { openblas_set_num_threads(threads_); }
+
+void keep_blas_on_this_thread() {
+  if (openblas_get_parallel() != OPENBLAS_OPENMP) return;
+  if (void* set_limit = dlsym(RTLD_DEFAULT, "omp_set_num_threads")) reinterpret_cast<void (*)(int)>(set_limit)(1);
+}
+
+// It has two buffers for each thread that it was built for, and at least 50. Each thread of its own keeps one.
+int most_blas_callers(std::string_view configuration, int own_threads) {
+  constexpr std::string_view key = "MAX_THREADS=";
+  int built_for = 1;
+  if (const std::size_t at = configuration.find(key); at != std::string_view::npos) {
+    std::from_chars(configuration.data() + at + key.size(), configuration.data() + configuration.size(), built_for);
+  }
+  return std::max(50, 2 * built_for) - std::min(own_threads, built_for);
+}
+
+BlasTurn::BlasTurn() {
+  static const int most = most_blas_callers(openblas_get_config(), blas_own_threads);
+  std::unique_lock lock(blas_turns_mutex);
+  blas_turn_ended.wait(lock, [] { return blas_callers < most; });
+  ++blas_callers;
+}
+
+BlasTurn::~BlasTurn() {
+  const std::lock_guard lock(blas_turns_mutex);
+  --blas_callers;
+  blas_turn_ended.notify_one();
+}
 
 std::string blas_version() {
   const std::string config = openblas_get_config();  // "OpenBLAS 0.3.21 DYNAMIC_ARCH ..."

@@ -19,6 +19,22 @@ class SerialBlas {
   int threads_;
 };
 
+/// For each thread that calls OpenBLAS: its OpenMP build takes the size of a team from the caller's own limit.
+void keep_blas_on_this_thread();
+
+/// Held round each call of OpenBLAS by a worker. OpenBLAS has a fixed number of buffers, and some versions mishandle
+/// callers beyond that, so those wait here.
+class BlasTurn {
+ public:
+  BlasTurn();
+  BlasTurn(const BlasTurn&) = delete;
+  BlasTurn& operator=(const BlasTurn&) = delete;
+  ~BlasTurn();
+};
+
+/// How many threads may be inside an OpenBLAS of this configuration at once, beside `own_threads` of its own.
+int most_blas_callers(std::string_view configuration, int own_threads);
+
 std::string blas_version();
 
 /// The set of kernels that OpenBLAS chose for this CPU, such as "SkylakeX".
