@@ -2,10 +2,12 @@
 
 #include <mpi.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "config/environment.hpp"
 #include "config/message.hpp"
+#include "config/partial_files.hpp"
 
 namespace startile::detail {
 namespace {
@@ -50,7 +52,14 @@ void start_mpi() {
   if (threading < MPI_THREAD_MULTIPLE) refuse("Startile needs MPI initialised with MPI_THREAD_MULTIPLE");
 }
 
+void exit_without_destructors(int exit_code) {
+  finalise();
+  static_cast<void>(std::fflush(nullptr));
+  std::_Exit(exit_code);
+}
+
 void abort_all_ranks(int exit_code) {
+  remove_partial_files();
   int running = 0;
   int ranks = 1;
   MPI_Initialized(&running);

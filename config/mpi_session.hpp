@@ -9,4 +9,8 @@ void start_mpi();
 /// Ends every rank. For a failure that the other ranks cannot learn of.
 [[noreturn]] void abort_all_ranks(int exit_code);
 
+/// Collective. Ends MPI and the process. A thread of OpenBLAS that finds no memory retries forever, and an ordinary
+/// exit would wait for it.
+[[noreturn]] void exit_without_destructors(int exit_code);
+
 }  // namespace startile::detail

@@ -1,7 +1,6 @@
 #include "data/io/output_file.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -24,14 +23,26 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
+/// Locks the one byte that stands for a rank. Rank 0's lock shows that a run is alive. Every rank's keeps Linux's NFS
+/// client from widening a write to whole pages, which would put stale bytes over those of another node: it does so
+/// unless the file has a lock on a part of it, or is synchronous (fs/nfs/write.c, nfs_can_extend_write).
+bool lock_for_rank(int descriptor, int rank) {
+  struct flock part {};
+  part.l_type = F_WRLCK;
+  part.l_whence = SEEK_SET;
+  part.l_start = rank;
+  part.l_len = 1;
+  return fcntl(descriptor, F_OFD_SETLK, &part) == 0;
+}
+
 /// Removes a partial file of ours that no live run has locked.
 void remove_if_stale(const std::string& path) {
   const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
   if (descriptor < 0) return;
   struct stat opened {};
   struct stat named {};
-  if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 && fstat(descriptor, &opened) == 0 &&
-      lstat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino && opened.st_uid == geteuid()) {
+  if (lock_for_rank(descriptor, 0) && fstat(descriptor, &opened) == 0 && lstat(path.c_str(), &named) == 0 &&
+      opened.st_ino == named.st_ino && opened.st_uid == geteuid()) {
     unlink(path.c_str());
   }
   close(descriptor);
@@ -40,7 +51,7 @@ void remove_if_stale(const std::string& path) {
 /// Locks a file just created, and says whether it is still there: another run may have taken it for stale.
 bool keep(int descriptor) {
   struct stat status {};
-  const bool locked_by_another = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  const bool locked_by_another = !lock_for_rank(descriptor, 0) && (errno == EAGAIN || errno == EACCES);
   return !locked_by_another && fstat(descriptor, &status) == 0 && status.st_nlink > 0;
 }
 
@@ -49,16 +60,11 @@ bool keep(int descriptor) {
 OutputFile::OutputFile(const Communicator& ranks, std::string path) : ranks_(ranks), path_(std::move(path)) {
   try {
     ranks_.together([&] {
-      if (ranks_.rank() == 0) create();
+      if (ranks_.rank() == 0) cleanup_.emplace([&] { return create(); });
     });
     partial_ = ranks_.broadcast(partial_);
     ranks_.together([&] {
-      if (ranks_.rank() == 0) return;
-      descriptor_ = open(partial_.c_str(), O_WRONLY | O_CLOEXEC);
-      if (descriptor_ < 0) {
-        refuse("{}: rank {} cannot write there ({}); all ranks must share the folder", path_, ranks_.rank(),
-               std::strerror(errno));
-      }
+      if (ranks_.size() > 1) join();
     });
   } catch (const Error&) {
     abandon();
@@ -68,7 +74,7 @@ OutputFile::OutputFile(const Communicator& ranks, std::string path) : ranks_(ran
 
 OutputFile::~OutputFile() { abandon(); }
 
-void OutputFile::create() {
+std::string OutputFile::create() {
   target_ = follow_links(path_);
   struct stat existing {};
   const bool exists = stat(target_.c_str(), &existing) == 0;
@@ -90,12 +96,29 @@ void OutputFile::create() {
     }
   }
   if (exists) fchmod(descriptor_, (existing.st_mode & ACCESSPERMS) | S_IWUSR);
+  return partial_;
+}
+
+void OutputFile::join() {
+  const auto reopen = [&](int flags) {
+    if (descriptor_ >= 0) close(descriptor_);
+    descriptor_ = open(partial_.c_str(), O_WRONLY | O_CLOEXEC | flags);
+    if (descriptor_ >= 0) return;
+    refuse("{}: rank {} cannot write there ({}); all ranks must share the folder", path_, ranks_.rank(),
+           std::strerror(errno));
+  };
+  if (ranks_.rank() != 0) {
+    reopen(0);
+    // A launcher may kill rank 0 outright when a signal has ended this rank.
+    cleanup_.emplace([&] { return partial_; });
+  }
+  if (!lock_for_rank(descriptor_, ranks_.rank())) reopen(O_DSYNC);
 }
 
 void OutputFile::abandon() {
-  if (descriptor_ < 0) return;
   if (ranks_.rank() == 0 && !partial_.empty()) unlink(partial_.c_str());
-  close(descriptor_);
+  cleanup_.reset();
+  if (descriptor_ >= 0) close(descriptor_);
   descriptor_ = -1;
 }
 
@@ -126,18 +149,25 @@ void OutputFile::write(Index offset, std::span<const char> bytes) const {
   }
 }
 
-void OutputFile::flush() {
+void OutputFile::sync() {
   ranks_.together([&] {
     if (fdatasync(descriptor_) != 0 && errno != EINVAL) complain(errno);
   });
 }
 
+void OutputFile::flush() {
+  sync();
+  // This node's cached pages lack what other nodes wrote into them.
+  if (ranks_.on_this_node().size() < ranks_.size()) posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
+}
+
 void OutputFile::commit() {
-  flush();
+  sync();
   ranks_.together([&] {
     if (ranks_.rank() == 0 && rename(partial_.c_str(), target_.c_str()) != 0) complain(errno);
   });
   partial_.clear();
+  cleanup_.reset();
 }
 
 }  // namespace startile::detail

@@ -16,6 +16,7 @@
 #include <set>
 
 #include "config/message.hpp"
+#include "config/partial_files.hpp"
 #include "data/trace/reader.hpp"
 #include "data/trace/whole_file.hpp"
 
@@ -82,6 +83,7 @@ class Workshop {
       close(lock_);
       refuse("{}: another conversion is writing there; wait, or name another folder with -o", parent.string());
     }
+    cleanup_.emplace([&] { return fs::absolute(path_); });
   }
   Workshop(const Workshop&) = delete;
   Workshop& operator=(const Workshop&) = delete;
@@ -96,6 +98,7 @@ class Workshop {
  private:
   fs::path path_;
   int lock_ = -1;
+  std::optional<RemovedOnSignal> cleanup_;
 };
 
 /// What starpu_fxt_tool does, less the files that nothing here needs. It frees nothing, since the process ends next.
