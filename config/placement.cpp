@@ -9,6 +9,7 @@
 
 #include "config/cgroup.hpp"
 #include "config/environment.hpp"
+#include "config/launcher_binding.hpp"
 #include "config/message.hpp"
 
 namespace startile::detail {
@@ -35,16 +36,6 @@ std::vector<hwloc_obj_t> cores_in(hwloc_topology_t topology, const Bitmap& cpus)
     cores.push_back(core);
   }
   return cores;
-}
-
-/// Plain `mpirun` binds each of one or two ranks to a single core, however many the node has.
-bool bound_by_default() {
-  constexpr std::array requests{
-      "hwloc_base_binding_policy", "rmaps_base_mapping_policy", "hwloc_base_cpu_list", "hwloc_base_cpu_set",
-      "hwloc_base_bind_to_core",   "rmaps_base_cpus_per_rank",  "orte_rankfile"};
-  return environment("OMPI_MCA_orte_bound_at_launch") &&
-         std::none_of(requests.begin(), requests.end(),
-                      [](const char* name) { return environment(std::string("OMPI_MCA_") + name).has_value(); });
 }
 
 }  // namespace
@@ -95,6 +86,12 @@ Cores::Cores(const Communicator& node)
 }
 
 Cores::~Cores() { hwloc_set_cpubind(topology_.get(), original_binding_.get(), HWLOC_CPUBIND_THREAD); }
+
+int Cores::on_whole_node() const {
+  return hwloc_get_nbobjs_by_depth(topology_.get(), hwloc_get_type_or_below_depth(topology_.get(), HWLOC_OBJ_CORE));
+}
+
+int Cores::numa_nodes() const { return std::max(1, hwloc_get_nbobjs_by_type(topology_.get(), HWLOC_OBJ_NUMANODE)); }
 
 std::string Cores::describe_node() const {
   const auto number_of = [&](hwloc_obj_type_t type, const char* noun) {

@@ -40,6 +40,9 @@ class Cores {
   [[nodiscard]] int count() const { return static_cast<int>(threads_.size()); }
   /// Whether workers can be pinned to these cores without meeting another rank's.
   [[nodiscard]] bool exclusive() const { return exclusive_; }
+  /// The cores and NUMA nodes that hwloc finds, other ranks' included.
+  [[nodiscard]] int on_whole_node() const;
+  [[nodiscard]] int numa_nodes() const;
   /// "Intel Xeon, 2 packages, 32 cores, 64 threads".
   [[nodiscard]] std::string describe_node() const;
   /// "CPUs 0-15 of node3", by the system's numbers.
