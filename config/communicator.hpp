@@ -38,6 +38,10 @@ class Communicator {
     reduce(values.data(), values.size(), datatype<T>(), sizeof(T), MPI_SUM);
   }
   template <class T>
+  void max_each(std::span<T> values) const {
+    reduce(values.data(), values.size(), datatype<T>(), sizeof(T), MPI_MAX);
+  }
+  template <class T>
   [[nodiscard]] T sum(T value) const {
     return reduced(value, MPI_SUM);
   }

@@ -32,7 +32,7 @@ Context::Context(const Settings& settings)
     : world_(settings.communicator),
       node_(world_.on_this_node()),
       cap_(settings, world_),
-      starpu_(settings, world_, node_),
+      starpu_(settings, world_, node_, cap_.bytes() > 0),
       memory_(world_, node_, starpu_.cpu_workers(), cap_),
       crew_(world_, world_.max(starpu_.cpu_workers())),
       cpu_workers_(world_.sum(starpu_.cpu_workers())),
@@ -52,7 +52,10 @@ Context::Context(const Settings& settings)
   room_for_tiles_ = room == std::numeric_limits<Index>::max() ? 0 : TileCache::dependable(room);
 }
 
-Context::~Context() { retiring_.throttle(0, 0); }
+Context::~Context() {
+  retiring_.throttle(0, 0);
+  for (const auto& [setting, undo] : undoings_) undo();
+}
 
 void Context::make_room(std::span<const Handle> tiles) {
   if (cache_) cache_->use(tiles);

@@ -88,6 +88,9 @@ class Context {
     if (stand_in_) stand_in_->most_handles = std::max(stand_in_->most_handles, ++stand_in_->handles);
   }
 
+  /// Has a setting that lives outside this object end with it. A second call for one setting replaces the first.
+  void undo_at_end(const void* setting, std::function<void()> undo) { undoings_[setting] = std::move(undo); }
+
   /// Keeps the first error of any task for wait(). May be called from any thread.
   void record(const std::exception_ptr& error);
   /// Collective; see Runtime::wait.
@@ -115,6 +118,7 @@ class Context {
   std::unordered_map<int, Index> sent_;
   std::unordered_map<int, Index> received_;
   Index bytes_sent_ = 0;
+  std::unordered_map<const void*, std::function<void()>> undoings_;
 };
 
 }  // namespace startile::detail

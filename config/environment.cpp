@@ -1,8 +1,16 @@
 #include "config/environment.hpp"
 
 #include <cstdlib>
+#include <utility>
 
 namespace startile::detail {
+namespace {
+
+void set_variable(const std::string& name, const std::optional<std::string>& value) {
+  value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+}
+
+}  // namespace
 
 std::optional<std::string> environment(const std::string& name) {
   const char* value = std::getenv(name.c_str());
@@ -19,5 +27,12 @@ void EnvironmentDefaults::set(const std::string& name, const std::string& value)
   setenv(name.c_str(), value.c_str(), 1);
   names_.push_back(name);
 }
+
+VariableOverride::VariableOverride(std::string name, const std::optional<std::string>& value)
+    : name_(std::move(name)), former_(environment(name_)) {
+  set_variable(name_, value);
+}
+
+VariableOverride::~VariableOverride() { set_variable(name_, former_); }
 
 }  // namespace startile::detail

@@ -24,4 +24,17 @@ class EnvironmentDefaults {
   std::vector<std::string> names_;
 };
 
+/// Gives an environment variable another value, or none, while it lives, even if the user set it.
+class VariableOverride {
+ public:
+  VariableOverride(std::string name, const std::optional<std::string>& value);
+  VariableOverride(const VariableOverride&) = delete;
+  VariableOverride& operator=(const VariableOverride&) = delete;
+  ~VariableOverride();
+
+ private:
+  std::string name_;
+  std::optional<std::string> former_;
+};
+
 }  // namespace startile::detail

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "startile/config/scalar.hpp"
+
 namespace startile::detail {
 
 struct Gpu {
@@ -16,10 +18,19 @@ std::vector<Gpu> visible_gpus();
 /// "13.0", or empty in a build without CUDA.
 std::string cuda_version();
 
-/// The bytes that StarPU may keep on this rank's first GPU.
+/// In bytes.
+struct GpuMemory {
+  Index free = 0;
+  Index total = 0;
+};
+
+/// Makes the device the calling thread's. Zeros if it takes no context.
+GpuMemory memory_of_gpu(int device);
+
+/// The bytes that StarPU may keep on each of this rank's GPUs: the least, if they differ.
 double gpu_capacity();
 
-/// While it lives, each CUDA worker has a cuBLAS handle bound to its stream.
+/// While it lives, each CUDA worker has a cuBLAS handle bound to its stream, and each CPU worker the rank's GPU.
 class GpuLibraries {
  public:
   GpuLibraries();

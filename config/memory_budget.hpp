@@ -36,7 +36,9 @@ class MemoryBudget {
   /// Collective. Throws SystemError unless every rank can have `bytes` in memory, beyond what is reserved.
   void require(double bytes, std::string_view purpose) const;
   /// The same for dense tiles, which can spill under a cap. The largest has `tile_entries` entries.
-  void require_tiles(double bytes, double tile_entries, std::size_t element_size, std::string_view purpose) const;
+  /// `remedy`, if there is one, is advised in place of spilling.
+  void require_tiles(double bytes, double tile_entries, std::size_t element_size, std::string_view purpose,
+                     std::string_view remedy = {}) const;
 
   /// Collective. What all ranks together had free at the start.
   [[nodiscard]] double total() const;
@@ -45,7 +47,7 @@ class MemoryBudget {
   void reserve(double bytes) { reserved_ += bytes; }
 
  private:
-  void require_resident(double bytes, std::string_view purpose, bool could_spill) const;
+  void require_resident(double bytes, std::string_view purpose, const std::string& remedy) const;
   void require_disk(double bytes, std::string_view purpose) const;
 
   const Communicator& world_;
@@ -55,6 +57,12 @@ class MemoryBudget {
   double process_free_;
   double reserved_ = 0;
 };
+
+/// Throws SystemError if `ulimit` leaves no room to start so many workers, where StarPU would abort.
+void require_room_for_threads(int workers);
+
+/// This node's main memory.
+double physical_bytes();
 
 /// The most memory that this process has had resident, in bytes.
 double peak_resident_bytes();

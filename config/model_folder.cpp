@@ -8,8 +8,10 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <fstream>
 
 #include "config/environment.hpp"
+#include "config/gpus.hpp"
 #include "config/message.hpp"
 #include "config/model_files.hpp"
 
@@ -97,7 +99,8 @@ ModelFolder::ModelFolder() : host_(model_host()) {
 
 std::string ModelFolder::obstacle() const {
   // StarPU cuts paths off at 255 characters, and a model's name takes up to 80 of them.
-  if (codelet_folder().string().size() + host_.size() > 170) return "the path is too long for StarPU";
+  const std::size_t for_own_buses = visible_gpus().empty() ? 0 : 16;
+  if (codelet_folder().string().size() + host_.size() + for_own_buses > 170) return "the path is too long for StarPU";
   const auto refusal = [](const std::filesystem::path& path) { return path.string() + ": " + std::strerror(errno); };
   for (const std::filesystem::path& folder : {path_, path_ / "bus", codelet_folder()}) {
     std::error_code error;
@@ -113,6 +116,30 @@ std::string ModelFolder::obstacle() const {
   return takes_bytes_and_locks(bus_file("lock")) ? "" : refusal(bus_file("lock"));
 }
 
+void ModelFolder::describe_buses(const HostShape& shape, std::optional<int> gpu, bool anew) {
+  const LockedFile lock = open_locked(bus_file("lock"), "a", F_WRLCK);
+  with_own_buses_ = path_ / fmt::format("gpus-{}-{}-{}", shape.gpus, shape.numa_nodes, shape.cores);
+  std::error_code error;
+  std::filesystem::create_directories(with_own_buses_ / "bus", error);
+  std::filesystem::create_directory_symlink("../codelets", with_own_buses_ / "codelets", error);
+  const auto file = [&](const std::string& kind) { return with_own_buses_ / "bus" / (host_ + "." + kind); };
+  const auto is_whole = [&](const auto& kind) { return is_whole_bus_file(read_model(file(kind.first)), kind.second); };
+  const bool is_sound = std::all_of(bus_kinds.begin(), bus_kinds.end(), is_whole);
+  const bool is_measured = is_sound && !anew && std::filesystem::exists(file("measured"), error);
+  const std::optional<BusRate> rate = gpu && !is_measured ? measure_bus(*gpu) : std::nullopt;
+  if (is_sound && !rate) return;
+
+  std::map<std::string, std::string> texts = bus_files(shape, rate.value_or(BusRate()));
+  if (rate) texts["measured"] = "";
+  std::filesystem::remove(file("measured"), error);
+  for (const auto& [kind, text] : texts) {
+    std::ofstream out(file("new"));  // another job's StarPU may be reading the old one
+    out << text << std::flush;
+    if (out && std::rename(file("new").c_str(), file(kind).c_str()) == 0) continue;
+    fail("cannot write {}: {}; set STARPU_PERF_MODEL_DIR to another folder", file(kind).string(), std::strerror(errno));
+  }
+}
+
 LockedFile ModelFolder::mend() const {
   LockedFile lock = open_locked(bus_file("lock"), "a", F_WRLCK);
   std::error_code ignored;
@@ -122,7 +149,7 @@ LockedFile ModelFolder::mend() const {
   const auto is_whole = [&](const auto& kind) {
     return is_whole_bus_file(read_model(bus_file(kind.first)), kind.second);
   };
-  if (std::all_of(bus_kinds.begin(), bus_kinds.end(), is_whole)) {
+  if (has_own_buses() || std::all_of(bus_kinds.begin(), bus_kinds.end(), is_whole)) {
     lock.reset();
   } else {
     std::filesystem::remove(bus_file("config"), ignored);  // without which StarPU writes them all

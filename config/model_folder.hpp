@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "config/bus_model.hpp"
+
 namespace startile::detail {
 
 /// A file that keeps its lock until it is closed.
@@ -19,7 +21,13 @@ class ModelFolder {
   /// Throws SystemError if that cannot serve either.
   ModelFolder();
 
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// What StarPU is told.
+  [[nodiscard]] const std::filesystem::path& path() const { return has_own_buses() ? with_own_buses_ : path_; }
+
+  /// Writes the buses' files, so that StarPU has nothing to measure. They go to a folder for hosts of this shape, which
+  /// shares the codelets' models. `gpu` is measured if none has been, or if `anew`. Throws SystemError.
+  void describe_buses(const HostShape& shape, std::optional<int> gpu, bool anew);
+  [[nodiscard]] bool has_own_buses() const { return !with_own_buses_.empty(); }
 
   /// Removes damaged files, which StarPU then measures anew. If the buses need measuring, returns a lock to hold
   /// until StarPU has started: it keeps other jobs on this host from reading files that are half written.
@@ -34,6 +42,7 @@ class ModelFolder {
 
   std::string host_;
   std::filesystem::path path_;
+  std::filesystem::path with_own_buses_;
 };
 
 }  // namespace startile::detail

@@ -7,6 +7,9 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "config/blas.hpp"
+#include "config/gpu_share.hpp"
+#include "config/memory_budget.hpp"
 #include "config/message.hpp"
 #include "config/model_folder.hpp"
 #include "config/starpu_variables.hpp"
@@ -24,21 +27,39 @@ std::string choose_scheduler(const Settings& settings, bool has_gpu) {
   return name;
 }
 
-/// Collective over the node. The CUDA device numbers that are this rank's.
-Share gpu_share(const Communicator& node) {
-  const std::vector<Gpu> gpus = visible_gpus();
-  std::string identity;
-  for (const Gpu& gpu : gpus) identity += gpu.bus_id + " ";
-  return share_among(node, identity, static_cast<int>(gpus.size()));
+/// StarPU's modular schedulers fetch the data of every queued task at once, which fills a capped memory
+/// with tiles that cannot be evicted. Those that predict when a task ends abort on the disk, which has no rate.
+void fit_to_cap(const std::string& scheduler, std::list<VariableOverride>& variables) {
+  if (!scheduler.starts_with("modular-")) return;
+  const auto has = [&](const char* word) { return scheduler.find(word) != std::string::npos; };
+  if (has("dmda") || has("heft") || has("heteroprio")) {
+    refuse("the scheduler {} cannot work under a memory cap; choose another, such as dmdas or lws", quote(scheduler));
+  }
+  variables.emplace_back("STARPU_PREFETCH", "0");
 }
 
-void choose_gpus(starpu_conf& conf, const Settings& settings, const Share& share) {
-  const int asked = count_in({"STARPU_NCUDA"}).value_or(settings.cuda_workers);
-  const auto visible = static_cast<int>(visible_gpus().size());
-  conf.ncuda = std::min({asked < 0 ? share.count : asked, visible, STARPU_MAXCUDADEVS});
-  if (conf.ncuda == 0) return;
+void choose_gpus(starpu_conf& conf, const std::vector<GpuRoom>& gpus) {
+  conf.ncuda = static_cast<int>(gpus.size());
+  if (gpus.empty()) return;
   conf.use_explicit_workers_cuda_gpuid = 1;
-  for (int i = 0; i < STARPU_NMAXWORKERS; ++i) conf.workers_cuda_gpuid[i] = (share.first + i) % visible;
+  for (int i = 0; i < STARPU_NMAXWORKERS; ++i) conf.workers_cuda_gpuid[i] = gpus[i % gpus.size()].device;
+}
+
+/// What StarPU must read to keep to the rank's share of its GPUs.
+std::list<VariableOverride> gpu_variables(const std::vector<GpuRoom>& gpus) {
+  std::list<VariableOverride> variables;
+  // Small tiles would come from chunks of 32 MiB, on the device and in pinned memory. Under a limit that is not many
+  // chunks, StarPU would wait forever for one.
+  const auto is_small = [](const GpuRoom& gpu) { return gpu.mebibytes < 1024; };
+  if ((!gpus.empty() && environment("STARPU_LIMIT_CPU_MEM")) || std::ranges::any_of(gpus, is_small)) {
+    variables.emplace_back("STARPU_SUBALLOCATOR", "0");
+  }
+  variables.emplace_back("STARPU_WORKERS_CUDAID", std::nullopt);
+  variables.emplace_back("STARPU_LIMIT_CUDA_MEM", std::nullopt);
+  for (const auto& [device, mebibytes] : gpus) {
+    variables.emplace_back(fmt::format("STARPU_LIMIT_CUDA_{}_MEM", device), std::to_string(mebibytes));
+  }
+  return variables;
 }
 
 void choose_cpus(starpu_conf& conf, const Settings& settings, const Cores& cores, int ranks,
@@ -68,29 +89,14 @@ void choose_cpus(starpu_conf& conf, const Settings& settings, const Cores& cores
   }
 }
 
-/// Gives an environment variable another value while it lives, even if the user set it.
-class VariableOverride {
- public:
-  VariableOverride(const char* name, const std::string& value) : name_(name), former_(environment(name)) {
-    setenv(name_, value.c_str(), 1);
-  }
-  VariableOverride(const VariableOverride&) = delete;
-  VariableOverride& operator=(const VariableOverride&) = delete;
-  ~VariableOverride() { former_ ? setenv(name_, former_->c_str(), 1) : unsetenv(name_); }
-
- private:
-  const char* name_;
-  std::optional<std::string> former_;
-};
-
 /// Collective over the node. Its first rank starts alone: it may measure the buses, which others would disturb.
 int start_starpu(starpu_conf& conf, const ModelFolder& models, const Communicator& node) {
   const VariableOverride folder("STARPU_PERF_MODEL_DIR", models.path());
   // StarPU also looks in the home, and would write to a model that it finds there even if that is read-only.
   const VariableOverride home("XDG_CACHE_HOME", models.path());
+  if (node.rank() != 0 || models.has_own_buses()) conf.bus_calibrate = 0;
   if (node.rank() != 0) {
     node.barrier();
-    conf.bus_calibrate = 0;
     return starpu_init(&conf);
   }
   LockedFile lock = models.mend();
@@ -115,19 +121,30 @@ std::vector<std::string> scheduler_names() {
   return names;
 }
 
-StarpuSession::StarpuSession(const Settings& settings, const Communicator& world, const Communicator& node)
+StarpuSession::StarpuSession(const Settings& settings, const Communicator& world, const Communicator& node,
+                             bool is_capped)
     : transfers_(world.get()), cores_(node) {
-  const Share gpus = gpu_share(node);
+  world.together([] {
+    if (starpu_is_initialized() != 0) refuse("StarPU is running already: only one Runtime can exist at a time");
+    check_starpu_variables();
+  });
+  const std::vector<GpuRoom> gpus = claim_gpus(settings, world, node);
+  const std::optional<int> first_gpu = gpus.empty() ? std::nullopt : std::optional(gpus.front().device);
+  if (first_gpu) select_gpu(*first_gpu);
   starpu_conf conf{};
   std::optional<ModelFolder> models;
   world.together([&] {
-    if (starpu_is_initialized() != 0) refuse("StarPU is running already: only one Runtime can exist at a time");
-    check_starpu_variables();
     starpu_conf_init(&conf);
-    choose_gpus(conf, settings, gpus);
+    choose_gpus(conf, gpus);
     choose_cpus(conf, settings, cores_, world.size(), defaults_);
+    require_room_for_threads(conf.ncpus + conf.ncuda);
     scheduler_ = choose_scheduler(settings, conf.ncuda > 0);
+    variables_ = gpu_variables(gpus);
+    if (is_capped) fit_to_cap(scheduler_, variables_);
     models.emplace();
+    const HostShape host{cores_.on_whole_node(), std::min(cores_.numa_nodes(), STARPU_MAXNUMANODES),
+                         usable_gpu_count()};
+    if (host.gpus > 0) models->describe_buses(host, first_gpu, conf.bus_calibrate > 0 && node.rank() == 0);
   });
   tracing_.emplace(settings.trace, world);
   conf.sched_policy_name = scheduler_.c_str();
@@ -143,7 +160,14 @@ StarpuSession::StarpuSession(const Settings& settings, const Communicator& world
   }
   // By codelet, not by model: heteroprio garbles names of 32 characters or more, and holds only 100 over all runs.
   defaults_.set("STARPU_HETEROPRIO_CODELET_GROUPING_STRATEGY", "1");
-  if (conf.ncuda == 0) huge_pages_.emplace(settings.memory > 0);
+  // No codelet is parallel. And StarPU takes a team of workers for the single one that had its number in an earlier
+  // session, so that each member runs the same task.
+  defaults_.set("STARPU_MAX_WORKERSIZE", "1");
+  if (first_gpu) {
+    pinned_pages_.emplace(*first_gpu);
+  } else {
+    huge_pages_.emplace(settings.memory > 0);
+  }
 
   const int status = start_starpu(conf, *models, node);
   try {
@@ -164,7 +188,9 @@ StarpuSession::StarpuSession(const Settings& settings, const Communicator& world
   cpu_workers_ = static_cast<int>(starpu_cpu_worker_get_count());
   cuda_workers_ = static_cast<int>(starpu_cuda_worker_get_count());
   core_sharing_.emplace(cpu_workers_);
+  starpu_execute_on_each_worker([](void* /*unused*/) { keep_blas_on_this_thread(); }, nullptr, STARPU_CPU);
   if (cuda_workers_ > 0) gpu_libraries_.emplace();
+  callers_gpu_.restore();
 }
 
 StarpuSession::~StarpuSession() {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <list>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "config/communicator.hpp"
 #include "config/core_sharing.hpp"
+#include "config/current_gpu.hpp"
 #include "config/environment.hpp"
 #include "config/gpus.hpp"
 #include "config/huge_pages.hpp"
@@ -19,7 +21,7 @@ namespace startile::detail {
 class StarpuSession {
  public:
   /// Collective. Throws InputError for an unknown scheduler, a malformed variable or a setting that leaves no worker.
-  StarpuSession(const Settings& settings, const Communicator& world, const Communicator& node);
+  StarpuSession(const Settings& settings, const Communicator& world, const Communicator& node, bool is_capped);
   StarpuSession(const StarpuSession&) = delete;
   StarpuSession& operator=(const StarpuSession&) = delete;
   ~StarpuSession();
@@ -48,9 +50,12 @@ class StarpuSession {
  private:
   Communicator transfers_;
   Cores cores_;
+  CallersGpu callers_gpu_;
   EnvironmentDefaults defaults_;
+  std::list<VariableOverride> variables_;
   std::optional<Tracing> tracing_;
   std::optional<HugePages> huge_pages_;
+  std::optional<PinnedPages> pinned_pages_;
   std::optional<GpuLibraries> gpu_libraries_;
   mutable std::optional<CoreSharing> core_sharing_;
   int cpu_workers_ = 0;

@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "config/environment.hpp"
-#include "config/gpus.hpp"
+#include "config/gpu_share.hpp"
 #include "config/message.hpp"
 
 namespace startile::detail {
@@ -78,7 +78,7 @@ bool is_list_of_ids(const std::string& text) {
 
 /// StarPU would stop reading at a comma. Without a GPU it does not read the list at all.
 bool is_list_of_gpus(const std::string& text) {
-  const auto gpus = static_cast<int>(visible_gpus().size());
+  const auto gpus = usable_gpu_count();
   std::istringstream words(text);
   for (std::string word; gpus > 0 && words >> word;) {
     if (number_in<int>(word).value_or(gpus) >= gpus) return false;
@@ -162,7 +162,7 @@ void check_starpu_variables() {
   if (count_in({"STARPU_CUDA_THREAD_PER_WORKER"}) == 1) {
     check_variables("CUDA_THREAD_PER_DEV", never, "unset when STARPU_CUDA_THREAD_PER_WORKER is 1");
   }
-  check_variables("WORKERS_CUDAID", is_list_of_gpus, "numbers of visible GPUs with spaces between them");
+  check_variables("WORKERS_CUDAID", is_list_of_gpus, "numbers of usable GPUs with spaces between them");
   check_ranges();
   check_places();
 }

@@ -11,11 +11,15 @@
 #include <fstream>
 #include <random>
 #include <stdexcept>
+#include <utility>
 
 #include "config/message.hpp"
 
 namespace startile::detail {
 namespace {
+
+bool keeps_lost_trace = false;
+std::string lost_trace;
 
 /// The folder to record into, or nothing.
 std::string chosen_trace_folder(const std::string& wish) {
@@ -130,8 +134,15 @@ Tracing::~Tracing() {
   try {
     read_seal(file_);
   } catch (const Error&) {
-    tell("warning: StarPU could not write all of " + file_.string() + "; is the disk full?");
+    lost_trace = file_.string() + ": cannot write the whole trace (is the disk full?)";
+    if (!keeps_lost_trace) tell("warning: " + std::exchange(lost_trace, {}));
   }
+}
+
+void Tracing::keep_losses() { keeps_lost_trace = true; }
+
+void Tracing::throw_loss() {
+  if (!lost_trace.empty()) throw SystemError(std::exchange(lost_trace, {}));
 }
 
 std::string Tracing::folder() { return is_on() ? current_->file_.parent_path() : ""; }

@@ -26,6 +26,11 @@ class Tracing {
   Tracing& operator=(const Tracing&) = delete;
   ~Tracing();
 
+  /// A trace that could not be written whole gives a warning, since the destructor finds that out. After
+  /// keep_losses(), it makes throw_loss() throw SystemError instead.
+  static void keep_losses();
+  static void throw_loss();
+
   [[nodiscard]] static bool is_on() { return current_ != nullptr; }
   /// Empty when tracing is off.
   [[nodiscard]] static std::string folder();
