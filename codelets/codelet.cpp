@@ -118,6 +118,10 @@ const Choice& AnyCodelet::choice(ScalarType type) {
   return *(cached = &made.choice);
 }
 
+bool Choice::runs_on(Device device) const {
+  return device == Device::cpu ? description->cpu_funcs[0] != nullptr : description->cuda_funcs[0] != nullptr;
+}
+
 const Choice& plain_work(Device device) {
   static std::array<starpu_codelet, 2> codelets{};
   static const std::array<Choice, 2> choices = [] {

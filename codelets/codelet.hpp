@@ -65,6 +65,8 @@ struct Choice {
   [[nodiscard]] const std::vector<const Implementation*>& on(Device device) const {
     return device == Device::cpu ? cpu : cuda;
   }
+  /// Also for plain work, which has no implementations.
+  [[nodiscard]] bool runs_on(Device device) const;
 };
 
 /// What a task's argument points to: one call of a kernel, with its arguments bound.

@@ -102,6 +102,7 @@ void select_implementation(const Runtime& runtime, std::string_view codelet, std
     detail::refuse("{}={} runs on a GPU, and not every rank has one", codelet, implementation);
   }
   found.select(selected, automatic);
+  runtime.context()->undo_at_end(&found, [&found] { found.select(nullptr); });
 }
 
 }  // namespace startile

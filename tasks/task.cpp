@@ -50,7 +50,7 @@ bool fits_a_gpu(const char* name, const Choice& choice, std::vector<Handle> hand
   handles.erase(std::unique(handles.begin(), handles.end()), handles.end());
   double bytes = 0;
   for (const Handle handle : handles) bytes += static_cast<double>(starpu_data_get_size(handle));
-  if (bytes > gpu_capacity() && choice.cpu.empty()) {
+  if (bytes > gpu_capacity() && !choice.runs_on(Device::cpu)) {
     fail("a task of {} needs {}, and the GPU has {}; choose a smaller tile", name, format_bytes(bytes),
          format_bytes(gpu_capacity()));
   }
@@ -94,7 +94,7 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
   if (loop_being_made != nullptr) return loop_being_made->keep(std::move(task), operands);
   task->needless_ = needless_now;
   task->bill_ = TaskClock::bill_for(name);
-  bool may_use_gpu = context.starpu().cuda_workers() > 0 && !choice.cuda.empty();
+  bool may_use_gpu = context.starpu().cuda_workers() > 0 && choice.runs_on(Device::cuda);
   if (context.room_for_tiles() > 0) {
     std::vector<Handle> handles;
     for (const auto& [tile, access] : operands) handles.push_back(tile.store->handle(tile.i, tile.j));

@@ -50,6 +50,12 @@ TEST(Blas, WarnsOnlyWhereTheCpuCouldDoBetter) {
   EXPECT_FALSE(detail::blas_kernel_warning("Zen", VectorUnit::avx2));
 }
 
+TEST(Blas, AdmitsAsManyCallersAsItHasBuffersFor) {
+  EXPECT_EQ(detail::most_blas_callers("OpenBLAS 0.3.21 DYNAMIC_ARCH Zen MAX_THREADS=64", 2), 126);
+  EXPECT_EQ(detail::most_blas_callers("OpenBLAS 0.3.21 DYNAMIC_ARCH Zen MAX_THREADS=64", 192), 64);
+  EXPECT_EQ(detail::most_blas_callers("OpenBLAS 0.3.21 Zen SINGLE_THREADED", 1), 49);
+}
+
 TEST(Communicator, OneRanksErrorReachesAll) {
   const detail::Communicator world;
   const auto last_rank_fails = [&] {

@@ -15,7 +15,8 @@ void add_kernel(std::string_view codelet, std::string_view name, Device device, 
                 AnyKernel kernel);
 }  // namespace detail
 
-/// Collective. Runs all later tasks of a codelet with the named implementation, and so only on its kind of device.
+/// Collective. Runs this runtime's later tasks of a codelet with the named implementation, and so only on its kind of
+/// device.
 /// Scalar types for which it has no kernel keep the default. An empty name restores the default, and "auto" lets a
 /// model-driven scheduler choose. Throws InputError, with the names that exist, for an unknown one.
 void select_implementation(const Runtime& runtime, std::string_view codelet, std::string_view implementation);
