@@ -161,6 +161,7 @@ void Matrix<T>::fill(const std::function<T(Index, Index)>& value) {
 
 template <Scalar T>
 void Matrix<T>::visit(const std::function<void(Index, Index, T)>& see) const {
+  tiles_->context().wait();
   for_each_own_entry(*tiles_, Access::read, see);
 }
 

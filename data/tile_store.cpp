@@ -91,7 +91,7 @@ const std::vector<TileStore::Key>& TileStore::own_tiles() const {
   if (own_tiles_) return *own_tiles_;
   own_tiles_.emplace();
   const auto [down, across] = tiling_.lines_of(context_->rank());
-  for (Index j = across.first; j < cols().count(); j += across.step) {
+  for (Index j = across.first; j < cols().count() && down.first < rows().count(); j += across.step) {
     for (Index i = down.first; i < rows().count(); i += down.step) {
       if (is_local(i, j)) own_tiles_->emplace_back(i, j);
     }

@@ -247,6 +247,7 @@ void cholesky_solve(const Matrix<T>& l, Matrix<T>& b) {
   if (b.rows() != l.rows()) detail::refuse("L has {} rows, but the right-hand side has {}", l.rows(), b.rows());
   if (b.tiles().rows() != l.tiles().rows()) detail::refuse("L and the right-hand side need the same tile edge");
   if (&b == &l) detail::refuse("L and the right-hand side must be two matrices");
+  if (b.rows() == 0) return;
   detail::substitute(detail::Substitution::forward, l.tiles(), b.tiles());
   detail::substitute(detail::Substitution::backward, l.tiles(), b.tiles());
 }

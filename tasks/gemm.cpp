@@ -101,6 +101,7 @@ void gemm(std::type_identity_t<T> alpha, std::type_identity_t<View<T>> a, std::t
   if (algorithm == GemmAlgorithm::automatic || (algorithm == GemmAlgorithm::strassen && !halves)) {
     algorithm = detail::choose_algorithm(left.rows(), right.cols(), left.cols());
   }
+  if (c.rows() == 0 || c.cols() == 0) return;
   if (a.cols() == 0 || alpha == T(0)) return detail::scale(beta, c);
   if (algorithm == GemmAlgorithm::strassen) return detail::strassen<T>(alpha, left, right, beta, c.tiles());
   detail::multiply_by_blocks(algorithm, alpha, left, right, beta, c.tiles());

@@ -130,6 +130,7 @@ Index whole_tiles(const Axis& axis) {
 }  // namespace
 
 int strassen_levels(const Axis& m, const Axis& n, const Axis& k) {
+  if (std::min({m.size(), n.size(), k.size()}) == 0) return 0;
   const Index least = std::min({whole_tiles(m), whole_tiles(n), whole_tiles(k)});
   return least >= 4 ? 2 : least >= 2 ? 1 : 0;
 }

@@ -30,6 +30,15 @@ TEST(Submit, AKernelsErrorReachesEveryRankOnce) {
   EXPECT_NO_THROW(runtime().wait());
 }
 
+TEST(Submit, VisitShowsNoTileThatAKernelGaveUpOn) {
+  const Matrix<double> x(runtime(), 4, 1, {1});
+  detail::submit_on_host<InOut<double>>(
+      "fail", [](InOut<double> /*x*/) { detail::fail("no luck"); }, x.tiles()(3));
+  int seen = 0;
+  EXPECT_THAT([&] { x.visit([&](Index, Index, double) { ++seen; }); }, throws<SystemError>("no luck"));
+  EXPECT_EQ(seen, 0);
+}
+
 TEST(Submit, NeedlessTasksDoNothing) {
   const Matrix<double> x(runtime(), 1, 1);
   const auto count = [&] {
