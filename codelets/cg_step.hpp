@@ -27,6 +27,10 @@ struct CgState {
   CgEnding ending = CgEnding::none;
   /// The iteration has ended and x has had its last update: tasks that were submitted ahead do nothing.
   bool frozen = false;
+  /// The larger of the weighted rᴴD⁻¹r and rᴴD⁻²r.
+  double squared_scaled = 0;
+  /// The pᴴAp that ended it as indefinite.
+  double curvature = 0;
 };
 
 struct CgLimits {
@@ -35,6 +39,11 @@ struct CgLimits {
   Index iterations = 0;
   /// On reaching the target, keep iterating without moving. For timing.
   bool coast = false;
+  /// For A's diagonal D: rᴴD⁻¹r and rᴴD⁻²r must meet the target too, times these. Zero leaves one out.
+  double invariant_weight = 0;
+  double weight_in_x = 0;
+
+  [[nodiscard]] STARTILE_HOST_DEVICE bool has_weights() const { return invariant_weight != 0 || weight_in_x != 0; }
 };
 
 /// Where a cycle starts and what the solve wants, as norms of the residual.
@@ -60,10 +69,12 @@ struct CgAim {
 };
 
 enum class CgPhase {
-  length,          // from totals = (pᴴAp): how far to go along p
-  turn,            // from totals = (rᴴz, rᴴr): whether to go on, and where
-  derived_length,  // from totals = (·, ·, zᴴAz), which give pᴴAp by a recurrence
-  drift            // from totals = (gᴴg), for the gap g between the true residual and r: whether r can be trusted
+  length,           // from totals = (pᴴAp): how far to go along p
+  turn,             // from totals = (rᴴz, rᴴr): whether to go on, and where
+  derived_length,   // from totals = (·, ·, zᴴAz), which give pᴴAp by a recurrence
+  drift,            // from totals = (gᴴg), for the gap g between the true residual and r: whether r can be trusted
+  measure,          // from totals = (rᴴD⁻¹r, ·, rᴴD⁻²r): the scaled residual, for the next turn
+  measure_and_turn  // both, for z = D⁻¹r
 };
 
 struct CgStepArguments {
@@ -89,6 +100,7 @@ STARTILE_HOST_DEVICE inline void choose_length(CgState& state, const CgLimits& l
       state.alpha = 0;
     } else if (curvature <= 0) {
       state.ending = CgEnding::indefinite;
+      state.curvature = curvature;
     } else if (!is_finite(curvature) || (curvature < cg_underflow && state.iterations > 0)) {
       state.ending = CgEnding::out_of_range;
     } else {
@@ -110,7 +122,8 @@ STARTILE_HOST_DEVICE inline void choose_turn(CgState& state, const CgLimits& lim
   state.beta = state.iterations == 0 || coasting || is_last ? 0 : rho / previous_rho;
   if (!is_finite(rho) || !is_finite(squared_residual)) {
     state.ending = CgEnding::out_of_range;
-  } else if (squared_residual <= limits.squared_target && !limits.coast) {
+  } else if (squared_residual <= limits.squared_target && state.squared_scaled <= limits.squared_target &&
+             !limits.coast) {
     state.ending = CgEnding::reached_target;
   } else if (is_last) {
     state.ending = CgEnding::out_of_iterations;
@@ -125,13 +138,19 @@ STARTILE_HOST_DEVICE inline void choose_turn(CgState& state, const CgLimits& lim
 template <class Sums>
 STARTILE_HOST_DEVICE void advance(const CgStepArguments& arguments, const Sums& totals, CgState& state) {
   const CgLimits& limits = arguments.limits;
+  if (arguments.phase == CgPhase::measure || arguments.phase == CgPhase::measure_and_turn) {
+    const double invariant = limits.invariant_weight != 0 ? limits.invariant_weight * totals[0] : 0;
+    const double in_x = limits.weight_in_x != 0 ? limits.weight_in_x * totals[2] : 0;
+    state.squared_scaled = invariant > in_x ? invariant : in_x;
+  }
   if (arguments.phase == CgPhase::length) {
     choose_length(state, limits, totals[0]);
-  } else if (arguments.phase == CgPhase::turn) {
+  } else if (arguments.phase == CgPhase::turn || arguments.phase == CgPhase::measure_and_turn) {
     choose_turn(state, limits, totals[0], totals[1]);
   } else if (arguments.phase == CgPhase::derived_length) {
     choose_length(state, limits, totals[2] - (state.beta != 0 ? state.beta * state.rho / state.alpha : 0));
-  } else if (state.ending == CgEnding::none && !limits.coast && totals[0] > state.squared_residual / 100) {
+  } else if (arguments.phase == CgPhase::drift && state.ending == CgEnding::none && !limits.coast &&
+             totals[0] > state.squared_residual / 100) {
     state.ending = CgEnding::drifted;
     state.frozen = true;
   }

@@ -16,13 +16,16 @@ void cg_residual(const NoArguments& /*none*/, In<CgState> state, In<T> q, In<T> 
   const Vec<R> alpha = splat(static_cast<R>(state->alpha));
   ProductSum<R> rz;
   ProductSum<R> rr;
+  ProductSum<R> zz;
   for_each_vector<R>(state->frozen ? 0 : r.rows * parts<T>, [&](int i, auto memory) HWY_ATTR {
     const Vec<R> residual = hn::NegMulAdd(alpha, memory.load(reals(q) + i), memory.load(reals(r) + i));
     memory.store(residual, reals(r) + i);
-    rz.add(residual, weights ? hn::Mul(memory.load(reals(weights) + i), residual) : residual);
+    const Vec<R> z = weights ? hn::Mul(memory.load(reals(weights) + i), residual) : residual;
+    rz.add(residual, z);
     rr.add(residual, residual);
+    zz.add(z, z);
   });
-  *terms = {{rz.total(), rr.total()}};
+  *terms = {{rz.total(), rr.total(), zz.total()}};
 }
 
 template <class T>

@@ -10,7 +10,7 @@ __global__ void cg_residual_kernel(const CgState* state, int count, const R* q, 
   if (now.frozen) return;
   Terms own;
   for_each_index(count, [&](int i) { cg_residual_entry(now, q, weights, r, i, own); });
-  add_from_all_threads(terms->value, {own.value[0], own.value[1]});
+  add_from_all_threads(terms->value, own.value);
 }
 
 template <class R>

@@ -11,7 +11,7 @@
 
 namespace startile::detail {
 
-/// r -= alpha q; terms = (rᴴ(weights ∘ r), rᴴr). Reads three vectors and writes one.
+/// r -= alpha q; terms = (rᴴz, rᴴr, zᴴz) for z = weights ∘ r. Reads three vectors and writes one.
 template <class T>
 using CgResidual = void(const NoArguments&, In<CgState> state, In<T> q, In<T> weights, InOut<T> r, Out<Terms> terms);
 STARTILE_CODELET(cg_residual, CgResidual)
@@ -33,8 +33,10 @@ template <class R>
 STARTILE_HOST_DEVICE void cg_residual_entry(const CgState& state, const R* q, const R* weights, R* r, int i,
                                             Terms& terms) {
   r[i] -= static_cast<R>(state.alpha) * q[i];
-  terms.value[0] += static_cast<double>(r[i]) * (weights != nullptr ? weights[i] * r[i] : r[i]);
-  terms.value[1] += static_cast<double>(r[i]) * r[i];
+  const R z = weights != nullptr ? weights[i] * r[i] : r[i];
+  terms.value[0] += real_product(r[i], z);
+  terms.value[1] += real_product(r[i], r[i]);
+  terms.value[2] += real_product(z, z);
 }
 
 template <class R>

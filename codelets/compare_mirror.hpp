@@ -22,9 +22,11 @@ using CompareMirror = void(const NoArguments&, In<T> a, In<T> mirror, In<Real<T>
 STARTILE_CODELET(compare_mirror, CompareMirror)
 
 /// An entry of Q D Qᴴ, say, carries rounding errors in proportion to √(aᵢᵢ aⱼⱼ), however small it is itself.
+/// The tolerance has room for an inverse, and for values that once were in single precision or text. That is safe
+/// because solvers refine their answers against A as it was given.
 template <class T>
 STARTILE_HOST_DEVICE bool differs_seriously(T value, T mirror, Real<T> scale) {
-  constexpr auto tolerance = static_cast<Real<T>>(64 * epsilon<T>);
+  constexpr auto tolerance = static_cast<Real<T>>(sizeof(Real<T>) == sizeof(float) ? 3e-4 : 1e-5);
   const T difference = value - conjugate(mirror);
   return !is_finite(difference) || magnitude(difference) > tolerance * scale + tolerance * magnitude(value);
 }

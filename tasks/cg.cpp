@@ -3,6 +3,7 @@
 #include "config/message.hpp"
 #include "tasks/columns.hpp"
 #include "tasks/dense_system.hpp"
+#include "tasks/diagnosis.hpp"
 #include "tasks/lockstep.hpp"
 #include "tasks/refinement.hpp"
 #include "tasks/sparse_system.hpp"
@@ -15,7 +16,9 @@ SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, con
                   Checkpoint* checkpoint) {
   check_arguments(b, x, b.rows(), options);
   if (system.refusal) return *system.refusal;
+  if (b.rows() == 0) return {};
   if (auto refusal = refuse_not_finite(b, x)) return *refusal;
+  if (auto refusal = find_unsolvable_row(system.zero_rows, b)) return *refusal;
 
   const bool shares_passes = system.a_for_many && b.cols() >= lockstep_least && checkpoint == nullptr && !system.narrow;
   std::vector<SolveResult> group;

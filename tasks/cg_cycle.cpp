@@ -53,14 +53,17 @@ class Cycle {
     Matrix<T>& q = vector("q");
     Matrix<T> preconditioned = vector_like(r_);
     const Matrix<T>& z = system_.preconditioner ? preconditioned : r_;
+    // The pass over r also finds its scaled norms. With Jacobi they travel with the other sums.
+    const bool measures_apart = limits_.has_weights() && !system_.weights;
+    const bool measures_in_turn = limits_.has_weights() && system_.weights;
     // It starts in mid-iteration: alpha, beta, p and q are zero at first, which makes p = z.
     return repeat([&](const auto& has_ended, const auto& /*pause*/) {
-      for_blocks(cg_residual_codelet(), {}, state(), q, system_.weights, r_, sums_);
-      if (system_.preconditioner) {
-        if (needs_direction()) system_.preconditioner->apply(r_, preconditioned);
-        dot(r_, preconditioned, sums_);
-      }
-      step(CgPhase::turn, sums_.sum());
+      for_blocks(cg_residual_codelet(), {}, state(), q, measures_apart ? system_.inverse_diagonal : system_.weights, r_,
+                 sums_);
+      if (measures_apart) step(CgPhase::measure, sums_.sum());
+      if (system_.preconditioner && needs_direction()) system_.preconditioner->apply(r_, preconditioned);
+      if (system_.preconditioner || measures_apart) dot(r_, z, sums_);
+      step(measures_in_turn ? CgPhase::measure_and_turn : CgPhase::turn, sums_.sum());
       for_blocks(cg_direction_codelet(), {}, state(), z, system_.weights, p, x_);
       if (has_ended()) return;
       multiply_and_dot(p, q);
@@ -138,7 +141,7 @@ class Cycle {
   CgState repeat(const CgIterations& iterations) { return iterate(state(), alone_, iterations, report_, checkpoint_); }
 
   static Tile<T> block_of(const Matrix<T>& vector, Index i) { return vector.tiles()(i); }
-  static Tile<T> block_of(const std::optional<Matrix<T>>& vector, Index i) {
+  static Tile<T> block_of(const std::shared_ptr<const Matrix<T>>& vector, Index i) {
     return vector ? vector->tiles()(i) : Tile<T>();
   }
   static Tile<Terms> block_of(Reduction& sums, Index i) { return sums.terms(i); }

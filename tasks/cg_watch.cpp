@@ -22,6 +22,7 @@ class KeptState {
     kept_.keep("iterations", copy_.iterations);
     kept_.keep("ending", copy_.ending);
     kept_.keep("frozen", copy_.frozen);
+    if (kept_.can_keep("curvature")) kept_.keep("curvature", copy_.curvature);
     if (!kept_.resumes()) return;
     state.store->changed(state.i, state.j);
     state.access(Access::write, [&](Block<CgState> record) { *record = copy_; });

@@ -55,6 +55,12 @@ void Checkpoint::expect(const std::string& name, const std::string& value) {
       folder_.path(), name, saved != found_->problem.end() ? quote(saved->second) : "missing", quote(value));
 }
 
+bool Checkpoint::awaits(const std::string& level) const {
+  if (!found_ || resumed_levels_.contains(level)) return false;
+  const auto first = found_->state.lower_bound(level + ".");
+  return first != found_->state.end() && first->first.starts_with(level + ".");
+}
+
 bool Checkpoint::is_due() {
   const bool asked = save_signal_.take() || std::chrono::steady_clock::now() - last_save_ >= interval_;
   wish_ = std::max(wish_, context_->world().patient_max(stop_signal_->take() ? stop : asked ? save_now : go_on));
@@ -144,7 +150,7 @@ const std::string& Checkpoint::saved_text(const std::string& name) const {
 
 Kept::Kept(Checkpoint* checkpoint, std::string level) : checkpoint_(checkpoint), level_(std::move(level)) {
   if (checkpoint_ == nullptr) return;
-  resumes_ = checkpoint_->found_ && checkpoint_->resumed_levels_.insert(level_).second;
+  resumes_ = checkpoint_->awaits(level_) && checkpoint_->resumed_levels_.insert(level_).second;
   if (checkpoint_->levels_++ == 0) {
     checkpoint_->stop_signal_.emplace(SIGTERM);
     checkpoint_->last_save_ = std::chrono::steady_clock::now();

@@ -26,6 +26,9 @@ class Checkpoint {
   /// Adds to the problem. Throws InputError if the checkpoint that was found is of another.
   void expect(const std::string& name, const std::string& value);
 
+  /// Whether the checkpoint that was found has a level of this name, which has not been resumed yet.
+  [[nodiscard]] bool awaits(const std::string& level) const;
+
   /// Whether the interval has passed or a signal has come, on any rank. It stays true until save().
   bool is_due();
   /// Waits for all tasks, and saves what is kept. A failure is only a warning. After SIGTERM it throws Stopped.
@@ -74,8 +77,13 @@ class Kept {
   Kept& operator=(const Kept&) = delete;
   ~Kept();
 
-  /// Whether naming a variable restores it: true for a level's first Kept in a resumed run.
+  /// Whether naming a variable restores it: true for the first Kept of a level that the checkpoint has.
   [[nodiscard]] bool resumes() const { return resumes_; }
+
+  /// False only for a variable that the checkpoint to resume from lacks, since an earlier release wrote it.
+  [[nodiscard]] bool can_keep(const std::string& name) const {
+    return !resumes_ || checkpoint_->found_->state.contains(level_ + "." + name);
+  }
 
   /// A number or enumerator that is the same on all ranks. Reals keep all their bits.
   template <class Number>

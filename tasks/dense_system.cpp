@@ -40,15 +40,6 @@ class GeneralOperator final : public Operator<T> {
   const Matrix<T>& a_;
 };
 
-/// weights = Jacobi's 1 / aᵢᵢ, or 0 where aᵢᵢ is not positive.
-template <Scalar T>
-void read_diagonal(Tiles<T>& a, Tiles<T>& weights) {
-  const auto read = [](In<T> tile, Out<T> weight) {
-    for (int k = 0; k < tile.rows; ++k) weight[k] = jacobi_weight(tile(k, k));
-  };
-  for (Index i = 0; i < a.rows().count(); ++i) submit_on_host<In<T>, Out<T>>("diagonal", read, a(i, i), weights(i));
-}
-
 template <Scalar T>
 void add_tile_preconditioner(System<T>& system, Tiles<T>& a, Preconditioner kind) {
   double entries = 0;
@@ -63,25 +54,34 @@ void add_tile_preconditioner(System<T>& system, Tiles<T>& a, Preconditioner kind
   add_block_preconditioner<T>(system, a.shared_context(), kind, [&](Index i) { return std::move(lowers[i]); });
 }
 
-/// Takes A on trust. It has Jacobi's weights, whichever preconditioner is to follow.
+/// Takes A on trust.
 template <Scalar T>
-System<T> unchecked_system(Tiles<T>& a) {
-  const auto product = std::make_shared<HermitianOperator<T>>(a);
+System<T> unchecked_system(Tiles<T>& a, Matrix<T> weights, Preconditioner kind) {
   const auto n = static_cast<double>(a.rows().size());
-  System<T> system{.vectors = product->vectors(),
-                   .a = product,
-                   .weights = make_matrix<T>(a.shared_context(), product->vectors()),
+  System<T> system{.vectors = weights.tiles().tiling(),
+                   .a = std::make_shared<HermitianOperator<T>>(a),
                    .repeatable = true,
                    .storage = "dense",
-                   .matrix_bytes = n * (n + 1) / 2 * sizeof(T)};
-  read_diagonal(a, system.weights->tiles());
+                   .matrix_bytes = n * (n + 1) / 2 * sizeof(T),
+                   .remedy = "solve it directly with cholesky"};
+  set_diagonal(system, std::move(weights), kind);
+  if (kind == Preconditioner::sgs || kind == Preconditioner::ic0) add_tile_preconditioner(system, a, kind);
   return system;
 }
 
+/// For a Hermitian A with a diagonal entry that is not positive. Finds the zero rows, or says what else is wrong.
 template <Scalar T>
-void choose_preconditioner(System<T>& system, Tiles<T>& a, Preconditioner kind) {
-  if (kind != Preconditioner::jacobi) system.weights.reset();
-  if (kind == Preconditioner::sgs || kind == Preconditioner::ic0) add_tile_preconditioner(system, a, kind);
+std::optional<SolveResult> examine_diagonal(const Matrix<T>& a, std::vector<int>& zero_rows) {
+  std::vector<double> diagonal(a.rows());
+  visit_written_tiles("diagonal", a.tiles(), [&](In<T> tile, Index top, Index left) {
+    for (int k = 0; top == left && k < tile.rows; ++k) diagonal[top + k] = real_part(tile(k, k));
+  });
+  a.tiles().context().world().sum_each(std::span(diagonal));
+  const auto bad =
+      find_entry<T>(a, [&](T value, Index /*row*/, Index col) { return value != T(0) && diagonal[col] <= 0; });
+  if (bad) return bad_diagonal(bad->col, a.at(bad->col, bad->col), std::ranges::max(diagonal) > 0);
+  for (const double entry : diagonal) zero_rows.push_back(entry == 0 ? 1 : 0);
+  return std::nullopt;
 }
 
 /// Copies the tiles that a product reads, scaled so that the diagonal starts near 1.
@@ -99,12 +99,24 @@ std::shared_ptr<NarrowSystem<T>> narrow_dense_system(Tiles<T>& a, const Matrix<T
   narrow->scale = power_of_two_near<T>(norm(weights));
   Tiles<Narrow<T>>& copy = narrow->matrix.emplace(make_matrix<Narrow<T>>(a.shared_context(), a.tiling())).tiles();
   for_each_read([&](Index i, Index j) { convert_tile(narrow->scale, a(i, j), copy(i, j)); });
-  narrow->system = unchecked_system(copy);
-  choose_preconditioner(narrow->system, copy, kind);
+  narrow->system = unchecked_system(copy, inverse_diagonal_of(copy), kind);
   return narrow;
 }
 
 }  // namespace
+
+template <Scalar T>
+Matrix<T> inverse_diagonal_of(Tiles<T>& a) {
+  Matrix<T> weights = make_matrix<T>(
+      a.shared_context(), {a.rows(), Axis(), [owner = a.tiling().owner](Index i, Index /*j*/) { return owner(i, i); }});
+  const auto read = [](In<T> tile, Out<T> weight) {
+    for (int k = 0; k < tile.rows; ++k) weight[k] = jacobi_weight(tile(k, k));
+  };
+  for (Index i = 0; i < a.rows().count(); ++i) {
+    submit_on_host<In<T>, Out<T>>("diagonal", read, a(i, i), weights.tiles()(i));
+  }
+  return weights;
+}
 
 void check_dense_preconditioner(const Context& context, Preconditioner kind) {
   if (context.scratch() == nullptr || kind == Preconditioner::none || kind == Preconditioner::jacobi) return;
@@ -118,20 +130,22 @@ System<T> dense_system(const Matrix<T>& a, Preconditioner preconditioner, bool m
   if (a.rows() != a.cols()) refuse("CG needs a square matrix, not {}x{}", a.rows(), a.cols());
   Tiles<T>& tiles = a.tiles();
   if (tiles.rows() != tiles.cols()) refuse("CG needs square tiles, which wrap_rows does not give");
-  System<T> system = unchecked_system(tiles);
-  const Matrix<T>& weights = *system.weights;
-
   const Asymmetry asymmetry = find_asymmetry(a);
   if (asymmetry.serious) return {.refusal = asymmetry.refusal};
-  if (const auto bad = find_entry<T>(weights, [](T weight, Index /*row*/, Index /*col*/) { return weight == T(0); })) {
-    return {.refusal = bad_diagonal(bad->row, a.at(bad->row, bad->row))};
+  Matrix<T> weights = inverse_diagonal_of(tiles);
+  std::vector<int> zero_rows;
+  if (find_entry<T>(weights, [](T weight, Index /*row*/, Index /*col*/) { return weight == T(0); })) {
+    if (auto refusal = examine_diagonal(a, zero_rows)) return {.refusal = refusal};
   }
 
+  const auto narrow = mixed_precision && a.rows() > 0 ? narrow_dense_system(tiles, weights, preconditioner) : nullptr;
+  System<T> system = unchecked_system(tiles, std::move(weights), preconditioner);
   const auto general = std::make_shared<GeneralOperator<T>>(a);
   if (asymmetry.any) system.exact_a = general;
   if (a.rows() >= lockstep_order) system.a_for_many = general;
-  if (mixed_precision && a.rows() > 0) system.narrow = narrow_dense_system(tiles, weights, preconditioner);
-  choose_preconditioner(system, tiles, preconditioner);
+  system.narrow = narrow;
+  system.zero_rows = std::move(zero_rows);
+  system.nearly_hermitian = asymmetry.any;
   return system;
 }
 
@@ -159,7 +173,9 @@ double dense_system_bytes(const Runtime& runtime, Index n, Index columns, const 
          (runtime.ranks() > 1 ? static_cast<double>(mirrors) : 0);
 }
 
-#define INSTANTIATE(T) template System<T> dense_system(const Matrix<T>&, Preconditioner, bool);
+#define INSTANTIATE(T)                               \
+  template Matrix<T> inverse_diagonal_of(Tiles<T>&); \
+  template System<T> dense_system(const Matrix<T>&, Preconditioner, bool);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

@@ -10,7 +10,7 @@ namespace startile {
 
 std::string_view to_string(Status status) {
   constexpr std::array names{"converged",     "fixed_iterations",      "max_iterations", "stagnated",
-                             "not_symmetric", "not_positive_definite", "not_finite"};
+                             "not_symmetric", "not_positive_definite", "not_finite",     "singular"};
   return names.at(static_cast<std::size_t>(status));
 }
 
@@ -81,12 +81,26 @@ SolveResult not_symmetric(Position where, T value, T mirror, bool one_triangle) 
 }
 
 template <Scalar T>
-SolveResult bad_diagonal(Index row, T value) {
+SolveResult bad_diagonal(Index row, T value, bool has_positive) {
+  const char* advice = value == T(0)  ? ", in a row that is not zero, so A is indefinite; use"
+                       : has_positive ? ", beside positive entries of the diagonal, so A is indefinite; use"
+                                      : ". If it is negative definite, negate A and b; otherwise use";
+  return refusal(Status::not_positive_definite,
+                 fmt::format("A is not positive definite: {} (counting from 1){} a least-squares method such as cgls",
+                             describe("A", {row, row}, value), advice));
+}
+
+template <Scalar T>
+std::optional<SolveResult> find_unsolvable_row(const std::vector<int>& zero_rows, const Matrix<T>& b) {
+  if (zero_rows.empty()) return std::nullopt;
+  const auto where =
+      find_entry<T>(b, [&](T value, Index row, Index /*col*/) { return zero_rows[row] != 0 && value != T(0); });
+  if (!where) return std::nullopt;
   return refusal(
-      Status::not_positive_definite,
-      fmt::format("A is not positive definite: {} (counting from 1). If it is negative definite, negate A and "
-                  "b; otherwise use a least-squares method such as cgls",
-                  describe("A", {row, row}, value)));
+      Status::singular,
+      fmt::format("A is singular: row {} is zero, but {} (counting from 1), so no x fits; give that unknown an "
+                  "equation, or set that entry of b to 0",
+                  where->row + 1, describe("b", *where, b.at(where->row, where->col))));
 }
 
 template <Scalar T>
@@ -109,7 +123,8 @@ SolveResult first_not_finite(const SparseRows<T>& a) {
   template std::optional<SolveResult> find_not_finite(const Matrix<T>&, std::string_view);                    \
   template SolveResult not_finite(std::string_view, Position, T);                                             \
   template SolveResult not_symmetric(Position, T, T, bool);                                                   \
-  template SolveResult bad_diagonal(Index, T);
+  template std::optional<SolveResult> find_unsolvable_row(const std::vector<int>&, const Matrix<T>&);         \
+  template SolveResult bad_diagonal(Index, T, bool);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace detail

@@ -44,7 +44,12 @@ SolveResult not_finite(std::string_view name, Position where, T value);
 template <Scalar T>
 SolveResult not_symmetric(Position where, T value, T mirror, bool one_triangle);
 
+/// `has_positive`: some other entry of the diagonal is positive.
 template <Scalar T>
-SolveResult bad_diagonal(Index row, T value);
+SolveResult bad_diagonal(Index row, T value, bool has_positive);
+
+/// Collective. A refusal if b is not zero in one of A's zero rows.
+template <Scalar T>
+std::optional<SolveResult> find_unsolvable_row(const std::vector<int>& zero_rows, const Matrix<T>& b);
 
 }  // namespace startile::detail

@@ -4,6 +4,7 @@
 #include <semaphore>
 #include <thread>
 
+#include "config/current_gpu.hpp"
 #include "tasks/refinement.hpp"
 #include "tasks/vectors.hpp"
 
@@ -61,13 +62,13 @@ class PausingSolver final : public Operator<T> {
   void run(const System<T>& shared, const Matrix<T>& b, Matrix<T>& x, SolveOptions options) {
     try {
       await_turn();
+      adopt_ranks_gpu();
       if (options.monitor)
         options.monitor = [this](Index, Index k, double residual) { reports_.emplace_back(k, residual); };
-      System<T> system{.vectors = shared.vectors,
-                       .a = borrowed<T>(this),
-                       .exact_a = shared.exact_a ? shared.exact_a : shared.a,
-                       .preconditioner = shared.preconditioner};
-      if (shared.weights) combine<T>(1, *shared.weights, 0, system.weights.emplace(vector_like(*shared.weights)));
+      System<T> system = shared;
+      system.a = borrowed<T>(this);
+      system.exact_a = shared.exact_a ? shared.exact_a : shared.a;
+      system.repeatable = false;
       result = solve_column_of(system, b, x, options, column_, nullptr);
     } catch (...) {
       error_ = std::current_exception();

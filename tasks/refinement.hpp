@@ -23,6 +23,4 @@ inline Index iteration_limit(const SolveOptions& options, Index unknowns) {
   return options.fixed_iterations.value_or(options.max_iterations.value_or(std::max<Index>(10 * unknowns, 10'000)));
 }
 
-std::string out_of_iterations_message(double relative_residual, Index iterations, bool least_squares);
-
 }  // namespace startile::detail

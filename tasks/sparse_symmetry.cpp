@@ -47,10 +47,24 @@ class Examination {
         return {not_symmetric(*where, value, at({where->col, where->row}), below != above)};
       }
     }
-    const auto bad = std::find_if(diagonal_.begin(), diagonal_.end(), [](T value) { return !(real_part(value) > 0); });
-    const Index row = world_.min(bad == diagonal_.end() ? a_.rows : own_.first_row + (bad - diagonal_.begin()));
-    if (row < a_.rows) return {bad_diagonal(row, at({row, row}))};
-    return {std::nullopt, exact};
+    const auto is_positive = [](T value) { return real_part(value) > 0; };
+    if (!world_.any(!std::all_of(diagonal_.begin(), diagonal_.end(), is_positive))) return {std::nullopt, exact};
+
+    Index bad = a_.rows;
+    std::vector<int> zero_rows(a_.rows);
+    for (Index row = own_.first_row + own_.rows() - 1; row >= own_.first_row; --row) {
+      const Index r = row - own_.first_row;
+      if (is_positive(diagonal_[r])) continue;
+      const auto is_zero = [](T value) { return value == T(0); };
+      zero_rows[row] =
+          std::all_of(own_.values.begin() + own_.starts[r], own_.values.begin() + own_.starts[r + 1], is_zero) ? 1 : 0;
+      if (zero_rows[row] == 0) bad = row;
+    }
+    bad = world_.min(bad);
+    const bool has_positive = world_.any(std::any_of(diagonal_.begin(), diagonal_.end(), is_positive));
+    if (bad < a_.rows) return {bad_diagonal(bad, at({bad, bad}), has_positive)};
+    world_.sum_each(std::span(zero_rows));
+    return {std::nullopt, exact, std::move(zero_rows)};
   }
 
  private:

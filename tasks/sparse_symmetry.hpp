@@ -8,9 +8,11 @@
 namespace startile::detail {
 
 struct SparseVerdict {
-  /// Set unless A is finite, Hermitian to rounding, and positive on its diagonal.
+  /// Set unless A is finite, Hermitian to rounding, and positive on its diagonal but for zero rows.
   std::optional<SolveResult> refusal{};
   bool exactly_hermitian = false;
+  /// As in System.
+  std::vector<int> zero_rows{};
 };
 
 /// Collective. Looks for what makes a square sparse matrix unfit for CG, and gives this rank's part of its diagonal.

@@ -18,21 +18,23 @@ bool is_factored(Preconditioner kind) { return kind == Preconditioner::sgs || ki
 template <Scalar T>
 System<T> packed_system(const SparseBlocks<T>& a, const Buffer<T>& diagonal, Preconditioner preconditioner) {
   const auto product = std::make_shared<SparseOperator<T>>(a, true);
-  System<T> system{.vectors = a.tiling,
-                   .a = product,
-                   .repeatable = true,
-                   .storage = product->storage(),
-                   .matrix_bytes = product->bytes()};
+  System<T> system{
+      .vectors = a.tiling,
+      .a = product,
+      .repeatable = true,
+      .storage = product->storage(),
+      .matrix_bytes = product->bytes(),
+      .remedy = preconditioner == Preconditioner::ic0 ? "give ic0 larger blocks (the tile)" : "precondition with ic0"};
   if (is_factored(preconditioner)) {
     add_block_preconditioner<T>(system, a.context, preconditioner,
                                 [&](Index i) { return lower_triangle(a.block(i - a.first_block)); });
-  } else if (preconditioner == Preconditioner::jacobi) {
-    system.weights = make_matrix<T>(a.context, a.tiling);
-    visit_tiles<Out>("weights", system.weights->tiles(), [&](Out<T> weights, Index top, Index /*left*/) {
-      const T* entry = &diagonal[top - a.own.first_row];
-      std::transform(entry, entry + weights.rows, weights.data, jacobi_weight<T>);
-    });
   }
+  Matrix<T> inverse_diagonal = make_matrix<T>(a.context, a.tiling);
+  visit_tiles<Out>("weights", inverse_diagonal.tiles(), [&](Out<T> weights, Index top, Index /*left*/) {
+    const T* entry = &diagonal[top - a.own.first_row];
+    std::transform(entry, entry + weights.rows, weights.data, jacobi_weight<T>);
+  });
+  set_diagonal(system, std::move(inverse_diagonal), preconditioner);
   return system;
 }
 
@@ -41,7 +43,7 @@ template <Scalar T>
 std::shared_ptr<NarrowSystem<T>> narrow_sparse_system(const SparseBlocks<T>& a, const Buffer<T>& diagonal,
                                                       Preconditioner preconditioner) {
   double least = HUGE_VAL;
-  for (const T entry : diagonal) least = std::min<double>(least, real_part(entry));
+  for (const T entry : diagonal) least = entry != T(0) ? std::min<double>(least, real_part(entry)) : least;
   auto narrow = std::make_shared<NarrowSystem<T>>();
   narrow->scale = 1 / power_of_two_near<T>(a.context->world().min(least));
   const auto rounded = [scale = static_cast<Real<T>>(narrow->scale)](const Buffer<T>& values) {
@@ -67,7 +69,7 @@ System<T> sparse_system(const SparseBlocks<T>& a, Preconditioner preconditioner,
   if (mixed_precision) check_can_narrow<T>();
   if (a.rows != a.cols) refuse("CG needs a square matrix, not {}x{}", a.rows, a.cols);
   Buffer<T> diagonal;
-  const SparseVerdict verdict = examine(a, diagonal);
+  SparseVerdict verdict = examine(a, diagonal);
   if (verdict.refusal) return {.refusal = verdict.refusal};
 
   const auto entries = static_cast<double>(a.own.entries());
@@ -81,6 +83,8 @@ System<T> sparse_system(const SparseBlocks<T>& a, Preconditioner preconditioner,
 
   System<T> system = packed_system(a, diagonal, preconditioner);
   if (!verdict.exactly_hermitian) system.exact_a = std::make_shared<SparseOperator<T>>(a, false);
+  system.zero_rows = std::move(verdict.zero_rows);
+  system.nearly_hermitian = !verdict.exactly_hermitian;
   if (mixed_precision && a.rows > 0) system.narrow = narrow_sparse_system(a, diagonal, preconditioner);
   return system;
 }

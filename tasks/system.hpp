@@ -6,6 +6,7 @@
 
 #include "startile/tasks/cg.hpp"
 #include "tasks/reduction.hpp"
+#include "tasks/scaled_norms.hpp"
 
 namespace startile::detail {
 
@@ -44,7 +45,13 @@ struct System {
   std::shared_ptr<NarrowSystem<T>> narrow{};
   /// At most one of these two: a general preconditioner, or a diagonal one as CgResidual takes it.
   std::shared_ptr<Operator<T>> preconditioner{};
-  std::optional<Matrix<T>> weights{};
+  std::shared_ptr<const Matrix<T>> weights{};
+  /// Jacobi's weights, whatever the preconditioner, if they are so uneven that ‖r‖ would hide some rows.
+  std::shared_ptr<const Matrix<T>> inverse_diagonal{};
+  /// How far the scaled norms of a residual may then lag behind the plain one.
+  double slack = scaled_slack;
+  /// For each row whether it is zero, so that its unknown is unused; empty if none is.
+  std::vector<int> zero_rows{};
   /// The operators do nothing but submit tasks, the same each time, so those can be kept and run again.
   bool repeatable = false;
   /// What carries the iteration's sums, if not StarPU-MPI.
@@ -55,6 +62,9 @@ struct System {
   std::string storage{};
   double matrix_bytes = 0;
   double shift = 0;
+  /// For messages: whether A differs from its adjoint by rounding, and what would take fewer iterations.
+  bool nearly_hermitian = false;
+  std::string remedy = "use a stronger preconditioner";
 
   /// Why the matrix is unfit, if it is; nothing else is set then.
   std::optional<SolveResult> refusal{};
@@ -64,6 +74,14 @@ struct System {
 template <Scalar T>
 std::shared_ptr<Operator<T>> borrowed(Operator<T>* map) {
   return {map, [](Operator<T>* /*map*/) {}};
+}
+
+/// Collective. Keeps Jacobi's weights for what needs them: that preconditioner, and the verdict if they are uneven.
+template <Scalar T>
+void set_diagonal(System<T>& system, Matrix<T> inverse_diagonal, Preconditioner kind) {
+  const auto shared = std::make_shared<const Matrix<T>>(std::move(inverse_diagonal));
+  if (spread_of(*shared) > scaled_slack) system.inverse_diagonal = shared;
+  if (kind == Preconditioner::jacobi) system.weights = shared;
 }
 
 /// How many vectors a solve keeps besides b and x, at most.

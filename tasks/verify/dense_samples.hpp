@@ -129,13 +129,14 @@ void sample_reduce(Bench<T>& bench, int n, int which) {
 template <Scalar T>
 void sample_cg_step(Bench<T>& bench, int n, int which) {
   const Tile<CgState> state = bench.record(CgState{3, 200, 0.5, 0.25, 1});
-  bench.run(cg_step_codelet(), {static_cast<CgPhase>(which), {1e-9, 1e9, 5}},
+  bench.run(cg_step_codelet(), {static_cast<CgPhase>(which), {1e-9, 1e9, 5, false, 2, 0.5}},
             bench.record(totals_of({{1.0 * n, 0.25, 9}})), state);
   bench.note(state, [](const CgState& now) {
     return AnyBench::Numbers{now.alpha,
                              now.beta,
                              now.rho,
                              now.squared_residual,
+                             now.squared_scaled,
                              static_cast<double>(now.iterations),
                              static_cast<double>(now.ending),
                              now.frozen ? 1.0 : 0.0};
@@ -209,7 +210,7 @@ Samples<T> dense_samples() {
           {"cg_direction", {sample_cg_direction<T>, 3, cpu, gpu}},
           {"cg_dots", {sample_cg_dots<T>, 1, cpu, gpu}},
           {"cg_residual", {sample_cg_residual<T>, 3, cpu, gpu}},
-          {"cg_step", {sample_cg_step<T>, 4, 1, 1}},
+          {"cg_step", {sample_cg_step<T>, 6, 1, 1}},
           {"cg_weigh", {sample_cg_weigh<T>, 1, cpu, gpu}},
           {"combine", {sample_combine<T>, 3, cpu / 8, gpu / 8}},
           {"compare_mirror", {sample_compare_mirror<T>, 4, 1024, 4096}},

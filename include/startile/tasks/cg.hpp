@@ -20,7 +20,8 @@ enum class Status {
   stagnated,
   not_symmetric,
   not_positive_definite,
-  not_finite
+  not_finite,
+  singular
 };
 
 /// The enumerator's name.
@@ -32,6 +33,7 @@ enum class CgVariant { classic, single_reduction, pipelined };
 
 struct SolveOptions {
   /// Converged means ‖b − A x‖ ≤ max(rtol ‖b‖, atol). The default rtol is 1e-8, or 1e-5 in single precision.
+  /// Where rtol decides and a matrix's diagonal is uneven, the residual must be small with its rows scaled, too.
   std::optional<double> rtol{};
   double atol = 0;
   /// The default is ten times the number of unknowns, and at least 10,000.
