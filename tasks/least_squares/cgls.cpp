@@ -9,7 +9,9 @@
 #include "tasks/checkpoint.hpp"
 #include "tasks/columns.hpp"
 #include "tasks/diagnosis.hpp"
+#include "tasks/endings.hpp"
 #include "tasks/least_squares/batches.hpp"
+#include "tasks/least_squares/corrections.hpp"
 #include "tasks/refinement.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/vectors.hpp"
@@ -46,7 +48,7 @@ SolveResult result_of(const ColumnOutcome& outcome, const SolveOptions& options)
   if (outcome.ending == ColumnOutcome::converged) return result;
   result.status = options.fixed_iterations ? Status::fixed_iterations : Status::max_iterations;
   if (!options.fixed_iterations)
-    result.message = out_of_iterations_message(result.relative_residual, result.iterations, true);
+    result.message = out_of_iterations_message(result.relative_residual, result.iterations, least_squares_remedy);
   return result;
 }
 
@@ -57,12 +59,20 @@ void check_problem(Index rows, Index cols, const Matrix<T>& b, const Matrix<T>& 
   if (options.mixed_precision) refuse("cgls has no mixed precision");
 }
 
+/// A fixed number of iterations is for timing, and claims no accuracy.
+template <Scalar T>
+bool is_uneven(const NormalEquations<T>& equations, const SolveOptions& options) {
+  return equations.system.inverse_diagonal && !options.fixed_iterations;
+}
+
 /// The normal equations for one right-hand side, which is scaled to a norm near 1 as A is.
 template <Scalar T>
 class ScaledColumn {
  public:
-  ScaledColumn(const NormalEquations<T>& equations, const Matrix<T>& b, Index column)
+  ScaledColumn(const NormalEquations<T>& equations, const std::optional<Independence>& independence, const Matrix<T>& b,
+               Index column)
       : equations_(equations),
+        independence_(independence),
         b_(make_matrix<T>(b.tiles().shared_context(), equations.measurements)),
         right_side_(make_matrix<T>(b.tiles().shared_context(), equations.system.vectors)),
         squares_(b_.tiles()) {
@@ -82,9 +92,7 @@ class ScaledColumn {
     options.atol =
         static_cast<double>(std::min<long double>(1.0L * options.atol * equations_.scale * factor_, DBL_MAX));
 
-    const NormalResidual<T> residual = std::bind_front(&ScaledColumn::find_residual, this);
-    LeastSquaresResult result{
-        solve_column(equations_.system, right_side_, unknowns, options, column, checkpoint, residual)};
+    LeastSquaresResult result{solve_scaled(unknowns, column, options, checkpoint)};
     if (result.status != Status::converged) {  // the last residual may have been that of a worse solution
       Matrix<T> unused = vector_like(right_side_);
       find_residual(&unknowns, unused);
@@ -104,6 +112,35 @@ class ScaledColumn {
   }
 
  private:
+  SolveResult solve_scaled(Matrix<T>& x, Index column, SolveOptions options, Checkpoint* checkpoint) {
+    const NormalResidual<T> residual = std::bind_front(&ScaledColumn::find_residual, this);
+    const auto iterate = [&] {
+      return solve_column(equations_.system, right_side_, x, options, column, checkpoint, residual);
+    };
+    if (!is_uneven(equations_, options)) return iterate();
+    const double rtol = relative_tolerance<T>(options);
+    const long double length = norm(right_side_);
+    if (length == 0 || (options.atol > 0 && options.atol >= rtol * length)) return iterate();
+    if (independence_) {
+      // An earlier release made no corrections, so its checkpoint is of the plain iteration.
+      const Index before = checkpoint != nullptr && checkpoint->awaits("column") ? iterate().iterations : 0;
+      SolveResult result =
+          solve_by_corrections(equations_, *independence_, length, x, options, column, checkpoint, residual);
+      result.iterations += before;
+      return result;
+    }
+    // A row's say in the normal equations falls with the square of its size.
+    options.rtol = rtol * static_cast<double>(std::pow(std::min(1.0L, even_spread<T> / equations_.row_spread), 2));
+    SolveResult result = iterate();
+    const bool is_beyond_rounding = *options.rtol < std::min(rtol, epsilon<T>);
+    if (*options.rtol < rtol &&
+        (result.status == Status::stagnated || (result.status == Status::converged && is_beyond_rounding))) {
+      result.status = Status::stagnated;
+      result.message = uneven_rows_message(equations_.row_spread);
+    }
+    return result;
+  }
+
   double find_residual(const Matrix<T>* x, Matrix<T>& r) {
     if (x == nullptr) {
       combine<T>(1, right_side_, 0, r);
@@ -117,6 +154,7 @@ class ScaledColumn {
   }
 
   const NormalEquations<T>& equations_;
+  const std::optional<Independence>& independence_;
   Matrix<T> b_;
   Matrix<T> right_side_;
   Reduction squares_;
@@ -132,10 +170,11 @@ CglsResult solve(const NormalEquations<T>& equations, const Matrix<T>& b, Matrix
                  Checkpoint* checkpoint) {
   check_problem(equations.rows, equations.cols, b, x, options);
   if (equations.system.refusal) return {{*equations.system.refusal}};
+  if (b.rows() == 0 && x.rows() == 0) return {{{}, 0}};
   // A refusal leaves all of x as it was. The fused task does that for a single column, and so saves it this pass.
   if (auto refusal = b.cols() > 1 ? refuse_not_finite(b, x) : std::nullopt) return {{*refusal}};
 
-  const bool fuses = equations.panel && !options.monitor && checkpoint == nullptr &&
+  const bool fuses = equations.panel && !is_uneven(equations, options) && !options.monitor && checkpoint == nullptr &&
                      options.variant == CgVariant::classic && b.cols() > 0;
   const std::vector<ColumnOutcome> outcomes =
       fuses ? solve_fused(equations, b, x, options) : std::vector<ColumnOutcome>(b.cols());
@@ -149,11 +188,13 @@ CglsResult solve(const NormalEquations<T>& equations, const Matrix<T>& b, Matrix
   if (auto refusal = b.cols() == 1 && all.fused_columns == 0 ? refuse_not_finite(b, x) : std::nullopt)
     return {{*refusal}};
 
+  const auto independence = is_uneven(equations, options) ? test_independence(equations, options) : std::nullopt;
   Kept kept(checkpoint, "least_squares");
   kept.keep("residual_norm", all.residual_norm);
   static_cast<SolveResult&>(all) = for_each_column(x, checkpoint, [&](Index column) -> SolveResult {
     if (outcomes[column].ending != ColumnOutcome::unsolved) return result_of(outcomes[column], options);
-    const LeastSquaresResult result = ScaledColumn<T>(equations, b, column).solve(x, column, options, checkpoint);
+    const LeastSquaresResult result =
+        ScaledColumn<T>(equations, independence, b, column).solve(x, column, options, checkpoint);
     all.residual_norm = std::max(all.residual_norm, result.residual_norm);
     return static_cast<const SolveResult&>(result);
   });

@@ -3,12 +3,14 @@
 #include <climits>
 #include <numeric>
 
+#include "codelets/cg_vectors.hpp"
 #include "codelets/dot.hpp"
 #include "codelets/normal_product.hpp"
 #include "codelets/registry.hpp"
 #include "config/message.hpp"
 #include "data/sparse_assembly.hpp"
 #include "tasks/diagnosis.hpp"
+#include "tasks/least_squares/scales.hpp"
 #include "tasks/retile.hpp"
 #include "tasks/scatter.hpp"
 #include "tasks/sparse_operator.hpp"
@@ -120,6 +122,40 @@ NormalEquations<T> scaled_for(Index rows, Index cols, long double norm, double d
           .noise = 4 * epsilon<T> * typical};
 }
 
+/// Completes the system, which has its vectors.
+template <Scalar T>
+void note_scales(NormalEquations<T>& equations, const Scales& scales, const std::shared_ptr<Context>& context) {
+  const auto square_of = [&](double column) {
+    return std::pow(static_cast<long double>(column) * equations.scale, 2) + equations.squared_damping;
+  };
+  double least = HUGE_VAL;
+  double most = 0;
+  for (const double column : scales.columns) {
+    if (column == 0) continue;
+    ++equations.used_columns;
+    least = std::min(least, column);
+    most = std::max(most, column);
+  }
+  // Rows that differ by more than this may vanish from the normal equations, whatever the columns' scales.
+  const bool may_hide_rows = scales.given_row_spread * std::sqrt(epsilon<T>) > 1;
+  equations.row_spread = std::max(scales.row_spread, may_hide_rows ? scales.given_row_spread : 1);
+  equations.least_column = std::sqrt(square_of(least));
+  const long double spread = std::sqrt(square_of(most)) / equations.least_column;
+  if (!(std::max(spread, scales.row_spread) > even_spread<T>)) return;
+  if (square_of(least) < std::numeric_limits<Real<T>>::min() / epsilon<T>) {
+    equations.system.refusal = {
+        Status::not_finite, 0, NAN,
+        fmt::format(
+            "the columns of A differ in size by {:.2g}, and the square of that leaves the range of {}; rescale them",
+            static_cast<double>(spread), name_of(scalar_type<T>))};
+    return;
+  }
+  Matrix<T> inverse_squares = make_matrix<T>(context, equations.system.vectors);
+  inverse_squares.fill([&](Index j, Index /*col*/) { return jacobi_weight(T(square_of(scales.columns[j]))); });
+  equations.system.inverse_diagonal = std::make_shared<const Matrix<T>>(std::move(inverse_squares));
+  equations.system.slack = 1;
+}
+
 }  // namespace
 
 template <Scalar T>
@@ -148,6 +184,7 @@ NormalEquations<T> normal_equations(const Matrix<T>& a, double damping, const Pa
                                  static_cast<double>(rows.longest() * width), sizeof(T),
                                  "least squares with this matrix");
 
+  const Scales scales = scales_of(a);
   const auto in_turn = ranks_in_turn(context.ranks());
   const auto products =
       std::make_shared<PanelProducts<T>>(tiles.shared_context(), Tiling{Axis(a.cols(), width), rows, in_turn});
@@ -159,7 +196,9 @@ NormalEquations<T> normal_equations(const Matrix<T>& a, double damping, const Pa
                       .a = std::make_shared<DampedNormal<T>>(equations),
                       .repeatable = equations.panel.has_value(),
                       .storage = "dense",
-                      .matrix_bytes = row_bytes * static_cast<double>(a.rows())};
+                      .matrix_bytes = row_bytes * static_cast<double>(a.rows()),
+                      .remedy = least_squares_remedy};
+  note_scales(equations, scales, tiles.shared_context());
   return equations;
 }
 
@@ -191,7 +230,9 @@ NormalEquations<T> normal_equations(const SparseBlocks<T>& a, double damping) {
                       .a = std::make_shared<DampedNormal<T>>(equations),
                       .repeatable = cuts.count() == 1,
                       .storage = "rows of A and of its adjoint",
-                      .matrix_bytes = products->bytes()};
+                      .matrix_bytes = products->bytes(),
+                      .remedy = least_squares_remedy};
+  note_scales(equations, scales_of(a), a.context);
   return equations;
 }
 

@@ -37,7 +37,14 @@ struct NormalEquations {
   double noise = 0;
   /// The scaled Aᴴ, if it is dense and one tile.
   std::optional<Tile<T>> panel{};
+  /// From Scales. If this or the columns are uneven, the system has an inverse diagonal, from the columns' scales.
+  long double row_spread = 1;
+  /// The columns that are not zero, and the least scale among them, scaled and with the damping.
+  Index used_columns = 0;
+  long double least_column = 0;
 };
+
+inline constexpr auto least_squares_remedy = "add damping";
 
 struct PanelLayout {
   /// A panel has about this many entries.
