@@ -92,8 +92,9 @@ int solve_with(SolverJob& solver, Preconditioner preconditioner, const AnyMatrix
   const Index iterated = solver.iterations_run();
   report_solve(solver, preconditioner, system, result, entries,
                iterated > 0 ? seconds / static_cast<double>(iterated) : HUGE_VAL);
-  return solver.finish(result, vectors.x,
-                       [&](double rtol) { return check_solution(a, vectors.b, vectors.x, rtol, solver.options.atol); });
+  return solver.finish(result, vectors.x, [&](double rtol, bool scaled) {
+    return check_solution(a, vectors.b, vectors.x, rtol, solver.options.atol, scaled);
+  });
 }
 
 template <Scalar T>

@@ -67,9 +67,9 @@ int fit_with(SolverJob& solver, const CglsRequest& request, const AnyMatrix& a, 
       vectors.x, [&] { result = solve(equations, vectors.b, vectors.x, solver.options, job.checkpoint()); });
   report_fit(solver, request, result, equations.system, entries, seconds);
   equations = {};
-  return solver.finish(result, vectors.x, [&](double rtol) {
+  return solver.finish(result, vectors.x, [&](double rtol, bool scaled) {
     restore();
-    return check_least_squares(a, vectors.b, vectors.x, request.damping, rtol, solver.options.atol);
+    return check_least_squares(a, vectors.b, vectors.x, request.damping, rtol, solver.options.atol, scaled);
   });
 }
 

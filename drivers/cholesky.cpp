@@ -4,8 +4,11 @@
 
 #include "drivers/job.hpp"
 #include "tasks/dense_symmetry.hpp"
+#include "tasks/dense_system.hpp"
 #include "tasks/fingerprint.hpp"
+#include "tasks/least_eigenvalue.hpp"
 #include "tasks/residual.hpp"
+#include "tasks/vectors.hpp"
 
 namespace startile::detail {
 namespace {
@@ -48,6 +51,11 @@ class CholeskyRun {
                       "indefinite, or singular in {1}; shift its diagonal, or use a least-squares method such as cgls",
                       *bad + 1, name_of(scalar_type<T>)));
     }
+    job_.phase("check", [&] { eigenvalue_ = least_scaled_eigenvalue(a_, *inverse_diagonal_); });
+    if (eigenvalue_ <= singular_eigenvalue<T>) {
+      return singular(
+          fmt::format("with its diagonal scaled to ones, it has an eigenvalue of {:.1g} or less", eigenvalue_));
+    }
     if (sides_) return conclude_solve();
     if (check_factor && !job_.verify([&] { return check_factor(a_); }))
       return job_.finish(layout_, "check_failed", check_failure);
@@ -67,7 +75,8 @@ class CholeskyRun {
     const auto share = [&](Index cols) { return local_bytes(n_, cols, layout, sizeof(T), runtime.rank()); };
     // A file that comes entry by entry is held whole until its triangles have been compared.
     const double factor = std::max(cholesky_bytes(runtime, n_, layout, sizeof(T)), loader_ ? 0 : share(n_));
-    job_.require_memory(factor + 2 * share(columns_), tile_entries(n_, std::max(n_, columns_), layout));
+    job_.require_memory(factor + 2 * share(columns_), tile_entries(n_, std::max(n_, columns_), layout),
+                        "solve with cg, which keeps it sparse");
     return layout;
   }
 
@@ -84,6 +93,11 @@ class CholeskyRun {
       checkpoint->expect("A", fingerprint(a_, true));
     }
     Asymmetry asymmetry = find_asymmetry(a_, loader_);
+    is_hermitian_ = !asymmetry.any;
+    inverse_diagonal_ = inverse_diagonal_of(a_.tiles());
+    if (!asymmetry.serious && !is_hermitian_ && sides_) {
+      whole_ = loader_ ? make_matrix<T>(job_.runtime().context(), a_.tiles().tiling()) : source_.allocate<T>(layout_);
+    }
     if (!asymmetry.serious) return find_not_finite(x_, "b");
     if (asymmetry.refusal.status == Status::not_finite) {
       const Index pivot = std::max(asymmetry.serious->row, asymmetry.serious->col) + 1;
@@ -116,35 +130,68 @@ class CholeskyRun {
     return bad;
   }
 
-  /// The factor has taken A's place, so A is loaded again for the residual.
+  int singular(const std::string& evidence) {
+    return job_.finish(
+        layout_, "singular",
+        fmt::format("A is singular in {}: its pivots are positive, but {}; fix its free unknowns, shift its "
+                    "diagonal{}, or use a least-squares method such as cgls",
+                    name_of(scalar_type<T>), evidence, sizeof(Real<T>) == sizeof(float) ? ", take a wider type" : ""));
+  }
+
+  /// The factor has taken A's place, so A is loaded again. If it is exactly Hermitian, that ends the factor.
+  GivenMatrix<T> load_as_given() {
+    if (is_hermitian_) {
+      load_matrix();
+      return {a_, true};
+    }
+    if (!loader_) source_.load_into(*whole_);
+    return {*whole_, false, loader_};
+  }
+
+  /// The factor is of A's lower triangle. Where the upper one differs, x is corrected for as long as that helps.
+  DirectResidual refine(const GivenMatrix<T>& a, Matrix<T>& r) {
+    for (double before = HUGE_VAL;;) {
+      sides_->load_into(r);
+      const DirectResidual residual = take_residual(a, *inverse_diagonal_, x_, r);
+      const double error = residual.backward_error;
+      if (is_hermitian_ || !(error > 4 * epsilon<T> && error < std::exchange(before, error) / 2)) return residual;
+      cholesky_solve(a_, r);
+      combine<T>(1, r, 1, x_);
+    }
+  }
+
   int conclude_solve() {
     Matrix<T> b = make_matrix<T>(job_.runtime().context(), x_.tiles().tiling());
-    job_.phase("check", [&] {
-      load_matrix();
+    std::optional<GivenMatrix<T>> a;
+    DirectResidual residual;
+    job_.phase("check", [&] { residual = refine(a.emplace(load_as_given()), b); });
+    const bool passed = !job_.checks() || job_.verify([&] {
       sides_->load_into(b);
+      return check_direct_solution(*a, *inverse_diagonal_, b, x_);
     });
-    const bool passed = !job_.checks() || job_.verify([&] { return check_direct_solution(a_, b, x_); });
-    double residual = 0;
-    job_.phase("check", [&] { residual = subtract_hermitian_product(a_, x_, b); });
-    job_.report().field("relative_residual", residual);
-    job_.report().line("residual", fmt::format("{:.2e}, relative to b and recomputed", residual));
+    job_.report().field("relative_residual", residual.relative);
+    job_.report().line("residual", fmt::format("{:.2e}, relative to b and recomputed", residual.relative));
     const std::string_view type = name_of(scalar_type<T>);
     const auto is_normal = [](T value, Index /*row*/, Index /*col*/) { return std::isnormal(magnitude(value)); };
-    if (std::isnan(residual) || (residual >= 0.5 && !find_entry<T>(x_, is_normal))) {
+    if (std::isnan(residual.relative) || (residual.relative >= 0.5 && !find_entry<T>(x_, is_normal))) {
       return job_.finish(
           layout_, "not_finite",
           fmt::format("the solution or its product with A leaves the range of {}; rescale A and b", type));
     }
-    if (!passed) return job_.finish(layout_, "check_failed", check_failure);
-    if (residual >= 0.5) {
-      return job_.finish(layout_, "not_positive_definite",
-                         fmt::format("A is singular in {}: its pivots are positive, but the relative residual is "
-                                     "{:.2g}; use a wider type, or a "
-                                     "least-squares method such as cgls",
-                                     type, residual));
+    if (!is_hermitian_ && residual.backward_error > (64 + static_cast<double>(n_)) * epsilon<T>) {
+      return job_.finish(
+          layout_, "not_symmetric",
+          "A differs little from its mirror image, but too much for a matrix so ill-conditioned or unevenly "
+          "scaled; average the two, or use a least-squares method such as cgls");
     }
-    if (residual > std::sqrt(epsilon<T>) && job_.runtime().rank() == 0) {
-      tell(fmt::format("warning: the relative residual is {:.2g}, since A is ill-conditioned for {}", residual, type));
+    if (!passed) return job_.finish(layout_, "check_failed", check_failure);
+    if (residual.least_relative >= 0.5)
+      return singular(fmt::format("the relative residual is {:.2g}", residual.relative));
+    if (job_.runtime().rank() == 0 && residual.least_relative > std::sqrt(epsilon<T>)) {
+      tell(fmt::format("warning: the relative residual is {:.2g}, since A is ill-conditioned for {}", residual.relative,
+                       type));
+    } else if (job_.runtime().rank() == 0 && eigenvalue_ < 100 * epsilon<T>) {
+      tell(fmt::format("warning: A is nearly singular in {}, so x may have only a digit or two right", type));
     }
     job_.save(x_, flat_);
     return job_.finish(layout_, "ok");
@@ -160,6 +207,11 @@ class CholeskyRun {
   Layout layout_;
   Matrix<T> a_;
   Matrix<T> x_;
+  bool is_hermitian_ = true;
+  std::optional<Matrix<T>> inverse_diagonal_;
+  /// For both triangles of an A that is not exactly Hermitian, beside the factor.
+  std::optional<Matrix<T>> whole_;
+  double eigenvalue_ = 0;
 };
 
 int run_cholesky(const Options& options) {

@@ -3,6 +3,7 @@
 #include "config/context.hpp"
 #include "config/message.hpp"
 #include "data/io/text_output.hpp"
+#include "drivers/saved_files.hpp"
 
 namespace startile::detail {
 
@@ -40,6 +41,7 @@ void History::save() const {
   TextOutput out(runtime_.context()->crew(), *path_);
   out.append("column,iteration,relative_residual\n" + rows_);
   out.commit();
+  saved_files().push_back(*path_);
 }
 
 }  // namespace startile::detail

@@ -220,11 +220,12 @@ ScalarType Job::choose_type(std::initializer_list<const Operand*> operands, bool
   return *type_;
 }
 
-void Job::require_memory(double bytes, double tile_entries) const {
+void Job::require_memory(double bytes, double tile_entries, std::string_view if_sparse) const {
   const std::string in_dense_form = fmt::format("this job, with {} in dense form,", format_list(sparse_operands_));
   const std::size_t element_size = visit_scalar(*type_, [](auto zero) { return sizeof zero; });
   runtime_.context()->memory().require_tiles(bytes, tile_entries, element_size,
-                                             sparse_operands_.empty() ? "this job" : in_dense_form);
+                                             sparse_operands_.empty() ? "this job" : in_dense_form,
+                                             sparse_operands_.empty() ? "" : if_sparse);
 }
 
 double Job::timed(const std::function<void()>& step, const std::function<std::string()>& progress) {

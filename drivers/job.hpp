@@ -10,6 +10,7 @@
 #include "drivers/operand.hpp"
 #include "drivers/options.hpp"
 #include "drivers/report.hpp"
+#include "drivers/saved_files.hpp"
 #include "tasks/check.hpp"
 #include "tasks/checkpoint.hpp"
 
@@ -44,7 +45,8 @@ class Job {
   /// --type, or the widest among the files, made complex if `needs_complex`. Null operands are passed over.
   ScalarType choose_type(std::initializer_list<const Operand*> operands, bool needs_complex = false);
   /// Refuses the job unless each rank has this much room for its dense matrices, in tiles of up to so many entries.
-  void require_memory(double bytes, double tile_entries) const;
+  /// `if_sparse` is what to advise if an operand is sparse.
+  void require_memory(double bytes, double tile_entries, std::string_view if_sparse = {}) const;
 
   /// Times `step` until its tasks end, as the field NAME_seconds.
   void phase(const std::string& name, const std::function<void()>& step);
@@ -58,7 +60,9 @@ class Job {
 
   template <Scalar T>
   void save(const Matrix<T>& result, bool flat) {
-    if (output_) phase("save", [&] { save_as(result, *output_, flat); });
+    if (!output_) return;
+    phase("save", [&] { save_as(result, *output_, flat); });
+    saved_files().push_back(*output_);
   }
 
   /// Prints the report with the fields that all commands share, and `problem` if there is one.

@@ -4,12 +4,15 @@
 
 #include "config/communicator.hpp"
 #include "config/environment.hpp"
+#include "config/memory_budget.hpp"
 #include "config/mpi_session.hpp"
 #include "config/save_signals.hpp"
+#include "config/tracing.hpp"
 #include "drivers/completion.hpp"
 #include "drivers/manual.hpp"
 #include "drivers/options.hpp"
 #include "drivers/report.hpp"
+#include "drivers/saved_files.hpp"
 
 namespace startile::detail {
 namespace {
@@ -72,6 +75,7 @@ void start_mpi_for(const std::vector<std::string>& arguments, EnvironmentDefault
       break;  // it comes again when the ranks can agree on it
     }
   }
+  require_room_for_threads(1);  // MPI would abort without a word about memory
   start_mpi();
 }
 
@@ -84,12 +88,15 @@ int run(const std::vector<std::string>& arguments) {
   const Communicator world;
   int code = exit_success;
   try {
+    Tracing::keep_losses();
     code = dispatch(world, arguments);
+    world.together(Tracing::throw_loss);  // a trace is written only when StarPU stops
   } catch (const Error& error) {
-    if (world.rank() == 0) tell(error.what());
+    if (world.rank() == 0) tell(with_saved_files(error.what()));
     code = exit_code_for(error);
   }
   world.barrier();  // a launcher kills all ranks when one exits with an error, so rank 0 must have had its say
+  if (code == exit_system_failure) exit_without_destructors(code);
   return code;
 }
 

@@ -133,7 +133,8 @@ double SolverJob::measure(Matrix<T>& x, const std::function<void()>& solve) {
 }
 
 template <Scalar T>
-int SolverJob::finish(const SolveResult& result, const Matrix<T>& x, const std::function<CheckResult(double)>& check) {
+int SolverJob::finish(const SolveResult& result, const Matrix<T>& x,
+                      const std::function<CheckResult(double, bool)>& check) {
   job.report().field("iterations", result.iterations);
   job.report().field("restarts", result.restarts);
   job.report().field("relative_residual", result.relative_residual);
@@ -141,8 +142,9 @@ int SolverJob::finish(const SolveResult& result, const Matrix<T>& x, const std::
   job.report_resumption(resumed_from_, "iteration");
   if (has_solution(result.status)) {
     // Short of convergence, the claim to check is the residual that is reported.
-    const double rtol = result.status == Status::converged ? relative_tolerance<T>(options) : result.relative_residual;
-    if (job.checks() && !job.verify([&] { return check(rtol); }))
+    const bool converged = result.status == Status::converged;
+    const double rtol = converged ? relative_tolerance<T>(options) : result.relative_residual;
+    if (job.checks() && !job.verify([&] { return check(rtol, converged); }))
       return job.finish(reported_, "check_failed", check_failure);
     job.save(x, flat_);
   }
@@ -156,7 +158,7 @@ int SolverJob::finish(const SolveResult& result, const Matrix<T>& x, const std::
   template SolverJob::Vectors<T> SolverJob::load_vectors(const Matrix<T>&);       \
   template SolverJob::Vectors<T> SolverJob::load_vectors(const SparseMatrix<T>&); \
   template double SolverJob::measure(Matrix<T>&, const std::function<void()>&);   \
-  template int SolverJob::finish(const SolveResult&, const Matrix<T>&, const std::function<CheckResult(double)>&);
+  template int SolverJob::finish(const SolveResult&, const Matrix<T>&, const std::function<CheckResult(double, bool)>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

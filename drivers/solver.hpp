@@ -51,9 +51,9 @@ class SolverJob {
   /// Of the last run, over all columns, as far as the monitor heard of them.
   [[nodiscard]] Index iterations_run() const { return history_.iterations() - resumed_from_; }
 
-  /// Reports the result, runs check(rtol) if wished, saves, and returns the exit code.
+  /// Reports the result, runs check(rtol, converged) if wished, saves, and returns the exit code.
   template <Scalar T>
-  int finish(const SolveResult& result, const Matrix<T>& x, const std::function<CheckResult(double)>& check);
+  int finish(const SolveResult& result, const Matrix<T>& x, const std::function<CheckResult(double, bool)>& check);
 
   Job job;
   SolveOptions options;

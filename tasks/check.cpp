@@ -8,6 +8,8 @@
 #include "codelets/gemm.hpp"
 #include "data/sparse_blocks.hpp"
 #include "startile/data/sparse_matrix.hpp"
+#include "tasks/least_squares/scales.hpp"
+#include "tasks/scaled_norms.hpp"
 #include "tasks/submit.hpp"
 
 namespace startile::detail {
@@ -56,9 +58,11 @@ void multiply_tile(In<T> tile, Op op, const WideOf<T>* x, const Wide* x_sizes, G
   }
 }
 
-/// With `hermitian`, the lower triangle of the matrix stands for the upper one too.
+/// With `hermitian`, the lower triangle of the matrix stands for the upper one too. With `load`, the matrix is blank,
+/// and each tile is loaded for its turn.
 template <Scalar T>
-Probe<T> multiply(const View<T>& a, const Probe<T>& x, Growth growth, bool hermitian = false) {
+Probe<T> multiply(const View<T>& a, const Probe<T>& x, Growth growth, bool hermitian = false,
+                  const TileLoader<T>& load = {}) {
   Probe<T> y(a.rows());
   std::mutex mutex;
   const auto add = [&](In<T> tile, Op op, Index top, Index left) {
@@ -72,7 +76,7 @@ Probe<T> multiply(const View<T>& a, const Probe<T>& x, Growth growth, bool hermi
       y.sizes[top + i] += part.sizes[i];
     }
   };
-  visit_written_tiles("check", a.matrix().tiles(), [&](In<T> tile, Index top, Index left) {
+  const auto take = [&](In<T> tile, Index top, Index left) {
     if (!hermitian) return add(tile, a.op(), top, left);
     for (int j = 0; j < (top == left ? tile.cols : top > left ? 1 : 0); ++j) {
       // A tile on the diagonal goes column by column.
@@ -84,7 +88,16 @@ Probe<T> multiply(const View<T>& a, const Probe<T>& x, Growth growth, bool hermi
       add(part, Op::none, top + below, left + j);
       add(part, Op::adjoint, top + below, left + j);
     }
+  };
+  Tiles<T>& tiles = a.matrix().tiles();
+  tiles.for_each_local([&](Index i, Index j) {
+    if (!load) return;
+    load(tiles(i, j));
+    submit_on_host<In<T>>(
+        "check", [&, i, j](In<T> tile) { take(tile, tiles.rows().start(i), tiles.cols().start(j)); }, tiles(i, j));
+    tiles.discard(i, j);
   });
+  visit_written_tiles("check", tiles, take);
   y.sum_over(a.matrix().tiles().context().world());
   if (growth == Growth::root_of_squares) {
     for (Wide& size : y.sizes) size = std::sqrt(size);
@@ -172,6 +185,83 @@ void worsen(CheckResult& result, Wide error, Wide allowed) {
   result.error_ratio = std::max(result.error_ratio, std::isnan(ratio) ? HUGE_VAL : ratio);
 }
 
+template <Scalar T>
+std::vector<Wide> diagonal_of(const Matrix<T>& a) {
+  std::vector<Wide> diagonal(a.rows());
+  visit_written_tiles("check", a.tiles(), [&](In<T> tile, Index top, Index left) {
+    for (int k = 0; top == left && k < tile.rows; ++k) diagonal[top + k] = real_part(tile(k, k));
+  });
+  a.tiles().context().world().sum_each(std::span(diagonal));
+  return diagonal;
+}
+
+template <Scalar T>
+std::vector<Wide> diagonal_of(const SparseMatrix<T>& a) {
+  const Csr<T>& own = a.blocks().own;
+  std::vector<Wide> diagonal(a.rows());
+  for (Index row = own.first_row; row < own.first_row + own.rows(); ++row) diagonal[row] = real_part(own.at(row, row));
+  a.blocks().context->world().sum_each(std::span(diagonal));
+  return diagonal;
+}
+
+/// The largest entry over the smallest that is positive.
+Wide spread_among(const std::vector<Wide>& entries) {
+  Wide least = HUGE_VALL;
+  Wide most = 0;
+  for (const Wide entry : entries) {
+    if (entry > 0) std::tie(least, most) = std::pair{std::min(least, entry), std::max(most, entry)};
+  }
+  return most / least;
+}
+
+/// Norms of an equation's two sides, with row i divided by diagonal[i] to the power `halves` / 2.
+struct Misfit {
+  Wide residual = 0;
+  Wide right_side = 0;
+  /// Of the terms, which bounds the rounding.
+  Wide size = 0;
+};
+
+template <class T>
+Misfit misfit_of(const Probe<T>& wanted, const Probe<T>& found, const std::vector<Wide>& diagonal, int halves) {
+  Misfit squares;
+  for (std::size_t i = 0; i < wanted.values.size(); ++i) {
+    const Wide weight = halves == 0        ? 1
+                        : diagonal[i] <= 0 ? 0
+                                           : 1 / (halves == 1 ? diagonal[i] : diagonal[i] * diagonal[i]);
+    squares.residual += weight * std::norm(wanted.values[i] - found.values[i]);
+    squares.right_side += weight * std::norm(wanted.values[i]);
+    squares.size += weight * std::norm(wanted.sizes[i] + found.sizes[i]);
+  }
+  return {std::sqrt(squares.residual), std::sqrt(squares.right_side), std::sqrt(squares.size)};
+}
+
+/// What an iterative solver promises. An empty diagonal leaves the plain norm alone.
+struct Promise {
+  double rtol;
+  double atol;
+  std::vector<Wide> diagonal;
+  Wide slack;
+};
+
+template <Scalar T>
+void hold_to(const Promise& promise, const Probe<T>& wanted, const Probe<T>& found, const Probe<T>& x,
+             CheckResult& result) {
+  const auto& [rtol, atol, diagonal, slack] = promise;
+  // The solver's own residual, in working precision, is only this accurate.
+  const auto judge = [&](const Misfit& misfit, Wide allowed) {
+    worsen(result, misfit.residual, allowed + 4 * epsilon<T> * misfit.size);
+  };
+  const Misfit plain = misfit_of(wanted, found, diagonal, 0);
+  judge(plain, std::max<Wide>(rtol * plain.right_side, atol));
+  if (diagonal.empty() || rtol * plain.right_side <= atol) return;
+  const Misfit invariant = misfit_of(wanted, found, diagonal, 1);
+  judge(invariant, slack * rtol * invariant.right_side);
+  const Misfit in_x = misfit_of(wanted, found, diagonal, 2);
+  const Wide length = misfit_of(x, x, diagonal, 0).right_side;
+  judge(in_x, std::min(slack * rtol * in_x.right_side, length > 0 ? std::cbrt(rtol) * length : HUGE_VALL));
+}
+
 }  // namespace
 
 // Rounding errs by at most γ (|A| |B|)ᵢⱼ in an entry. Random signs add a row's errors like a 2-norm, which is at most
@@ -179,6 +269,7 @@ void worsen(CheckResult& result, Wide error, Wide allowed) {
 template <Scalar T>
 CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>* c0, const Matrix<T>& c,
                           int strassen_levels) {
+  if (c.rows() == 0 || c.cols() == 0) return {};
   const Probe<T> signs = random_signs<T>(c.cols());
   const Probe<T> nothing(c.rows());
   const Probe<T> found = multiply<T>(c, signs, Growth::root_of_squares);
@@ -224,75 +315,72 @@ std::function<CheckResult(const Matrix<T>&)> prepare_factor_check(const Matrix<T
 
 // The solve is exact for a matrix within about 3γ ‖A‖ of A.
 template <Scalar T>
-CheckResult check_direct_solution(const Matrix<T>& a, const Matrix<T>& b, const Matrix<T>& x) {
+CheckResult check_direct_solution(const GivenMatrix<T>& a, const Matrix<T>& inverse_diagonal, const Matrix<T>& b,
+                                  const Matrix<T>& x) {
+  if (x.rows() == 0) return {};
   const Probe<T> signs = random_signs<T>(b.cols());
   const Probe<T> wanted = multiply<T>(b, signs, Growth::root_of_squares);
-  const Probe<T> found = multiply<T>(a, multiply<T>(x, signs, Growth::root_of_squares), Growth::sum, true);
-  Wide residual = 0;
-  Wide size = 0;
-  for (Index i = 0; i < b.rows(); ++i) {
-    residual += std::norm(wanted.values[i] - found.values[i]);
-    size += std::norm(wanted.sizes[i] + found.sizes[i]);
-  }
+  const Probe<T> found =
+      multiply<T>(a.matrix, multiply<T>(x, signs, Growth::root_of_squares), Growth::sum, a.is_mirrored, a.load);
+  std::vector<Wide> diagonal;
+  for (const WideOf<T> weight : column_of(inverse_diagonal, 0).values) diagonal.push_back(1 / real_part(weight));
   CheckResult result;
-  worsen(result, std::sqrt(residual), 3 * rounding_of_sums<T>(a.rows()) * std::sqrt(size));
+  for (const int halves : {0, 1, 2}) {
+    const Misfit misfit = misfit_of(wanted, found, diagonal, halves);
+    worsen(result, misfit.residual, 3 * rounding_of_sums<T>(b.rows()) * misfit.size);
+  }
   return result;
 }
 
+// A matrix counts as uneven here only if it surely did for the solver, which rounds its scales.
 template <Scalar T, class AnyMatrix>
-CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol) {
+CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol,
+                           bool scaled) {
+  if (x.rows() == 0) return {};
+  Promise promise{rtol, atol, diagonal_of(a), scaled_slack};
+  if (!scaled || spread_among(promise.diagonal) <= 2 * scaled_slack) promise.diagonal.clear();
   CheckResult result;
   for (Index col = 0; col < b.cols(); ++col) {
-    const Probe<T> wanted = column_of(b, col);
-    const Probe<T> found = multiply<T>(a, column_of(x, col), Growth::sum);
-    Wide residual = 0;
-    Wide norm_b = 0;
-    Wide rounding = 0;
-    for (Index i = 0; i < b.rows(); ++i) {
-      residual += std::norm(wanted.values[i] - found.values[i]);
-      norm_b += std::norm(wanted.values[i]);
-      rounding += std::norm(found.sizes[i] + wanted.sizes[i]);
-    }
-    // The solver's own residual, in working precision, is only this accurate.
-    worsen(result, std::sqrt(residual),
-           std::max<Wide>(rtol * std::sqrt(norm_b), atol) + 4 * epsilon<T> * std::sqrt(rounding));
+    const Probe<T> solution = column_of(x, col);
+    hold_to(promise, column_of(b, col), multiply<T>(a, solution, Growth::sum), solution, result);
   }
   return result;
 }
 
 template <Scalar T, class AnyMatrix>
 CheckResult check_least_squares(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double damping, double rtol,
-                                double atol) {
+                                double atol, bool scaled) {
+  if (x.rows() == 0) return {};
   const Wide squared_damping = static_cast<Wide>(damping) * damping;
+  Promise promise{rtol, atol, {}, 1};
+  for (const Wide column : scales_of(a).columns)
+    promise.diagonal.push_back(column > 0 ? column * column + squared_damping : 0);
+  if (!scaled || std::sqrt(spread_among(promise.diagonal)) <= 2 * even_spread<T>) promise.diagonal.clear();
   CheckResult result;
   for (Index col = 0; col < b.cols(); ++col) {
     const Probe<T> solution = column_of(x, col);
-    const Probe<T> wanted = multiply_adjoint(a, column_of(b, col));
-    const Probe<T> found = multiply_adjoint(a, multiply<T>(a, solution, Growth::sum));
-    Wide residual = 0;
-    Wide right_side = 0;
-    Wide rounding = 0;
+    Probe<T> found = multiply_adjoint(a, multiply<T>(a, solution, Growth::sum));
     for (Index i = 0; i < x.rows(); ++i) {
-      residual += std::norm(wanted.values[i] - found.values[i] - squared_damping * solution.values[i]);
-      right_side += std::norm(wanted.values[i]);
-      rounding += std::norm(wanted.sizes[i] + found.sizes[i] + squared_damping * solution.sizes[i]);
+      found.values[i] += squared_damping * solution.values[i];
+      found.sizes[i] += squared_damping * solution.sizes[i];
     }
-    worsen(result, std::sqrt(residual),
-           std::max<Wide>(rtol * std::sqrt(right_side), atol) + 4 * epsilon<T> * std::sqrt(rounding));
+    hold_to(promise, multiply_adjoint(a, column_of(b, col)), found, solution, result);
   }
   return result;
 }
 
 #define INSTANTIATE(T)                                                                                                 \
   template CheckResult check_least_squares(const SparseMatrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double, \
-                                           double);                                                                    \
+                                           double, bool);                                                              \
   template CheckResult check_least_squares(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double,       \
-                                           double);                                                                    \
+                                           double, bool);                                                              \
   template std::function<CheckResult(const Matrix<T>&)> prepare_factor_check(const Matrix<T>&);                        \
-  template CheckResult check_direct_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&);                    \
+  template CheckResult check_direct_solution(const GivenMatrix<T>&, const Matrix<T>&, const Matrix<T>&,                \
+                                             const Matrix<T>&);                                                        \
   template CheckResult check_product(T, View<T>, View<T>, T, const Matrix<T>*, const Matrix<T>&, int);                 \
-  template CheckResult check_solution(const SparseMatrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double);     \
-  template CheckResult check_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double);
+  template CheckResult check_solution(const SparseMatrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double,      \
+                                      bool);                                                                           \
+  template CheckResult check_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double, bool);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

@@ -1,61 +1,63 @@
 #include "tasks/residual.hpp"
 
 #include <cmath>
-#include <mutex>
 
 #include "codelets/gemm.hpp"
 #include "tasks/blocking.hpp"
+#include "tasks/scaled_norms.hpp"
 #include "tasks/submit.hpp"
 
 namespace startile::detail {
 namespace {
 
 template <Scalar T>
-std::vector<long double> squared_column_norms(const Matrix<T>& a) {
-  std::vector<long double> sums(a.cols());
-  std::mutex mutex;
-  visit_written_tiles("norms", a.tiles(), [&](In<T> tile, Index /*top*/, Index left) {
-    for (int j = 0; j < tile.cols; ++j) {
-      long double sum = 0;
-      for (int i = 0; i < tile.rows; ++i) sum += std::norm(scalar_cast<std::complex<long double>>(tile(i, j)));
-      const std::lock_guard lock(mutex);
-      sums[left + j] += sum;
-    }
-  });
-  a.tiles().context().world().sum_each(std::span(sums));
-  return sums;
-}
-
-}  // namespace
-
-template <Scalar T>
-double subtract_hermitian_product(const Matrix<T>& a, const Matrix<T>& x, Matrix<T>& b) {
-  const std::vector<long double> before = squared_column_norms(b);
-  const Blocks blocks = blocks_of(b.tiles(), a.tiles().cols().longest());
+void subtract_product(const GivenMatrix<T>& a, const Matrix<T>& x, Matrix<T>& b) {
+  Tiles<T>& tiles = a.matrix.tiles();
+  const Blocks blocks = blocks_of(b.tiles(), tiles.cols().longest());
   for (const TileRange& cols : blocks.cols) {
     for (const TileRange& rows : blocks.rows) {
-      for (Index k = 0; k < a.tile_cols(); ++k) {
+      for (Index k = 0; k < tiles.cols().count(); ++k) {
         for (Index i = rows.begin; i < rows.end; ++i) {
-          const Tile<T> factor = TileView<T>(a.tiles(), i >= k ? Op::none : Op::adjoint)(i, k);
+          const Tile<T> factor = TileView<T>(tiles, i < k && a.is_mirrored ? Op::adjoint : Op::none)(i, k);
+          if (a.load) a.load(factor);
           for (Index j = cols.begin; j < cols.end; ++j) {
             submit<T>(gemm_codelet(), {-1, 1, factor.op, Op::none}, factor, x.tiles()(k, j), b.tiles()(i, j));
           }
-          factor.drop_copies();
+          a.load ? factor.discard() : factor.drop_copies();
         }
         for (Index j = cols.begin; j < cols.end; ++j) x.tiles()(k, j).drop_copies();
       }
     }
   }
-  const std::vector<long double> after = squared_column_norms(b);
-  double worst = 0;
+}
+
+}  // namespace
+
+template <Scalar T>
+DirectResidual take_residual(const GivenMatrix<T>& a, const Matrix<T>& inverse_diagonal, const Matrix<T>& x,
+                             Matrix<T>& b) {
+  if (b.rows() == 0) return {};
+  const std::vector<ScaledNorms> of_x = scaled_norms(inverse_diagonal, x, true);
+  const std::vector<ScaledNorms> of_b = scaled_norms(inverse_diagonal, b);
+  subtract_product(a, x, b);
+  const std::vector<ScaledNorms> of_r = scaled_norms(inverse_diagonal, b);
+  DirectResidual worst;
   for (Index j = 0; j < b.cols(); ++j) {
-    if (!std::isfinite(after[j])) return NAN;
-    if (after[j] != 0) worst = std::max(worst, static_cast<double>(std::sqrt(after[j] / before[j])));
+    if (!std::isfinite(of_r[j][0])) return {NAN, NAN, NAN};
+    if (of_r[j][0] == 0) continue;
+    double least = HUGE_VAL;
+    for (std::size_t kind = 0; kind < of_r[j].size(); ++kind) {
+      least = std::min<double>(least, of_r[j][kind] / of_b[j][kind]);
+      worst.backward_error = std::max<double>(worst.backward_error, of_r[j][kind] / (of_b[j][kind] + of_x[j][kind]));
+    }
+    worst.relative = std::max<double>(worst.relative, of_r[j][0] / of_b[j][0]);
+    worst.least_relative = std::max(worst.least_relative, least);
   }
   return worst;
 }
 
-#define INSTANTIATE(T) template double subtract_hermitian_product(const Matrix<T>&, const Matrix<T>&, Matrix<T>&);
+#define INSTANTIATE(T) \
+  template DirectResidual take_residual(const GivenMatrix<T>&, const Matrix<T>&, const Matrix<T>&, Matrix<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail
