@@ -10,10 +10,11 @@ namespace startile::test {
 
 struct Entries {
   Index n = 0;
+  Index cols = n;
   std::map<std::pair<Index, Index>, Number> values{};
 
   explicit Entries(Index order) : n(order) {}
-  explicit Entries(const Plain& a) : n(a.rows) {
+  explicit Entries(const Plain& a) : n(a.rows), cols(a.cols) {
     for (Index j = 0; j < a.cols; ++j) {
       for (Index i = 0; i < a.rows; ++i) {
         if (a(i, j) != 0.0) values[{i, j}] = a(i, j);
@@ -40,7 +41,7 @@ struct Entries {
   [[nodiscard]] SparseMatrix<T> as(Index tile, const Runtime& on = runtime()) const {
     const auto top = [&](Index rank) { return n * rank * rank / on.ranks() / on.ranks(); };
     const detail::Csr<T> own = rows<T>(top(on.rank()), top(on.rank() + 1));
-    return {on, n, own.starts, own.columns, own.values, tile};
+    return {on, cols, own.starts, own.columns, own.values, tile};
   }
 };
 

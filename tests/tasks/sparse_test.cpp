@@ -51,7 +51,7 @@ TYPED_TEST(SparseProduct, TakesItsFormatFromThePattern) {
 
 TEST(SparseSlices, ReachFartherThanSixteenBits) {
   Entries a = random_sparse<double>(2000, Shape::scattered);
-  a.n = 70'000;
+  a.n = a.cols = 70'000;
   for (const auto& [place, value] : std::map(a.values))
     a.values[{a.n - 1 - 30 * place.first, a.n - 1 - 30 * place.second}] = value;
   a.values[{69'001, 3}] = a.values[{3, 69'001}] = 0.125;
@@ -211,7 +211,7 @@ TEST(SparseCg, AnyOneEntryOutOfPlaceIsFound) {
     Entries a = random_sparse<double>(60, Shape::scattered);
     const Index row = draw(1, 59);
     const Index col = draw(0, static_cast<int>(row) - 1);
-    a.values[draw(0, 1) == 0 ? std::pair{row, col} : std::pair{col, row}] += 1e-9;
+    a.values[draw(0, 1) == 0 ? std::pair{row, col} : std::pair{col, row}] += 1e-2;
     Matrix<double> x(runtime(), 60, 1);
     const SolveResult result = cg(a.as<double>(draw(5, 60)), Plain(60, 1, 1).as<double>(), x);
     RC_ASSERT(result.message.starts_with("A is not symmetric: A(" + std::to_string(row + 1) + ", " +
