@@ -9,7 +9,7 @@
 #include <sstream>
 
 #include "config/environment.hpp"
-#include "data/io/text_scan.hpp"
+#include "drivers/preset.hpp"
 
 namespace startile::detail {
 namespace {
@@ -46,27 +46,6 @@ std::vector<po::option> parse_arguments(const Command& command, const std::vecto
     return po::command_line_parser(arguments).options(describe(command)).style(style).run().options;
   } catch (const po::error& error) {
     refuse("{}; see 'startile {} --help'", error.what(), command.name);
-  }
-}
-
-std::vector<po::option> parse_ini(const std::string& path) {
-  constexpr Index longest = 1 << 20;
-  if (InputFile(path).size() > longest) refuse("{}: too large for a file of options", path);
-  // Boost knows only # comments, and reports no line numbers.
-  std::stringstream plain;
-  scan_head({path, longest, longest, "too much for a file of options"},
-            [&](std::string_view line, TextPlace /*place*/) {
-              skip_blanks(line);
-              if (line.empty() || line.starts_with(';') || line.starts_with('#')) return true;
-              if (!line.starts_with('[') && line.find('=', 1) == nowhere)
-                refuse_line("expected 'name = value' or '[section]', not {}", quote(line));
-              plain << line << '\n';
-              return true;
-            });
-  try {
-    return po::parse_config_file(plain, po::options_description(), true).options;
-  } catch (const po::error& error) {
-    refuse("{}: {}", path, error.what());
   }
 }
 
@@ -123,12 +102,11 @@ Options::Options(const Command& command, const std::vector<Command>& all, const 
 
 void Options::read_file(const std::string& path, const Command& command, const std::vector<Command>& all) {
   std::map<std::string, std::vector<Given>> from_file;
-  for (const po::option& option : parse_ini(path)) {
-    const std::size_t dot = option.string_key.find('.');
-    const std::string section = dot == std::string::npos ? "" : option.string_key.substr(0, dot);
-    const std::string name = option.string_key.substr(dot + 1);
+  for (const PresetEntry& entry : read_preset(path)) {
+    const std::string& section = entry.section;
+    const std::string& name = entry.name;
     if (section == "starpu") {
-      scheduler_variables_[variable_for("STARPU_", name)] = option.value.at(0);
+      scheduler_variables_[variable_for("STARPU_", name)] = entry.value;
       continue;
     }
     const auto applies = [&](const Command& to) { return (section.empty() || section == to.name) && takes(to, name); };
@@ -136,7 +114,7 @@ void Options::read_file(const std::string& path, const Command& command, const s
       refuse("{}: there is no option {}{}", path, quote(name),
              section.empty() ? "" : " in a section " + quote(section));
     }
-    if (applies(command)) from_file[name].push_back({option.value.at(0), fmt::format("{}: {}", path, name)});
+    if (applies(command)) from_file[name].push_back({entry.value, fmt::format("{}: {}", path, name)});
   }
   for (const auto& [name, values] : from_file) given_[name].insert(given_[name].begin(), values.begin(), values.end());
 }

@@ -1,3 +1,4 @@
+import json
 import os
 import pty
 import resource
@@ -172,3 +173,28 @@ def test_progress_goes_to_a_terminal_unless_quiet(startile, quiet):
     while not shown.endswith(b"end"):
         shown += os.read(screen, 4096)
     assert (b"iteration" in shown) != quiet
+
+
+def test_a_preset_may_have_quotes_comments_and_any_letter_case(startile):
+    lines = ['TILE = "2"  ; small', "Json='yes' # always", "[ GEMM ]", "Type = f32 ; enough", 'output = "a #1; b.npy"']
+    Path("run.ini").write_text("\n".join([*lines, "[StarPU]", 'Sched = "eager"']))
+    report = json.loads(startile.run("gemm", "random:4", "random:4", "--config", "run.ini").stdout)
+    assert (report["tile"], report["type"], report["scheduler"]) == (2, "f32", "eager")
+    assert np.load("a #1; b.npy").shape == (4, 4)
+    for value in '"2', '"2" 3':
+        Path("run.ini").write_text(f"\ntile = {value}\n")
+        assert "2: expected one value between a pair of quotes" in startile.error("info", "--config", "run.ini")
+
+
+def test_an_explicit_binding_is_obeyed(startile):
+    launcher = startile.command(ranks=2)[0]
+    cores = startile.report("info", env={"STARPU_NCUDA": "0"})["cpu_workers"]
+    if cores == 1:
+        pytest.skip("there is only one core")
+
+    def workers(*options):
+        env = startile.environment({"STARPU_NCUDA": "0", "PRTE_MCA_rmaps_default_mapping_policy": None})
+        command = [launcher, "-np", "1", *options, *startile.command("info", "--json")]
+        return json.loads(subprocess.run(command, env=env, capture_output=True, timeout=60).stdout)["cpu_workers"]
+
+    assert (workers(), workers("--bind-to", "core")) == (cores, 1)
