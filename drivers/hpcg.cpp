@@ -24,6 +24,12 @@ const std::vector<std::pair<std::string, Smoothing>>& smoothings() {
   return by_name;
 }
 
+const std::vector<std::pair<std::string, CgVariant>>& hpcg_variants() {
+  static const std::vector<std::pair<std::string, CgVariant>> by_name{
+      {"classic", CgVariant::classic}, {"single-reduction", CgVariant::single_reduction}};
+  return by_name;
+}
+
 /// Zeros for those that are not given.
 Triple axes_from(const Options& options, const std::string& prefix) {
   const auto size = [&](const char* axis) { return options.integer(prefix + axis, 1).value_or(0); };
@@ -58,6 +64,7 @@ void report_rating(Report& report, const HpcgRating& rating) {
   report.field("type", "f64");
   report.field("valid", rating.is_valid());
   report.field("official", rating.is_official());
+  report.field("unofficial_because", rating.unofficial_because());
   report.field("gflops", rating.gflops());
   report.field("flops", flops);
   report.field("equations", rating.grid.equations());
@@ -75,7 +82,10 @@ void report_rating(Report& report, const HpcgRating& rating) {
   report.line("rating", fmt::format("{:.4g} GFLOP/s, {}", rating.gflops(),
                                     !rating.is_valid()     ? "invalid"
                                     : rating.is_official() ? "valid"
-                                                           : "valid, but too short for an official result"));
+                                    : rating.seconds < HpcgRating::official_seconds
+                                        ? "valid, but too short for an official result"
+                                        : "valid, but not official"));
+  if (!rating.unofficial_because().empty()) report.line("unofficial", format_list(rating.unofficial_because()));
   report.line("sets", fmt::format("{} of {} iterations; the reference's one set ran at {:.4g} GFLOP/s", results.sets,
                                   results.iterations_per_set, flops / results.reference_seconds / 1e9));
 }
@@ -83,6 +93,7 @@ void report_rating(Report& report, const HpcgRating& rating) {
 int run_hpcg(const Options& options) {
   const TransportKind transport = options.choice("halo", halo_transports()).value_or(TransportKind::starpu);
   const std::optional<Smoothing> wished = options.choice("smoother", smoothings());
+  const std::optional<CgVariant> wished_variant = options.choice("cg-form", hpcg_variants());
   Job job(options, std::nullopt);
   const Context& context = *job.runtime().context();
   const auto [grid, run_time] = grid_and_seconds(options, context.world());
@@ -91,7 +102,10 @@ int run_hpcg(const Options& options) {
 
   const double idle_bytes = peak_resident_bytes();
   const Smoothing smoothing = wished.value_or(context.cuda_workers() > 0 ? Smoothing::colours : Smoothing::blocks);
-  Hpcg hpcg(job.runtime(), grid, smoothing, job.wished_layout().tile, transport);
+  // Only the form with one reduction has the product right after the preconditioner, which saves a pass.
+  const CgVariant variant =
+      wished_variant.value_or(smoothing == Smoothing::reference ? CgVariant::classic : CgVariant::single_reduction);
+  Hpcg hpcg(job.runtime(), grid, smoothing, variant, job.wished_layout().tile, transport);
   job.phase("check", [&] {
     hpcg.run_reference();
     hpcg.test_spectrum();
@@ -104,20 +118,23 @@ int run_hpcg(const Options& options) {
   const double seconds = job.measure([] {}, [&] { hpcg.run_sets(); }, [&] { return hpcg.progress(); });
   job.phase("check", [&] { hpcg.check_last_set(); });
 
-  const HpcgRating rating{grid, hpcg.results(), seconds};
   const double bytes_used = context.world().sum(peak_resident_bytes() - idle_bytes);
+  const double main_memory = context.world().sum(physical_bytes() / context.node().size());
+  const HpcgRating rating{grid, hpcg.results(), seconds, bytes_used / main_memory, variant};
   const std::string summary = hpcg_summary(rating, job.runtime(), bytes_used);
   context.world().together([&] { print(context.rank() == 0 && !options.flag("json") ? summary + "\n" : ""); });
   if (output) {
     TextOutput file(context.crew(), *output);
     file.append(summary);
     file.commit();
+    saved_files().push_back(*output);
   }
 
   const Index blocks = volume(hpcg.order().cuts);
   report_rating(job.report(), rating);
   job.report().field("bytes_per_equation", bytes_used / static_cast<double>(grid.equations()));
   job.report().field("halo", name_in(halo_transports(), transport));
+  job.report().field("cg_form", name_in(hpcg_variants(), variant));
   job.report().field("smoother", name_in(smoothings(), smoothing));
   job.report().line("method", fmt::format("smoother {}, {} on each rank, halo {}", name_in(smoothings(), smoothing),
                                           counted(blocks, "block"), name_in(halo_transports(), transport)));
@@ -150,6 +167,7 @@ Command hpcg_command() {
                {"npz", "N", "along z"},
                {"halo", "NAME", "starpu (default), two-sided, one-sided or shmem"},
                {"smoother", "NAME", "by default colours on a GPU; blocks, colours or reference"},
+               {"cg-form", "NAME", "single-reduction (default) or classic, which an official result needs"},
                {"tile", "N", "about this many rows in a block (default: chosen for the workers)"},
                {"output,o", "FILE", "save the key=value summary"}}),
           run_hpcg,

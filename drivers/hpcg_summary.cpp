@@ -93,7 +93,7 @@ void describe_speed(SummaryText& summary, const HpcgRating& rating) {
 SummaryText::Entries conclusion(const HpcgRating& rating) {
   if (!rating.is_valid()) return {{"HPCG result is", "INVALID."}};
   const std::string rated = "HPCG result is VALID with a GFLOP/s rating of";
-  if (rating.is_official()) return {{rated, figure(rating.gflops())}};
+  if (rating.seconds >= HpcgRating::official_seconds) return {{rated, figure(rating.gflops())}};
   return {{rated, figure(rating.gflops())},
           {"Results are valid but execution time (sec) is", figure(rating.seconds)},
           {"Official results execution time (sec) must be at least", figure(Index{HpcgRating::official_seconds})}};
@@ -113,6 +113,15 @@ double HpcgRating::useful_flops() const {
 
 double HpcgRating::gflops() const {
   return useful_flops() / (seconds + static_cast<double>(results.sets) * results.setup_seconds / 10) / 1e9;
+}
+
+std::vector<std::string> HpcgRating::unofficial_because() const {
+  std::vector<std::string> reasons;
+  if (seconds < official_seconds) reasons.emplace_back("too short");
+  if (memory_share < 0.25)
+    reasons.push_back(fmt::format("in {:.2g}% of main memory, not a quarter", 100 * memory_share));
+  if (variant != CgVariant::classic) reasons.emplace_back("not by the classic form of CG");
+  return reasons;
 }
 
 std::string hpcg_summary(const HpcgRating& rating, const Runtime& runtime, double bytes_used) {

@@ -14,6 +14,9 @@ struct HpcgRating {
   Hpcg::Results results;
   /// Of all timed sets.
   double seconds;
+  /// The part of the nodes' main memory that the run took.
+  double memory_share;
+  CgVariant variant;
 
   /// All sets as they ran.
   [[nodiscard]] PerKernel flops() const;
@@ -22,7 +25,9 @@ struct HpcgRating {
   /// In GFLOP/s. Each set is also charged a tenth of the set-up.
   [[nodiscard]] double gflops() const;
   [[nodiscard]] bool is_valid() const { return results.failures().empty(); }
-  [[nodiscard]] bool is_official() const { return is_valid() && seconds >= official_seconds; }
+  /// Which of the benchmark's rules for an official result it breaks, apart from being valid.
+  [[nodiscard]] std::vector<std::string> unofficial_because() const;
+  [[nodiscard]] bool is_official() const { return is_valid() && unofficial_because().empty(); }
 };
 
 /// The benchmark's own lines of key=value.

@@ -98,8 +98,9 @@ std::vector<std::string> Hpcg::Results::failures() const {
   return failed;
 }
 
-Hpcg::Hpcg(const Runtime& runtime, const HpcgGrid& grid, Smoothing smoothing, Index block_rows, TransportKind transport)
-    : context_(runtime.context()), grid_(grid), smoothing_(smoothing) {
+Hpcg::Hpcg(const Runtime& runtime, const HpcgGrid& grid, Smoothing smoothing, CgVariant variant, Index block_rows,
+           TransportKind transport)
+    : context_(runtime.context()), grid_(grid), smoothing_(smoothing), variant_(variant) {
   grid.check(runtime.ranks());
   constexpr double bytes_per_equation = 640;
   context_->memory().require(bytes_per_equation * static_cast<double>(volume(grid.local)),
@@ -115,9 +116,8 @@ Hpcg::Problem Hpcg::make_problem(const PointOrder& order, bool plain, bool exagg
     levels.push_back(grid_.level(level, order, context_->rank(), exaggerated && level == 0));
   }
   const GridLevel& fine = levels.front();
-  // Only the form with one reduction has the product right after the preconditioner.
   Problem problem{multigrid_system(context_, levels, plain, courier_), make_matrix<double>(context_, fine.blocks),
-                  make_matrix<double>(context_, fine.blocks), plain ? CgVariant::classic : CgVariant::single_reduction};
+                  make_matrix<double>(context_, fine.blocks), variant_};
 
   // The solution is all ones. The spectral test scales each entry of b as it does the diagonal.
   visit_tiles<Out>("right_side", problem.b.tiles(), [&](Out<double> b, Index top, Index /*left*/) {
@@ -145,6 +145,7 @@ Hpcg::Outcome Hpcg::iterate(Problem& problem, Index iterations, double tolerance
 void Hpcg::run_reference() {
   const ReferenceKernels kernels(true);
   Problem problem = make_problem(grid_.natural_order(), true, false);
+  problem.variant = CgVariant::classic;
   results_.reference_seconds = seconds_for(
       *context_, [&] { results_.reference_residual = iterate(problem, reference_iterations, 0).scaled_residual; });
 }

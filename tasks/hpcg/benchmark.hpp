@@ -67,7 +67,8 @@ class Hpcg {
 
   /// `block_rows` is about the size of a block, or 0 to suit the workers. Throws InputError for a bad grid, and
   /// SystemError for one that does not fit in memory.
-  Hpcg(const Runtime& runtime, const HpcgGrid& grid, Smoothing smoothing, Index block_rows, TransportKind transport);
+  Hpcg(const Runtime& runtime, const HpcgGrid& grid, Smoothing smoothing, CgVariant variant, Index block_rows,
+       TransportKind transport);
 
   /// Runs one set in the reference ordering, whose residual the timed sets must reach.
   void run_reference();
@@ -105,6 +106,7 @@ class Hpcg {
   std::shared_ptr<Context> context_;
   HpcgGrid grid_;
   Smoothing smoothing_;
+  CgVariant variant_;
   PointOrder order_;
   std::shared_ptr<Courier> courier_;
   std::optional<Problem> problem_;

@@ -18,11 +18,22 @@ def test_matches_the_reference_program(startile, ranks, equations, nonzeros, flo
     assert report["flops"] == pytest.approx(flops, rel=1e-5)
     # Below 1e-19 the rounding of the dot products decides; in extended precision the first residual is 8.1e-22.
     assert report["scaled_residual"] == pytest.approx(residual, rel=1e-4, abs=2e-21)
-    assert report["reached_residual"] == pytest.approx(residual, rel=1e-4, abs=1e-20)
+    if residual > 1e-19:
+        assert report["reached_residual"] == pytest.approx(residual, rel=1e-4, abs=0)
+    else:
+        assert 4e-22 < report["reached_residual"] <= 1.000001 * report["scaled_residual"]
     assert report["relative_residual"] < 1e-13
     charged = report["seconds"] + report["setup_seconds"] / 10
     assert report["gflops"] == pytest.approx(flops / charged / 1e9, rel=0.02)
     assert sum(report[f"{kernel}_seconds"] for kernel in ("ddot", "waxpby", "spmv", "mg")) <= report["seconds"]
+
+
+def test_an_official_result_has_three_more_rules_than_a_valid_one(startile):
+    default, classic = hpcg(startile), hpcg(startile, "--cg-form=classic")
+    short, small, form = default["unofficial_because"]
+    assert short == "too short" and "of main memory, not a quarter" in small and "classic" in form
+    assert classic["valid"] and [reason[:3] for reason in classic["unofficial_because"]] == [short[:3], small[:3]]
+    assert "cg_advance" in default["implementations"] and "cg_advance" not in classic["implementations"]
 
 
 def block_colour(x, y, z, level):
