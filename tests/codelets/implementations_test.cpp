@@ -13,7 +13,8 @@ void verify_all(Device device) {
     if (!is_builtin(name)) continue;
     ASSERT_TRUE(detail::has_sample(*codelet)) << name << " needs a sample";
     for (const detail::Implementation& implementation : codelet->implementations()) {
-      if (implementation.device != device) continue;
+      // The reference is judged by the others, or where there are none, in oracles_test.cpp.
+      if (implementation.device != device || implementation.name == "reference") continue;
       const Index before = implementation.tasks_run;
       const detail::Verdict verdict = detail::verify(runtime(), *codelet, implementation);
       EXPECT_TRUE(verdict.passed()) << name << "=" << implementation.name << ": " << verdict.problem;
@@ -36,6 +37,17 @@ TEST(Registry, ACudaBuildHasEveryCodeletOnTheGpu) {
   for (const auto& [name, codelet] : detail::all_codelets()) {
     const bool on_gpu = !codelet->choice(detail::ScalarType::f64).cuda.empty();
     EXPECT_EQ(on_gpu, is_builtin(name) && !detail::cuda_version().empty()) << name;
+  }
+}
+
+TEST(Registry, ANewRuntimeHasTheDefaults) {
+  select_implementation(runtime(), "gemm", "reference");
+  select_implementation(runtime(), "dot", "auto");
+  EXPECT_FALSE(detail::selections_allow(Device::cpu));
+  stop_runtime();
+  runtime();
+  for (const auto& [name, codelet] : detail::all_codelets()) {
+    EXPECT_TRUE(codelet->selected() == nullptr && !codelet->automatic()) << name;
   }
 }
 
