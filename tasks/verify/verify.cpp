@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "codelets/registry.hpp"
+#include "config/gpus.hpp"
 #include "config/message.hpp"
 #include "tasks/verify/dense_samples.hpp"
 #include "tasks/verify/least_squares_samples.hpp"
@@ -46,6 +47,13 @@ Trial trial_of(const Runtime& runtime, const AnyCodelet& codelet, ScalarType typ
   });
 }
 
+/// n, or less if the device has no room for a sample of that size.
+int size_that_fits(const Trial& trial, Device device, int n) {
+  if (device == Device::cpu) return n;
+  while (n > 1 && 4 * trial.set_up(n, 0, 0)->bytes > gpu_capacity()) n /= 2;
+  return n;
+}
+
 /// ‖found − expected‖ / ‖expected‖; infinite if either is not finite.
 double relative_error(const AnyBench::Numbers& found, const AnyBench::Numbers& expected) {
   double error = 0;
@@ -85,7 +93,8 @@ Verdict verify(const Runtime& runtime, AnyCodelet& codelet, const Implementation
     const Trial trial = trial_of(runtime, codelet, type);
     std::vector<int> sizes{1, 7, 64, 203};
     if (implementation.device == Device::cuda) sizes.push_back(trial.on_cpu);  // enough for many blocks of threads
-    for (const int n : sizes) {
+    for (const int size : sizes) {
+      const int n = size_that_fits(trial, implementation.device, size);
       // Coarse factors err by their own size, which in a tiny sample can be much more than their sum.
       const double allowed =
           trial.epsilon * (50 + 2 * std::sqrt(n)) + implementation.coarse_epsilon * (n < 64 ? 16 : 1);
@@ -115,7 +124,8 @@ Rate measure_rate(const Runtime& runtime, AnyCodelet& codelet, const Implementat
   for (const ScalarType other : scalar_types) type = implementation.kernel(type) != nullptr ? type : other;
   const Trial trial = trial_of(runtime, codelet, type);
   const Selection selection(codelet, implementation);
-  const auto bench = trial.set_up(implementation.device == Device::cpu ? trial.on_cpu : trial.on_gpu, 0, 0);
+  const int size = implementation.device == Device::cpu ? trial.on_cpu : trial.on_gpu;
+  const auto bench = trial.set_up(size_that_fits(trial, implementation.device, size), 0, 0);
   const TaskLoop loop("rate", implementation.device, bench->submit_task);
   const std::atomic<bool> never = false;
   const auto time = [&](Index calls) {
