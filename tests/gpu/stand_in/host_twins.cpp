@@ -1,0 +1,71 @@
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "codelets/cholesky.hpp"
+#include "codelets/reduce.hpp"
+#include "tests/gpu/stand_in/device.hpp"
+#include "tests/gpu/stand_in/launch.hpp"
+
+namespace startile::stand_in {
+namespace {
+
+template <class T>
+Block<T> block_behind(Block<T> block, int device) {
+  block.data = behind(block.data, block.rows, block.cols, block.ld, device);
+  return block;
+}
+
+template <class T>
+void check_pivots(int device, Block<T> on_device, int* bad_pivot) {
+  const Block<T> a = block_behind(on_device, device);
+  int& info = *behind(bad_pivot, 1, 1, 1, device);
+  for (int k = (info > 0 ? info - 1 : a.rows) - 1; k >= 0; --k) info = detail::is_good_pivot(a(k, k)) ? info : k + 1;
+}
+
+template <class T>
+void clear_upper(int device, Block<T> on_device) {
+  const Block<T> a = block_behind(on_device, device);
+  for (int j = 0; j < a.cols; ++j) std::fill_n(&a(0, j), j, T(0));
+}
+
+template <class R>
+void add_squares(int device, const R* on_device, int count, detail::Terms* terms) {
+  const R* u = behind(on_device, count, 1, count, device);
+  for (int i = 0; i < count; ++i) behind(terms, 1, 1, 1, device)->value[0] += detail::real_product(u[i], u[i]);
+}
+
+void round_to_bf16(int device, Block<const float> source, Block<std::uint16_t> target) {
+  const Block<const float> from = block_behind(source, device);
+  const Block<std::uint16_t> to = block_behind<std::uint16_t>({target.data, target.ld, target.cols, target.ld}, device);
+  for (int j = 0; j < to.cols; ++j) {
+    for (int i = 0; i < to.rows; ++i) {
+      const auto bits = std::bit_cast<std::uint32_t>(i < from.rows ? from(i, j) : 0.0F);
+      to(i, j) = static_cast<std::uint16_t>((bits + 0x7fffU + (bits >> 16U & 1U)) >> 16U);
+    }
+  }
+}
+
+/// Copies the launch's arguments, as CUDA does.
+template <class... Parameters>
+std::function<void()> bound(void (*twin)(int, Parameters...), int device, void** arguments) {
+  const auto next = [&] { return *arguments++; };
+  const std::tuple<int, Parameters...> values{device, *static_cast<Parameters*>(next())...};
+  return [=] { std::apply(twin, values); };
+}
+
+}  // namespace
+
+std::function<void()> host_twin(const std::string& name, void** arguments, int device) {
+  const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
+  const auto type = detail::scalar_types.at((has("complex<") ? 2 : 0) + (has("<double>") ? 1 : 0));
+  return detail::visit_scalar(type, [&]<class T>(T /*zero*/) -> std::function<void()> {
+    if (has("::check_pivots_kernel<")) return bound(check_pivots<T>, device, arguments);
+    if (has("::clear_upper_kernel<")) return bound(clear_upper<T>, device, arguments);
+    if (has("::squares_kernel<")) return bound(add_squares<detail::Real<T>>, device, arguments);
+    if (has("::round_to_bf16_kernel(")) return bound(round_to_bf16, device, arguments);
+    return {};
+  });
+}
+
+}  // namespace startile::stand_in
