@@ -1,0 +1,120 @@
+"""Every algorithm on every set-up of stand-in GPUs, judged by NumPy. A new algorithm joins ALGORITHMS."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from stand_in import OnStandIn, needs_cuda
+
+pytestmark = [needs_cuda, pytest.mark.usefixtures("startile")]
+
+
+class SetUp(NamedTuple):
+    gpus: int = 1
+    ranks: int = 1
+    cpus: int = 0  # workers that share the tiles with the GPUs
+    mebibytes: int = 256
+    capped: bool = False
+
+
+SET_UPS = {
+    "one GPU": SetUp(mebibytes=4096),  # so large that StarPU cuts small tiles from chunks
+    "two GPUs": SetUp(gpus=2),
+    "one GPU beside a CPU worker": SetUp(cpus=1),
+    "two GPUs beside a CPU worker": SetUp(gpus=2, cpus=1),
+    "two ranks with a GPU each": SetUp(gpus=2, ranks=2),
+    "two ranks on one GPU": SetUp(ranks=2),
+    "a device too small": SetUp(mebibytes=2),
+    "a memory cap": SetUp(capped=True),
+}
+
+
+class Run:
+    """The command in one set-up. Dense operands have 2.7 MiB, which is more than the small device or the cap."""
+
+    def __init__(self, set_up):
+        self.set_up = set_up
+        self.gpu = OnStandIn(gpus=set_up.gpus, memory=set_up.mebibytes)
+
+    def __call__(self, *arguments, cap="2M"):
+        options = ["--memory", cap] if self.set_up.capped and cap else []
+        env = {"STARPU_NCPU": str(self.set_up.cpus or "")}
+        report = self.gpu.report(*arguments, *options, ranks=self.set_up.ranks, env=env)
+        assert report["cuda_workers"] == max(self.set_up.gpus, self.set_up.ranks)
+        # Beside a CPU worker, timings decide which codelets the GPU gets.
+        assert self.gpu.calls["launch"] + self.gpu.calls["gemm"] > 0
+        return report
+
+    def solve(self, command, a, b, *options, **settings):
+        name = "a.npz" if sp.issparse(a) else "a.npy"
+        (sp.save_npz if sp.issparse(a) else np.save)(name, a)
+        np.save("b.npy", b)
+        report = self(command, name, "b.npy", "-o", "x.npy", "--check", *options, **settings)
+        return report, np.load("x.npy")
+
+    def assert_on_gpu(self, report, **implementations):
+        for codelet, name in implementations.items():
+            assert self.set_up.cpus > 0 or set(report["implementations"][codelet]) == {name}
+
+
+def gaussian(*shape):
+    return np.random.default_rng(shape).standard_normal(shape)
+
+
+def definite(n):
+    return (gaussian(n, n) + gaussian(n, n).T) / 20 / n**0.5 + np.diag(np.linspace(1, 2, n))
+
+
+def grid(edge):
+    line = sp.diags([-1.0, 4.0, -1.0], [-1, 0, 1], (edge, edge))
+    return sp.kronsum(sp.kronsum(line, line), line).tocsr()
+
+
+def gemm(run):
+    a, b = gaussian(600, 590), gaussian(590, 610)
+    report, c = run.solve("gemm", a, b, "--tile", 128)
+    np.testing.assert_allclose(c, a @ b, atol=1e-11)
+    run.assert_on_gpu(report, gemm="cublas")
+
+
+def dense_cg(run):
+    a, x = definite(600), gaussian(600, 2)
+    report, found = run.solve("cg", a, a @ x, "--tile", 160)
+    np.testing.assert_allclose(found, x, atol=1e-6)
+    run.assert_on_gpu(report, symv_pair="cuda", cg_step="cuda")
+
+
+def sparse_cg(run):
+    a, x = grid(32), gaussian(32**3)
+    report, found = run.solve("cg", a, a @ x, "--tile", 4096, cap="16M")
+    np.testing.assert_allclose(found, x, atol=1e-6)
+    run.assert_on_gpu(report, spmv="cuda", cg_step="cuda")
+
+
+def cholesky(run):
+    a, x = definite(600), gaussian(600, 2)
+    report, found = run.solve("cholesky", a, a @ x, "--tile", 128)
+    np.testing.assert_allclose(found, x, atol=1e-12)
+    run.assert_on_gpu(report, potrf="cusolver", trsm="cublas", herk="cublas")
+
+
+def cgls(run):
+    a, b = gaussian(6000, 60), gaussian(6000)
+    report, x = run.solve("cgls", a, b, "--tile", 128)
+    np.testing.assert_allclose(x, np.linalg.lstsq(a, b, rcond=None)[0], atol=1e-8)
+    run.assert_on_gpu(report, normal_product="cublas")
+
+
+def hpcg(run):
+    report = run("hpcg", "--nx=16", "--rt=0", cap=None)  # it has no --memory
+    assert report["valid"] and report["relative_residual"] < 1e-13
+
+
+ALGORITHMS = [gemm, dense_cg, sparse_cg, cholesky, cgls, hpcg]
+
+
+@pytest.mark.parametrize("name", SET_UPS)
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_the_answer_is_right(algorithm, name):
+    algorithm(Run(SET_UPS[name]))
