@@ -14,6 +14,12 @@ foreach(name sample future)
   target_link_libraries(${name}_plugin PRIVATE startile startile_internal)
   add_dependencies(startile_tests ${name}_plugin)
 endforeach()
+add_library(nfs_client MODULE hosts/nfs_client.cpp)
+target_link_libraries(nfs_client PRIVATE startile_internal ${CMAKE_DL_LIBS})
+add_dependencies(startile_tests nfs_client)
+if(STARTILE_WITH_CUDA)
+  add_subdirectory(gpu)
+endif()
 
 # The first python3 on PATH may be one that cannot see the system's packages.
 function(has_test_modules result python)
@@ -45,6 +51,7 @@ set(test_environment
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
     PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe STARPU_PERF_MODEL_DIR=${CMAKE_CURRENT_BINARY_DIR}/models)
 set_tests_properties(${all_tests} PROPERTIES TIMEOUT 300 ENVIRONMENT "${test_environment}")
+set_tests_properties(two_hosts PROPERTIES SKIP_REGULAR_EXPRESSION "two hosts need")
 # These compile, which takes minutes on a busy machine, and so start first.
 set_tests_properties(subproject package PROPERTIES TIMEOUT 1500 COST 900)
 # These have short time limits, or ranks that crawl beside other work.
