@@ -16,6 +16,7 @@ foreach(name sample future)
 endforeach()
 add_library(nfs_client MODULE hosts/nfs_client.cpp)
 target_link_libraries(nfs_client PRIVATE startile_internal ${CMAKE_DL_LIBS})
+set_target_properties(nfs_client PROPERTIES LIBRARY_OUTPUT_DIRECTORY hosts)  # apart from the plug-ins
 add_dependencies(startile_tests nfs_client)
 if(STARTILE_WITH_CUDA)
   add_subdirectory(gpu)

@@ -200,11 +200,23 @@ def test_wrong_options_are_refused(startile):
     assert "at least 0" in startile.error(*SMALL, "--checkpoint", "saved", "--checkpoint-every=-1")
 
 
-def write_fixture_problem():
+def write_fixture_problem(first_scale=1):
     """The system of the files in checkpoints-v1, whose solution is 1, 2, ... 12."""
     a = 4 * np.eye(12) - np.eye(12, k=1) - np.eye(12, k=-1) + 1
+    a[:, 0] *= first_scale
+    a[0] *= first_scale
     np.save("a.npy", a)
     np.save("b.npy", a @ np.arange(1, 13))
+
+
+@pytest.mark.parametrize("command, resumed_from", [("cg", 8), ("cgls", 0)])
+def test_a_checkpoint_without_the_scaled_tests_still_ends_by_them(startile, command, resumed_from):
+    write_fixture_problem(first_scale=1024)
+    shutil.copytree(ROOT / "tests" / "drivers" / "checkpoints-v1" / f"uneven-{command}", "saved")
+    done = startile.run(command, "a.npy", "b.npy", "--checkpoint", "saved", "-o", "x.npy", "--json", "--check")
+    report = json.loads(done.stdout)
+    assert (done.stderr, report["resumed_from"], report["tile"]) == ("", resumed_from, 3)
+    np.testing.assert_allclose(np.load("x.npy"), np.arange(1, 13), rtol=1e-4)
 
 
 @pytest.mark.parametrize("command, resumed_from", [("cg", 9), ("cholesky", 3)])

@@ -25,7 +25,7 @@ def test_the_factor_and_solutions_match_numpy(startile, dtype, ranks):
     assert factor.dtype == a.dtype and not np.triu(factor, 1).any()
     np.testing.assert_allclose(factor, np.linalg.cholesky(a), atol=10 * tolerance)
     tasks = {name: sum(report["implementations"][name].values()) for name in ("potrf", "trsm", "herk", "gemm")}
-    assert tasks == {"potrf": 6, "trsm": 15, "herk": 15, "gemm": 20}
+    assert tasks == {"potrf": 6, "trsm": 15 + 12, "herk": 15, "gemm": 20 + 30}  # one solve shows that A is not singular
     assert report["gflops"] * report["seconds"] * 1e9 == pytest.approx(45**3 / 3 * (4 if a.dtype.kind == "c" else 1))
 
     report = startile.report("cholesky", "a.npy", "b.npy", "-o", "x.npy", "--tile", 8, "--check", ranks=ranks)

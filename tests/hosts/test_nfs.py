@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from conftest import COMMAND
 
-CLIENT = Path(COMMAND).parent / "tests" / "libnfs_client.so"
+CLIENT = Path(COMMAND).parent / "tests" / "hosts" / "libnfs_client.so"
 ON_CPUS = {"STARPU_NCUDA": "0"}
 
 
