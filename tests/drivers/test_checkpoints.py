@@ -35,9 +35,14 @@ def is_writing():
     return any(name.endswith(".partial0") for name in os.listdir("saved"))
 
 
-def ranks_of(launcher):
-    threads = Path(f"/proc/{launcher.pid}/task").iterdir()
+def children_of(pid):
+    threads = Path(f"/proc/{pid}/task").iterdir()
     return sorted(int(child) for thread in threads for child in (thread / "children").read_text().split())
+
+
+def ranks_of(launcher):
+    children = children_of(launcher.pid)
+    return children_of(children[0]) if len(children) == 1 else children  # MPICH starts them through a proxy
 
 
 def contents(folder):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,7 @@ def space_of(host):
 
 
 def ip(*arguments):
-    subprocess.run(["ip", *arguments], check=True, capture_output=True, text=True, timeout=20)
+    return subprocess.run(["ip", *arguments], check=True, capture_output=True, text=True, timeout=20).stdout
 
 
 def on_host(host):
@@ -63,6 +64,11 @@ def cluster(tmp_path_factory):
             ip("-n", space_of(host), "address", "add", f"{address}/30", "dev", "cable")
             for link in "lo", "cable":
                 ip("-n", space_of(host), "link", "set", link, "up")
+        # The kernel may take a second to mark a link as running, and UCX passes over it until then.
+        deadline = time.monotonic() + 20
+        while not all("state UP" in ip("-n", space_of(host), "link", "show", "cable") for host in ADDRESSES):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
         # In place of ssh: it gets an address, and a command for a shell there.
         agent = tmp_path_factory.mktemp("cluster") / "agent"
         agent.write_text(
