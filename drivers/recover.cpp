@@ -38,7 +38,7 @@ int recover_signals(Job& job, const Operand& sensing, const Operand& measured, b
     report.line("fitted", fmt::format("{} of {}, in up to {}", signals - std::ssize(result.unfitted), signals,
                                       counted(result.iterations, "iteration")));
     report.line("residual", fmt::format("{:.2e} at most, relative to y and recomputed", result.relative_residual));
-    const auto check = [&] { return check_solution(a, y, x, result.relative_residual + 16 * epsilon<T>, 0); };
+    const auto check = [&] { return check_solution(a, y, x, result.relative_residual + 16 * epsilon<T>, 0, false); };
     if (job.checks() && !job.verify(check)) return job.finish(layout, "check_failed", check_failure);
     job.save(x, flat);
   }

@@ -337,8 +337,8 @@ template <Scalar T, class AnyMatrix>
 CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol,
                            bool scaled) {
   if (x.rows() == 0) return {};
-  Promise promise{rtol, atol, diagonal_of(a), scaled_slack};
-  if (!scaled || spread_among(promise.diagonal) <= 2 * scaled_slack) promise.diagonal.clear();
+  Promise promise{rtol, atol, scaled ? diagonal_of(a) : std::vector<Wide>(), scaled_slack};
+  if (spread_among(promise.diagonal) <= 2 * scaled_slack) promise.diagonal.clear();
   CheckResult result;
   for (Index col = 0; col < b.cols(); ++col) {
     const Probe<T> solution = column_of(x, col);

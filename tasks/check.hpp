@@ -32,7 +32,7 @@ CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>
 
 /// Collective. Compares ‖b − A x‖ with max(rtol ‖b‖, atol), column by column. With `scaled`, and unless atol decides,
 /// the residual must also be small with its rows scaled by A's diagonal, as a solver that has converged promises.
-/// A is a Matrix<T> or a SparseMatrix<T>.
+/// A is a Matrix<T> or a SparseMatrix<T>, and with `scaled` a square one.
 template <Scalar T, class AnyMatrix>
 CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol,
                            bool scaled = true);
