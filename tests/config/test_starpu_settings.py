@@ -11,7 +11,9 @@ NO_GPU = {"STARPU_NCUDA": "0"}
 
 
 def calibrating(host="node", **variables):
-    return {"STARPU_PERF_MODEL_DIR": "models", "STARPU_HOSTNAME": host, "STARPU_CALIBRATE": "1"} | NO_GPU | variables
+    """No timing counts as an outlier: on a busy machine, StarPU would drop those and could leave a model empty."""
+    own = {"STARPU_PERF_MODEL_DIR": "models", "STARPU_HOSTNAME": host, "STARPU_HISTORY_MAX_ERROR": "2000000000"}
+    return own | {"STARPU_CALIBRATE": "1"} | NO_GPU | variables
 
 
 def gemm_model(folder="models", host="node"):
@@ -79,7 +81,7 @@ def test_a_preset_runs_and_yields_to_the_environment(startile, name):
 
 
 def test_calibration_adds_up_and_starts_anew(startile):
-    env = calibrating(STARPU_HISTORY_MAX_ERROR="2000000000", STARPU_NCPU="1")  # so that no timing is an outlier
+    env = calibrating(STARPU_NCPU="1")
     counts = []
     for mode in "1", "1", "2":
         startile.run(*GEMM, env=env | {"STARPU_CALIBRATE": mode})
