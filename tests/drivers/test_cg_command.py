@@ -241,8 +241,21 @@ def test_many_columns_share_their_products_and_end_each_in_its_own_time(startile
     assert np.array_equal(x, np.load("y.npy"))
 
 
-@pytest.mark.parametrize("iterations", [1, 4])
+@pytest.mark.parametrize("iterations", [2, 4])
 def test_the_condition_estimate_counts_the_last_step(startile, iterations):
     job = ("cg", "laplace7:8", "--tile=200", "--preconditioner=sgs", "--iterations", iterations)
     estimate = startile.report(*job)["condition_estimate"]
     assert estimate == pytest.approx(startile.report(*job, "--checkpoint=saved")["condition_estimate"], rel=1e-9)
+    assert estimate > 1.01
+
+
+def test_the_report_counts_an_iterations_work_and_names_its_method(startile):
+    report = startile.report("cg", "spd:100", "--iterations", 10)
+    each = report["seconds"] / 10
+    assert report["bytes_per_second"] * each == pytest.approx(8 * (100 * 101 / 2 + 12 * 100))
+    assert report["gflops"] * each * 1e9 == pytest.approx(2 * 100**2 + 12 * 100)
+    assert (report["storage"], report["preconditioner"], report["variant"]) == ("dense", "jacobi", "classic")
+
+    np.save("kershaw.npy", [[3.0, -2, 0, 2], [-2, 3, -2, 0], [0, -2, 3, -2], [2, 0, -2, 3]])
+    shifts = [startile.report("cg", a, "--preconditioner=ic0")["diagonal_shift"] for a in ("kershaw.npy", "spd:9")]
+    assert shifts == [pytest.approx(0.256), 0]

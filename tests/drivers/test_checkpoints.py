@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from conftest import ROOT, TIME_LIMIT, wait_until
 
 ALWAYS = ("--checkpoint", "saved", "--checkpoint-every", 0)
@@ -173,6 +174,13 @@ def test_another_problem_is_refused_and_leaves_it_untouched(startile):
         ((*SMALL, "--seed", 1), "A"),
         ((*SMALL, "random:40x1"), "b"),
         ((*SMALL, "--rtol", 1e-3), "rtol"),
+        ((*SMALL, "--atol", 1e-3), "atol"),
+        ((*SMALL, "--max-iterations", 99), "max-iterations"),
+        ((*SMALL, "--iterations", 99), "iterations"),
+        ((*SMALL, "--x0", "random:40x1"), "x0"),
+        ((*SMALL, "--preconditioner", "none"), "preconditioner"),
+        ((*SMALL, "--variant", "pipelined"), "variant"),
+        ((*SMALL, "--mixed-precision"), "variant"),
         ((*SMALL, "--type", "f32"), "type"),
         ((*SMALL, "--impl", "symv=auto"), "impl"),
         ((*SMALL, "--impl", "symv=reference"), "impl"),
@@ -181,6 +189,17 @@ def test_another_problem_is_refused_and_leaves_it_untouched(startile):
     ]:
         assert f"is of another problem: its {field} is" in startile.error(*job, *ALWAYS)
     assert contents("saved") == before
+
+
+@pytest.mark.parametrize("command", ["cg", "cgls", "cholesky"])
+def test_one_changed_entry_of_a_sparse_file_is_another_problem(startile, command):
+    a = sp.diags([-1.0, 4.0, -1.0], [-1, 0, 1], (20, 20), "csr")
+    job = (command, "a.npz", "random:20x1", "--tile", 8, *ALWAYS)
+    sp.save_npz("a.npz", a)
+    startile.run(*job)
+    a[19, 19] = np.nextafter(4, 5)
+    sp.save_npz("a.npz", a)
+    assert "is of another problem: its A is" in startile.error(*job)
 
 
 def test_a_later_version_is_refused(startile):

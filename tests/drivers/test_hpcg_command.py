@@ -45,12 +45,13 @@ def point_colour(x, y, z, level):
 
 
 @pytest.mark.parametrize(
-    "option, key", [("--tile=1536", block_colour), ("--smoother=colours", point_colour), ("--smoother=reference", None)]
+    "option, key", [("--tile=2048", block_colour), ("--smoother=colours", point_colour), ("--smoother=reference", None)]
 )
 def test_an_ordering_changes_nothing_else_and_pays_for_its_iterations(startile, option, key):
-    report = hpcg(startile, "--ny=24", "--nz=32", option, ranks=2)
-    expected = model_residual((16, 24, 32), (2, 1, 1), report["iterations"], key)
-    assert report["valid"] and report["reached_residual"] == pytest.approx(expected, rel=0.02, abs=1e-20)
+    # On a smaller grid the residual falls so far that rounding, not the ordering, decides it.
+    report = hpcg(startile, "--ny=24", option, edge=32, ranks=2)
+    expected = model_residual((32, 24, 32), (2, 1, 1), report["iterations"], key)
+    assert report["valid"] and report["reached_residual"] == pytest.approx(expected, rel=0.01, abs=0)
     assert report["reached_residual"] <= 1.00001 * report["scaled_residual"]
     assert report["gflops"] * report["seconds"] <= report["flops"] / 1e9
 

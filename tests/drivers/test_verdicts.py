@@ -62,6 +62,13 @@ def test_without_a_preconditioner_a_penalty_is_solved_or_one_is_advised(startile
     assert report["status"] in ("stagnated", "max_iterations") and "precondition" in report["message"]
 
 
+def test_a_stall_without_a_preconditioner_advises_jacobi(startile):
+    scales = np.logspace(0, 8, 12)
+    a, b = np.outer(scales, scales) * (3 * np.eye(12) + 1), scales * np.sin(np.arange(1, 13))
+    report, _ = solve(startile, "cg", "a.npy", a, b, "--preconditioner=none", "--rtol", 1e-22, code=3)
+    assert report["status"] == "stagnated" and "take jacobi" in report["message"]
+
+
 def test_an_absolute_tolerance_is_taken_as_it_is_given(startile):
     a = [[1e9, -1, 0], [-1, 2, -1], [0, -1, 1e9]]
     report, _ = solve(startile, "cg", "a.npy", a, [1e9, 0, 3e9], "--atol", 100)
