@@ -1,7 +1,7 @@
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 file(GLOB readers ${PROJECT_SOURCE_DIR}/data/io/*.cpp)
 list(FILTER readers EXCLUDE REGEX "writer|text_output")
-foreach(name communicator core_sharing crew environment huge_pages message mpi_session)
+foreach(name communicator core_sharing crew environment huge_pages message mpi_session partial_files time_slice)
   list(APPEND readers ${PROJECT_SOURCE_DIR}/config/${name}.cpp)
 endforeach()
 add_library(fuzzed OBJECT ${readers})
