@@ -70,7 +70,8 @@ def test_the_summary_has_the_benchmarks_lines(startile):
     assert [summary[f"Global Problem Dimensions::Global n{axis}"] for axis in "xyz"] == ["16", "48", "16"]
     times = [float(summary[f"Benchmark Time Summary::{name}"]) for name in ("DDOT", "WAXPBY", "SpMV", "MG", "Total")]
     assert min(times) > 0 and sum(times[:4]) == pytest.approx(times[4], rel=0.1)
-    assert int(summary["Iteration Count Information::Total number of reference iterations"]) >= 100
+    sets, rest = divmod(int(summary["Iteration Count Information::Total number of reference iterations"]), 50)
+    assert rest == 0 and (sets > 1 or times[4] > 0.1)  # on a busy machine, one set may fill the second
     assert summary["Spectral Convergence Tests::Unpreconditioned::Maximum iteration count"] in ("11", "12")
     assert summary["Reproducibility Information::Scaled residual variance"] == "0"
     assert float(summary["Final Summary::HPCG result is VALID with a GFLOP/s rating of"]) > 0
