@@ -6,7 +6,7 @@ set_target_properties(stand_in_gpu PROPERTIES UNITY_BUILD ${STARTILE_UNITY} UNIT
 target_link_options(stand_in_gpu PRIVATE LINKER:-soname,libcuda.so.1)
 target_compile_options(stand_in_gpu PRIVATE -O1)
 target_include_directories(stand_in_gpu SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${RANDOM123_INCLUDE_DIR})
-target_link_libraries(stand_in_gpu PRIVATE startile startile_internal PkgConfig::OPENBLAS PkgConfig::LAPACKE)
+target_link_libraries(stand_in_gpu PRIVATE startile startile_internal PkgConfig::STARPU PkgConfig::OPENBLAS PkgConfig::LAPACKE)
 
 add_executable(cuda_host cuda_host.cpp)
 target_compile_options(cuda_host PRIVATE -O0)

@@ -8,6 +8,7 @@
 
 #include "codelets/blas.hpp"
 #include "tests/gpu/stand_in/library_handle.hpp"
+#include "tests/gpu/stand_in/workers.hpp"
 
 struct cublasContext : startile::stand_in::LibraryHandle {
   cublasPointerMode_t pointer_mode = CUBLAS_POINTER_MODE_HOST;
@@ -252,6 +253,7 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t op_a, cubla
 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
   let_others_take_more();
+  make_cuda_workers_yield();
   note_opened("cuBLAS handles", 1);
   *handle = new cublasContext;
   return CUBLAS_STATUS_SUCCESS;
