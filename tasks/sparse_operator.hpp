@@ -5,7 +5,7 @@
 #include "data/sparse_blocks.hpp"
 #include "data/sparse_formats.hpp"
 #include "tasks/exterior.hpp"
-#include "tasks/system.hpp"
+#include "tasks/fused_operator.hpp"
 
 namespace startile::detail {
 
