@@ -1,13 +1,17 @@
-# Most of a file's time in the compiler and the linter goes to headers, so the files of one folder are compiled as one.
-# Names in anonymous namespaces must therefore differ within a folder.
-option(STARTILE_UNITY "Compile each folder as one unit; OFF is quicker when you edit one file again and again" ON)
+# Most of a file's time in the compiler and the linter goes to headers, so the files of one layer are compiled as one.
+# Names in anonymous namespaces must therefore differ within a layer.
+option(STARTILE_UNITY "Compile each layer as one unit; OFF is quicker when you edit one file again and again" ON)
 
-function(startile_compile_by_folder target)
+# The further arguments are subfolders that make units of their own, named after their paths.
+function(startile_compile_by_layer target)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     get_filename_component(source ${source} ABSOLUTE)
     get_filename_component(folder ${source} DIRECTORY)
     file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
+    if(NOT folder IN_LIST ARGN)
+      string(REGEX REPLACE "/.*" "" folder ${folder})
+    endif()
     string(MAKE_C_IDENTIFIER "${folder}" group)
     file(STRINGS ${source} includes_itself REGEX "^#define HWY_TARGET_INCLUDE")
     if(NOT includes_itself)
@@ -18,7 +22,7 @@ function(startile_compile_by_folder target)
     UNITY_BUILD ${STARTILE_UNITY} UNITY_BUILD_MODE GROUP UNITY_BUILD_CODE_AFTER_INCLUDE "#undef INSTANTIATE")
 endfunction()
 
-# Lowers the optimisation of folders that do no arithmetic worth the compiler's time, in a Release build.
+# Lowers the optimisation of units that do no arithmetic worth the compiler's time, in a Release build.
 function(startile_optimise_less target level)
   foreach(group ${ARGN})
     set_property(SOURCE ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${group}_cxx.cxx
