@@ -4,7 +4,7 @@
 #include <cblas.h>
 
 #include "codelets/codelet.hpp"
-#include "config/blas.hpp"
+#include "config/runtime/blas.hpp"
 
 namespace startile::detail {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "codelets/registry.hpp"
-#include "config/gpu_worker.hpp"
+#include "config/gpu/gpu_worker.hpp"
 #include "config/message.hpp"
 
 namespace startile::detail {

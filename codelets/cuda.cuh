@@ -11,7 +11,7 @@
 #include <string>
 
 #include "codelets/codelet.hpp"
-#include "config/gpu_worker.hpp"
+#include "config/gpu/gpu_worker.hpp"
 #include "startile/config/error.hpp"
 
 namespace startile::detail {

@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "codelets/registry.hpp"
-#include "config/context.hpp"
 #include "config/message.hpp"
+#include "config/runtime/context.hpp"
 
 namespace startile {
 namespace detail {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "config/context.hpp"
 #include "config/message.hpp"
+#include "config/runtime/context.hpp"
 #include "startile/codelets/implementations.hpp"
 
 namespace startile {

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <vector>
 
-#include "config/crew.hpp"
+#include "config/runtime/crew.hpp"
 #include "data/entry.hpp"
 #include "data/sparse_rows.hpp"
 

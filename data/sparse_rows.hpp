@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "config/context.hpp"
+#include "config/runtime/context.hpp"
 #include "config/scalar.hpp"
 
 namespace startile::detail {

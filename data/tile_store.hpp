@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "config/context.hpp"
+#include "config/runtime/context.hpp"
 #include "data/block.hpp"
 #include "data/tiling.hpp"
 

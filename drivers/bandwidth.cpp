@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "config/gpu_shuttle.hpp"
+#include "config/gpu/gpu_shuttle.hpp"
 #include "drivers/byte_size.hpp"
 #include "drivers/job.hpp"
 #include "drivers/progress.hpp"

@@ -1,7 +1,7 @@
 #include "drivers/history.hpp"
 
-#include "config/context.hpp"
 #include "config/message.hpp"
+#include "config/runtime/context.hpp"
 #include "data/io/text_output.hpp"
 #include "drivers/saved_files.hpp"
 

@@ -1,7 +1,7 @@
 #include <filesystem>
 
-#include "config/context.hpp"
-#include "config/shmem_transport.hpp"
+#include "config/mpi/shmem_transport.hpp"
+#include "config/runtime/context.hpp"
 #include "data/io/hpcg_dat.hpp"
 #include "data/io/text_output.hpp"
 #include "drivers/hpcg_summary.hpp"

@@ -1,7 +1,7 @@
 #include "codelets/registry.hpp"
-#include "config/blas.hpp"
-#include "config/context.hpp"
-#include "config/gpus.hpp"
+#include "config/gpu/gpus.hpp"
+#include "config/runtime/blas.hpp"
+#include "config/runtime/context.hpp"
 #include "drivers/job.hpp"
 #include "tasks/verify/verify.hpp"
 

@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "codelets/registry.hpp"
-#include "config/blas.hpp"
-#include "config/context.hpp"
+#include "config/runtime/blas.hpp"
+#include "config/runtime/context.hpp"
 #include "drivers/byte_size.hpp"
 #include "drivers/progress.hpp"
 #include "startile/codelets/implementations.hpp"

@@ -2,12 +2,12 @@
 #include <csignal>
 #include <optional>
 
-#include "config/communicator.hpp"
 #include "config/environment.hpp"
-#include "config/memory_budget.hpp"
-#include "config/mpi_session.hpp"
-#include "config/save_signals.hpp"
-#include "config/tracing.hpp"
+#include "config/memory/memory_budget.hpp"
+#include "config/mpi/communicator.hpp"
+#include "config/runtime/mpi_session.hpp"
+#include "config/runtime/save_signals.hpp"
+#include "config/trace/tracing.hpp"
 #include "drivers/completion.hpp"
 #include "drivers/manual.hpp"
 #include "drivers/options.hpp"

@@ -8,7 +8,7 @@
 #include <map>
 
 #include "config/message.hpp"
-#include "config/mpi_session.hpp"
+#include "config/runtime/mpi_session.hpp"
 #include "startile/tasks/gemm.hpp"
 #include "startile/tasks/generate.hpp"
 #include "tasks/dense_system.hpp"

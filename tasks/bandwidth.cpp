@@ -4,8 +4,8 @@
 #include <chrono>
 #include <optional>
 
-#include "config/accumulator.hpp"
-#include "config/gpu_shuttle.hpp"
+#include "config/gpu/gpu_shuttle.hpp"
+#include "config/mpi/accumulator.hpp"
 #include "startile/config/error.hpp"
 #include "tasks/submit.hpp"
 

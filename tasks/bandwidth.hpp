@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "config/context.hpp"
-#include "config/rank_pair.hpp"
+#include "config/mpi/rank_pair.hpp"
+#include "config/runtime/context.hpp"
 
 namespace startile::detail {
 

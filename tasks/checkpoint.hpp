@@ -8,7 +8,7 @@
 #include <functional>
 #include <set>
 
-#include "config/save_signals.hpp"
+#include "config/runtime/save_signals.hpp"
 #include "data/io/checkpoint_file.hpp"
 #include "data/io/checkpoint_folder.hpp"
 #include "data/tiles.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/transport.hpp"
+#include "config/mpi/transport.hpp"
 #include "tasks/submit.hpp"
 
 namespace startile::detail {

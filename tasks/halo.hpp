@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "config/transport.hpp"
+#include "config/mpi/transport.hpp"
 #include "data/tiles.hpp"
 
 namespace startile::detail {

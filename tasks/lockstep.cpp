@@ -4,7 +4,7 @@
 #include <semaphore>
 #include <thread>
 
-#include "config/current_gpu.hpp"
+#include "config/gpu/current_gpu.hpp"
 #include "tasks/refinement.hpp"
 #include "tasks/vectors.hpp"
 

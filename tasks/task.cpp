@@ -7,10 +7,10 @@
 #include <stdexcept>
 #include <utility>
 
-#include "config/core_sharing.hpp"
-#include "config/gpu_worker.hpp"
-#include "config/gpus.hpp"
+#include "config/gpu/gpu_worker.hpp"
+#include "config/gpu/gpus.hpp"
 #include "config/message.hpp"
+#include "config/starpu/core_sharing.hpp"
 
 namespace startile::detail {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <iostream>
 
-#include "config/communicator.hpp"
-#include "config/mpi_session.hpp"
+#include "config/mpi/communicator.hpp"
+#include "config/runtime/mpi_session.hpp"
 #include "tests/session.hpp"
 
 namespace {

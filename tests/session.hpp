@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "config/communicator.hpp"
+#include "config/mpi/communicator.hpp"
 #include "startile/config/runtime.hpp"
 
 namespace startile::test {

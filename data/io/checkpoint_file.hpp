@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "config/crew.hpp"
+#include "config/runtime/crew.hpp"
 #include "data/io/input_file.hpp"
 
 namespace startile::detail {

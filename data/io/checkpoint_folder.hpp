@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "config/communicator.hpp"
+#include "config/mpi/communicator.hpp"
 
 namespace startile::detail {
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <span>
 
-#include "config/crew.hpp"
+#include "config/runtime/crew.hpp"
 #include "data/entry.hpp"
 #include "data/io/matrix_info.hpp"
 

@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-#include "config/communicator.hpp"
+#include "config/mpi/communicator.hpp"
 #include "data/io/matrix_info.hpp"
 
 namespace startile::detail {

@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
-#include "config/communicator.hpp"
-#include "config/partial_files.hpp"
+#include "config/mpi/communicator.hpp"
+#include "config/runtime/partial_files.hpp"
 
 namespace startile::detail {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "config/crew.hpp"
+#include "config/runtime/crew.hpp"
 #include "data/io/output_file.hpp"
 
 namespace startile::detail {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "config/crew.hpp"
 #include "config/message.hpp"
+#include "config/runtime/crew.hpp"
 #include "data/io/text_input.hpp"
 
 namespace startile::detail {

@@ -16,7 +16,7 @@
 #include <set>
 
 #include "config/message.hpp"
-#include "config/partial_files.hpp"
+#include "config/runtime/partial_files.hpp"
 #include "data/trace/reader.hpp"
 #include "data/trace/whole_file.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "config/trace_file.hpp"
+#include "config/trace/trace_file.hpp"
 
 namespace startile::detail {
 

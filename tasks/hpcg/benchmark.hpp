@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "config/transport.hpp"
+#include "config/mpi/transport.hpp"
 #include "data/hpcg_grid.hpp"
 #include "tasks/system.hpp"
 

@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "codelets/registry.hpp"
-#include "config/gpus.hpp"
+#include "config/gpu/gpus.hpp"
 #include "config/message.hpp"
 #include "tasks/verify/dense_samples.hpp"
 #include "tasks/verify/least_squares_samples.hpp"

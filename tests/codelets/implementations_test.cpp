@@ -1,5 +1,5 @@
 #include "codelets/registry.hpp"
-#include "config/gpus.hpp"
+#include "config/gpu/gpus.hpp"
 #include "tasks/verify/verify.hpp"
 #include "tests/oracle.hpp"
 

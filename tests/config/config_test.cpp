@@ -1,9 +1,9 @@
 #include <thread>
 
-#include "config/blas.hpp"
 #include "config/cgroup.hpp"
-#include "config/context.hpp"
 #include "config/message.hpp"
+#include "config/runtime/blas.hpp"
+#include "config/runtime/context.hpp"
 #include "tests/oracle.hpp"
 
 namespace startile::test {

@@ -1,12 +1,12 @@
-#include "config/time_slice.hpp"
+#include "config/starpu/time_slice.hpp"
 
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <thread>
 
-#include "config/communicator.hpp"
-#include "config/core_sharing.hpp"
+#include "config/mpi/communicator.hpp"
+#include "config/starpu/core_sharing.hpp"
 #include "tests/oracle.hpp"
 
 namespace startile::test {

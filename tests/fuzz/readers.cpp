@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "config/mpi_session.hpp"
+#include "config/runtime/mpi_session.hpp"
 #include "data/io/format.hpp"
 #include "data/io/matrix_market.hpp"
 #include "data/io/npy.hpp"

@@ -1,6 +1,6 @@
 #include "codelets/gemm.hpp"
 #include "codelets/registry.hpp"
-#include "config/context.hpp"
+#include "config/runtime/context.hpp"
 #include "tests/sparse.hpp"
 
 namespace startile::test {

@@ -1,0 +1,157 @@
+#include "config/runtime/context.hpp"
+
+#include <starpu.h>
+#include <starpu_mpi.h>
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <stdexcept>
+#include <thread>
+#include <utility>
+
+#include "config/gpu/gpu_worker.hpp"
+#include "startile/config/error.hpp"
+
+namespace startile::detail {
+namespace {
+
+void transfer_ended(void* pending) { static_cast<Window*>(pending)->leave(1); }
+
+/// The two directions between a pair of ranks need different tags: StarPU-MPI keeps both in one table.
+/// So do all senders to one rank: StarPU's trace converter pairs sends with receives by tag alone.
+starpu_mpi_tag_t tag(Index sequence, int from, int ranks) { return sequence * ranks + from; }
+
+bool wants_cpus(const Settings& settings) {
+  return settings.cpu_workers >= 0 || environment("STARPU_NCPU") || environment("STARPU_NCPUS");
+}
+
+}  // namespace
+
+Context::Context(const Settings& settings)
+    : world_(settings.communicator),
+      node_(world_.on_this_node()),
+      cap_(settings, world_),
+      starpu_(settings, world_, node_, cap_.bytes() > 0),
+      memory_(world_, node_, starpu_.cpu_workers(), cap_),
+      crew_(world_, world_.max(starpu_.cpu_workers())),
+      cpu_workers_(world_.sum(starpu_.cpu_workers())),
+      cuda_workers_(world_.sum(starpu_.cuda_workers())),
+      keeps_to_gpus_(starpu_.cuda_workers() > 0 && !wants_cpus(settings)),
+      all_keep_to_gpus_(!world_.any(!keeps_to_gpus_)) {
+  Index room = std::numeric_limits<Index>::max();
+  if (starpu_.cuda_workers() > 0)
+    room = static_cast<Index>(gpu_capacity()) * starpu_memory_nodes_get_count_by_kind(STARPU_CUDA_RAM);
+  if (cap_.bytes() > 0) {
+    cache_.emplace(cap_.bytes(), cap_.scratch()->attach(), retiring_);
+    room = std::min(room, cap_.bytes());
+  } else if (keeps_to_gpus_) {
+    cache_.emplace(room, STARPU_MAIN_RAM, retiring_);
+  }
+  room = world_.min(room);
+  room_for_tiles_ = room == std::numeric_limits<Index>::max() ? 0 : TileCache::dependable(room);
+}
+
+Context::~Context() {
+  retiring_.throttle(0, 0);
+  for (const auto& [setting, undo] : undoings_) undo();
+}
+
+void Context::make_room(std::span<const Handle> tiles) {
+  if (cache_) cache_->use(tiles);
+}
+
+void Context::forget(Handle handle) {
+  if (cache_) cache_->forget(handle);
+}
+
+void Context::retire(Handle handle, bool counted) {
+  if (stand_in_) --stand_in_->handles;
+  if (cache_ ? cache_->forget(handle) : counted) {
+    const auto bytes = static_cast<Index>(starpu_data_get_size(handle));
+    retiring_.enter(bytes);
+    when_available(handle, STARPU_ACQUIRE_NO_NODE, Access::write, [this, bytes] { retiring_.leave(bytes); });
+  }
+  starpu_data_unregister_submit(handle);
+}
+
+void Context::clear_on_gpu(Handle handle) {
+  static starpu_codelet codelet = [] {
+    starpu_codelet made{};
+    starpu_codelet_init(&made);
+    made.name = "clear";
+    made.nbuffers = 1;
+    made.modes[0] = STARPU_W;
+    made.cuda_flags[0] = STARPU_CUDA_ASYNC;
+    made.cuda_funcs[0] = [](void** buffers, void* context) {
+      const auto& tile = *static_cast<const starpu_matrix_interface*>(buffers[0]);
+      try {
+        GpuWorker::clear(reinterpret_cast<void*>(tile.ptr), tile.allocsize);  // NOLINT(performance-no-int-to-ptr)
+      } catch (const Error&) {
+        static_cast<Context*>(context)->record(std::current_exception());
+      }
+    };
+    return made;
+  }();
+  make_room({&handle, 1});
+  starpu_task* task = starpu_task_create();
+  task->cl = &codelet;
+  task->cl_arg = this;
+  task->handles[0] = handle;
+  if (starpu_task_submit(task) != 0) throw std::logic_error("there is no GPU");
+}
+
+Index Context::retiring_limit(Index tile_bytes) const {
+  constexpr Index least = Index{32} << 20U;
+  return std::max(least, (starpu_.cpu_workers() + 4 * starpu_.cuda_workers() + 1) * tile_bytes);
+}
+
+void Context::throttle() {
+  const Index limit = std::max(2048, 128 * (starpu_.cpu_workers() + starpu_.cuda_workers()));
+  pending_.throttle(limit, limit / 2);
+}
+
+void Context::send(Handle handle, int to) {
+  make_room({&handle, 1});
+  bytes_sent_ += static_cast<Index>(starpu_data_get_size(handle));
+  if (stand_in_) return;
+  // A large tile waits for its receive; if it arrived early, StarPU-MPI would buffer it outside any window.
+  constexpr std::size_t large = std::size_t{256} << 10U;
+  const auto post = starpu_data_get_size(handle) >= large ? starpu_mpi_issend_detached : starpu_mpi_isend_detached;
+  pending_.enter(1);
+  post(handle, to, tag(sent_[to]++, rank(), ranks()), starpu_.transfers(), transfer_ended, &pending_);
+}
+
+void Context::receive(Handle handle, int from) {
+  if (stand_in_) {
+    stand_in_->bytes_received += static_cast<Index>(starpu_data_get_size(handle));
+    return when_available(handle, STARPU_MAIN_RAM, Access::write, [] {});
+  }
+  make_room({&handle, 1});
+  pending_.enter(1);
+  const starpu_mpi_tag_t next = tag(received_[from]++, from, ranks());
+  starpu_mpi_irecv_detached(handle, from, next, starpu_.transfers(), transfer_ended, &pending_);
+  Tracing::note_receive(handle, next);
+}
+
+void Context::record(const std::exception_ptr& error) {
+  const std::lock_guard lock(error_mutex_);
+  if (!error_) error_ = error;
+}
+
+void Context::wait() {
+  // Waking a thread takes tens of microseconds, which is as long as a small solve. With more than one task, spinning
+  // would take a worker's time.
+  const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(world_.size() == 1 ? 200 : 0);
+  while (std::chrono::steady_clock::now() < patience && pending_.level() == 1) std::this_thread::yield();
+  starpu_mpi_wait_for_all(starpu_.transfers());
+  retiring_.throttle(0, 0);
+  std::unique_lock lock(error_mutex_);
+  const std::exception_ptr error = std::exchange(error_, nullptr);
+  lock.unlock();
+  // What a task made of a lost tile says less than the loss.
+  if (cap_.scratch() != nullptr) world_.together([&] { cap_.scratch()->check(); });
+  world_.agree(error);
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <exception>
+#include <mutex>
+#include <unordered_map>
+
+#include "config/memory/memory_budget.hpp"
+#include "config/memory/tile_cache.hpp"
+#include "config/mpi/communicator.hpp"
+#include "config/runtime/blas.hpp"
+#include "config/runtime/crew.hpp"
+#include "config/runtime/starpu_session.hpp"
+#include "config/window.hpp"
+
+namespace startile::detail {
+
+/// What a Runtime holds. Matrices share it, so StarPU stops only when the last of them is gone.
+class Context {
+ public:
+  explicit Context(const Settings& settings);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  [[nodiscard]] const Communicator& world() const { return world_; }
+  [[nodiscard]] const Communicator& node() const { return node_; }
+  [[nodiscard]] int rank() const { return stand_in_ ? stand_in_->rank : world_.rank(); }
+  [[nodiscard]] int ranks() const { return stand_in_ ? stand_in_->ranks : world_.size(); }
+  [[nodiscard]] const StarpuSession& starpu() const { return starpu_; }
+  [[nodiscard]] MemoryBudget& memory() { return memory_; }
+  [[nodiscard]] const Crew& crew() const { return crew_; }
+  /// Workers summed over all ranks.
+  [[nodiscard]] int cpu_workers() const { return cpu_workers_; }
+  [[nodiscard]] int cuda_workers() const { return cuda_workers_; }
+
+  /// This rank has a GPU, and nobody named a number of CPU workers. Its CPUs then get only tasks that no
+  /// GPU can run: learning how long a core takes for a GPU's tile costs more than the cores would ever give back.
+  [[nodiscard]] bool keeps_to_gpus() const { return keeps_to_gpus_; }
+  /// So tiles can be as large as GPUs like them.
+  [[nodiscard]] bool all_keep_to_gpus() const { return all_keep_to_gpus_; }
+  /// Submits a task that zeroes a tile in a GPU's memory.
+  void clear_on_gpu(Handle handle);
+
+  /// Tasks and transfers that were submitted and have not ended.
+  [[nodiscard]] Window& pending() { return pending_; }
+  /// Bytes of received and temporary tiles whose last use was submitted and has not ended.
+  [[nodiscard]] Window& retiring() { return retiring_; }
+  /// How far `retiring` may grow with tiles of this size.
+  [[nodiscard]] Index retiring_limit(Index tile_bytes) const;
+  /// Waits while too much is pending.
+  void throttle();
+
+  /// The bytes of tiles that every rank can keep at hand, under its memory cap and on its GPUs; 0 for no limit.
+  [[nodiscard]] Index room_for_tiles() const { return room_for_tiles_; }
+  /// Null without a memory cap.
+  [[nodiscard]] const Scratch* scratch() const { return cap_.scratch(); }
+  /// Collective. Whether any rank's scratch disk has failed, so that the next wait() will throw.
+  [[nodiscard]] bool has_lost_tiles() const {
+    return scratch() != nullptr && world_.patient_max(scratch()->has_failed() ? 1 : 0) != 0;
+  }
+  /// Precedes any task on these tiles. It may wait until others have left for the disk or the host.
+  void make_room(std::span<const Handle> tiles);
+  /// Frees a tile after its last submitted use. If `counted`, it is in `retiring` until then.
+  void retire(Handle handle, bool counted);
+  /// For a tile in a caller's array, before that is taken back.
+  void forget(Handle handle);
+
+  /// Moves a handle's contents through StarPU-MPI, once earlier tasks allow. The nth send from one rank to another
+  /// meets the nth receive, so both must be submitted in the same order.
+  void send(Handle handle, int to);
+  void receive(Handle handle, int from);
+  /// The bytes in all sends that this rank has submitted.
+  [[nodiscard]] Index bytes_sent() const { return bytes_sent_; }
+  /// Counts bytes that travel in another way.
+  void note_sent(Index bytes) { bytes_sent_ += bytes; }
+
+  /// For studies of scale: one process plays a rank of a larger job. Transfers are only counted, so results are void.
+  struct StandIn {
+    int rank = 0;
+    int ranks = 1;
+    Index bytes_received = 0;
+    Index handles = 0;
+    Index most_handles = 0;
+  };
+  const StandIn& stand_in(int rank, int ranks) { return stand_in_.emplace(StandIn{rank, ranks}); }
+  /// Counts a handle that retire() will free.
+  void note_handle() {
+    if (stand_in_) stand_in_->most_handles = std::max(stand_in_->most_handles, ++stand_in_->handles);
+  }
+
+  /// Has a setting that lives outside this object end with it. A second call for one setting replaces the first.
+  void undo_at_end(const void* setting, std::function<void()> undo) { undoings_[setting] = std::move(undo); }
+
+  /// Keeps the first error of any task for wait(). May be called from any thread.
+  void record(const std::exception_ptr& error);
+  /// Collective; see Runtime::wait.
+  void wait();
+
+ private:
+  std::optional<StandIn> stand_in_;
+  Communicator world_;
+  Communicator node_;
+  Window pending_;
+  Window retiring_;
+  std::mutex error_mutex_;
+  std::exception_ptr error_;
+  SerialBlas blas_;
+  MemoryCap cap_;
+  StarpuSession starpu_;
+  MemoryBudget memory_;
+  Crew crew_;
+  int cpu_workers_;
+  int cuda_workers_;
+  bool keeps_to_gpus_;
+  bool all_keep_to_gpus_;
+  std::optional<TileCache> cache_;
+  Index room_for_tiles_ = 0;
+  std::unordered_map<int, Index> sent_;
+  std::unordered_map<int, Index> received_;
+  Index bytes_sent_ = 0;
+  std::unordered_map<const void*, std::function<void()>> undoings_;
+};
+
+}  // namespace startile::detail

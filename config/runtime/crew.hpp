@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+
+#include "config/mpi/communicator.hpp"
+
+namespace startile::detail {
+
+/// The ranks and their CPU workers, for work on plain memory that is not in tiles: parsing, sorting, formatting.
+class Crew {
+ public:
+  /// With one worker, StarPU need not be running.
+  Crew(const Communicator& ranks, int workers) : ranks_(ranks), workers_(workers) {}
+
+  [[nodiscard]] const Communicator& ranks() const { return ranks_; }
+  /// The same on every rank.
+  [[nodiscard]] int workers() const { return workers_; }
+
+  /// Calls work(k) for each k below `count` on this rank's workers, and waits. Throws the error of the lowest k.
+  /// `name` is for traces, and must outlive the runtime.
+  void for_each(const char* name, Index count, const std::function<void(Index)>& work) const;
+
+  /// Collective. The same, and an error on any rank is thrown on all.
+  void together(const char* name, Index count, const std::function<void(Index)>& work) const {
+    ranks_.together([&] { for_each(name, count, work); });
+  }
+
+ private:
+  const Communicator& ranks_;
+  int workers_;
+};
+
+}  // namespace startile::detail

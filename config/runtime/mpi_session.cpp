@@ -1,0 +1,71 @@
+#include "config/runtime/mpi_session.hpp"
+
+#include <mpi.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "config/environment.hpp"
+#include "config/message.hpp"
+#include "config/runtime/partial_files.hpp"
+
+namespace startile::detail {
+namespace {
+
+bool has_launcher() {
+  return environment("OMPI_COMM_WORLD_SIZE") || environment("PMIX_RANK") || environment("PMI_RANK") ||
+         environment("SLURM_PROCID");
+}
+
+bool finalised() {
+  int flag = 0;
+  MPI_Finalized(&flag);
+  return flag != 0;
+}
+
+void finalise() {
+  if (!finalised()) MPI_Finalize();
+}
+
+}  // namespace
+
+void start_mpi() {
+  if (finalised()) refuse("MPI has been finalised, and cannot start again");
+  int running = 0;
+  int threading = 0;
+  MPI_Initialized(&running);
+  if (running != 0) {
+    MPI_Query_thread(&threading);
+  } else {
+    EnvironmentDefaults defaults;
+    if (!has_launcher()) {
+      // A lone process needs neither a daemon nor a network: looking for them takes 0.3 s.
+      defaults.set("OMPI_MCA_ess_singleton_isolated", "1");
+      defaults.set("OMPI_MCA_pml", "ob1");
+      defaults.set("OMPI_MCA_btl", "self");
+      // All lone processes would share one session folder, which one that ends removes under one that starts.
+      defaults.set("OMPI_MCA_orte_create_session_dirs", "0");
+    }
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &threading);
+    if (std::atexit(finalise) != 0) fail("cannot arrange for MPI to be finalised at exit");
+  }
+  if (threading < MPI_THREAD_MULTIPLE) refuse("Startile needs MPI initialised with MPI_THREAD_MULTIPLE");
+}
+
+void exit_without_destructors(int exit_code) {
+  finalise();
+  static_cast<void>(std::fflush(nullptr));
+  std::_Exit(exit_code);
+}
+
+void abort_all_ranks(int exit_code) {
+  remove_partial_files();
+  int running = 0;
+  int ranks = 1;
+  MPI_Initialized(&running);
+  if (running != 0 && !finalised()) MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  if (ranks > 1) MPI_Abort(MPI_COMM_WORLD, exit_code);
+  std::_Exit(exit_code);
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,114 @@
+#include "config/starpu/core_sharing.hpp"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <starpu.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <string_view>
+#include <thread>
+
+#include "config/starpu/time_slice.hpp"
+
+namespace startile::detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using std::chrono::microseconds;
+
+constexpr microseconds spin_before_sleeping{5000};
+constexpr microseconds longest_sleep{1000};
+constexpr microseconds empty_poll{3};        // a poll that takes longer has moved data
+constexpr microseconds progress_slice{100};  // the least that Linux grants
+constexpr int empty_polls_before_sleeping = 24;
+
+std::atomic<int> free_workers;
+std::atomic<bool> poller_sleeps;
+std::mutex poller_mutex;
+std::condition_variable poller_wakes;
+thread_local Clock::time_point last_task_end = Clock::now();
+
+unsigned when_worker_idles(void* /*unused*/) {
+  if (poller_sleeps.exchange(false)) {
+    { const std::lock_guard lock(poller_mutex); }
+    poller_wakes.notify_one();
+  }
+  // Sleeping for a small part of the time already spent idle bounds the delay to the next task in proportion.
+  const Clock::duration idle = Clock::now() - last_task_end;
+  if (idle < spin_before_sleeping) {
+    std::this_thread::yield();
+  } else {
+    std::this_thread::sleep_for(std::min<Clock::duration>(idle / 64, longest_sleep));
+  }
+  return 1;
+}
+
+bool is_progress_thread() {
+  std::array<char, 16> name{};
+  pthread_getname_np(pthread_self(), name.data(), name.size());
+  return std::string_view(name.data()) == "MPI";
+}
+
+/// Run once by each thread that polls. With a worker's slice, the progress thread would wake and then wait out the
+/// rest of that worker's, for up to 4 ms, while a neighbour waits for the message.
+bool adopt_if_progress_thread() {
+  if (!is_progress_thread()) return false;
+  ask_for_time_slice(progress_slice);
+  return true;
+}
+
+/// Open MPI calls this each time any thread polls for messages.
+int when_mpi_polls() {
+  thread_local const bool progress_thread = adopt_if_progress_thread();
+  thread_local Clock::time_point last_poll;
+  thread_local int empty_polls = 0;
+
+  if (!progress_thread || free_workers > 0) {
+    std::this_thread::yield();
+    return 0;
+  }
+  empty_polls = Clock::now() - last_poll < empty_poll ? empty_polls + 1 : 0;
+  if (empty_polls >= empty_polls_before_sleeping) {
+    std::unique_lock lock(poller_mutex);
+    poller_sleeps = true;
+    poller_wakes.wait_for(lock, longest_sleep, [] { return !poller_sleeps; });
+    poller_sleeps = false;
+    empty_polls = 0;
+  }
+  last_poll = Clock::now();
+  return 0;
+}
+
+/// Open MPI exports these two, but declares them in no installed header.
+using PollRegistration = int (*)(int (*)());
+PollRegistration find_in_mpi(const char* name) { return reinterpret_cast<PollRegistration>(dlsym(RTLD_DEFAULT, name)); }
+PollRegistration add_poll_callback() { return find_in_mpi("opal_progress_register"); }
+PollRegistration remove_poll_callback() { return find_in_mpi("opal_progress_unregister"); }
+
+}  // namespace
+
+CoreSharing::CoreSharing(int cpu_workers) : idle_hook_(starpu_idle_hook_register(when_worker_idles, nullptr)) {
+  free_workers = std::max(cpu_workers, 1);
+  if (can_pace_mpi()) add_poll_callback()(when_mpi_polls);
+}
+
+CoreSharing::~CoreSharing() {
+  if (can_pace_mpi()) remove_poll_callback()(when_mpi_polls);
+  starpu_idle_hook_deregister(idle_hook_);
+}
+
+bool CoreSharing::can_pace_mpi() { return add_poll_callback() != nullptr && remove_poll_callback() != nullptr; }
+
+CoreSharing::Busy::Busy() { --free_workers; }
+
+CoreSharing::Busy::~Busy() {
+  ++free_workers;
+  last_task_end = Clock::now();
+}
+
+}  // namespace startile::detail
