@@ -3,7 +3,7 @@
 
 #include "codelets/codelet.hpp"
 #include "codelets/reduce.hpp"
-#include "data/couplings.hpp"
+#include "data/sparse/couplings.hpp"
 
 namespace startile::detail {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "codelets/codelet.hpp"
-#include "data/packed_rows.hpp"
+#include "data/sparse/packed_rows.hpp"
 
 namespace startile::detail {
 

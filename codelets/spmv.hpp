@@ -2,7 +2,7 @@
 
 #include "codelets/codelet.hpp"
 #include "codelets/reduce.hpp"
-#include "data/sparse_formats.hpp"
+#include "data/sparse/sparse_formats.hpp"
 
 namespace startile::detail {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "data/laplacian.hpp"
+#include "data/problems/laplacian.hpp"
 #include "tasks/files.hpp"
 
 namespace startile::detail {

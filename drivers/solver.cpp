@@ -1,6 +1,6 @@
 #include "drivers/solver.hpp"
 
-#include "data/sparse_blocks.hpp"
+#include "data/sparse/sparse_blocks.hpp"
 #include "tasks/blocking.hpp"
 #include "tasks/fingerprint.hpp"
 #include "tasks/vectors.hpp"

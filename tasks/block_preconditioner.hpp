@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "data/ldl_factor.hpp"
+#include "data/sparse/ldl_factor.hpp"
 #include "tasks/system.hpp"
 
 namespace startile::detail {

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "data/tile_store.hpp"
+#include "data/dense/tile_store.hpp"
 
 namespace startile::detail {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "codelets/gemm.hpp"
-#include "data/sparse_blocks.hpp"
+#include "data/sparse/sparse_blocks.hpp"
 #include "startile/data/sparse_matrix.hpp"
 #include "tasks/least_squares/scales.hpp"
 #include "tasks/scaled_norms.hpp"

@@ -9,9 +9,9 @@
 #include <set>
 
 #include "config/runtime/save_signals.hpp"
+#include "data/dense/tiles.hpp"
 #include "data/io/checkpoint_file.hpp"
 #include "data/io/checkpoint_folder.hpp"
-#include "data/tiles.hpp"
 
 namespace startile::detail {
 

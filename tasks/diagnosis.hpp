@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "data/sparse_rows.hpp"
+#include "data/sparse/sparse_rows.hpp"
 #include "startile/tasks/cg.hpp"
 
 namespace startile::detail {

@@ -3,10 +3,10 @@
 #include <memory>
 #include <string>
 
+#include "data/dense/tiles.hpp"
 #include "data/io/entry_reader.hpp"
 #include "data/io/table_layout.hpp"
-#include "data/sparse_rows.hpp"
-#include "data/tiles.hpp"
+#include "data/sparse/sparse_rows.hpp"
 #include "startile/tasks/files.hpp"
 
 namespace startile::detail {

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "data/sparse_rows.hpp"
+#include "data/sparse/sparse_rows.hpp"
 #include "startile/data/matrix.hpp"
 
 namespace startile::detail {

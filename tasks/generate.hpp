@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/tiles.hpp"
+#include "data/dense/tiles.hpp"
 #include "startile/tasks/generate.hpp"
 
 namespace startile::detail {

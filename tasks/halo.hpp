@@ -3,7 +3,7 @@
 #include <map>
 
 #include "config/mpi/transport.hpp"
-#include "data/tiles.hpp"
+#include "data/dense/tiles.hpp"
 
 namespace startile::detail {
 

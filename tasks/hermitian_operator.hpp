@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "data/tiles.hpp"
+#include "data/dense/tiles.hpp"
 #include "startile/tasks/operator.hpp"
 
 namespace startile::detail {

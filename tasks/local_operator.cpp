@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "data/tiles.hpp"
+#include "data/dense/tiles.hpp"
 #include "startile/tasks/operator.hpp"
 
 namespace startile {

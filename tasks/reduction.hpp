@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "codelets/reduce.hpp"
-#include "data/tiles.hpp"
+#include "data/dense/tiles.hpp"
 
 namespace startile::detail {
 

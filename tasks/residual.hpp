@@ -1,7 +1,7 @@
 // Judging the solution of a direct solve by A as it was given.
 #pragma once
 
-#include "data/tiles.hpp"
+#include "data/dense/tiles.hpp"
 
 namespace startile::detail {
 

@@ -7,7 +7,7 @@
 #include <array>
 #include <vector>
 
-#include "data/tiles.hpp"
+#include "data/dense/tiles.hpp"
 
 namespace startile::detail {
 

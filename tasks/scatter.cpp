@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "data/sparse_assembly.hpp"
+#include "data/sparse/sparse_assembly.hpp"
 #include "tasks/submit.hpp"
 
 namespace startile::detail {

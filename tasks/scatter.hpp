@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "data/dense/tiles.hpp"
 #include "data/entry.hpp"
-#include "data/sparse_rows.hpp"
-#include "data/tiles.hpp"
+#include "data/sparse/sparse_rows.hpp"
 
 namespace startile::detail {
 

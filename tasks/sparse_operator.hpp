@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "data/sparse_blocks.hpp"
-#include "data/sparse_formats.hpp"
+#include "data/sparse/sparse_blocks.hpp"
+#include "data/sparse/sparse_formats.hpp"
 #include "tasks/exterior.hpp"
 #include "tasks/fused_operator.hpp"
 

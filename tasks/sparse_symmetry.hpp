@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "data/sparse_blocks.hpp"
+#include "data/sparse/sparse_blocks.hpp"
 #include "startile/tasks/cg.hpp"
 
 namespace startile::detail {

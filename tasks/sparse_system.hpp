@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/sparse_blocks.hpp"
+#include "data/sparse/sparse_blocks.hpp"
 #include "tasks/system.hpp"
 
 namespace startile::detail {

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <utility>
 
-#include "data/tiles.hpp"
+#include "data/dense/tiles.hpp"
 #include "tasks/task.hpp"
 
 namespace startile::detail {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "codelets/codelet.hpp"
-#include "data/tile_store.hpp"
+#include "data/dense/tile_store.hpp"
 #include "tasks/task_clock.hpp"
 
 namespace startile::detail {

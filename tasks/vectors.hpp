@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include "data/tiles.hpp"
+#include "data/dense/tiles.hpp"
 #include "tasks/reduction.hpp"
 
 namespace startile::detail {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "data/sparse_rows.hpp"
+#include "data/sparse/sparse_rows.hpp"
 #include "tests/oracle.hpp"
 
 namespace startile::test {

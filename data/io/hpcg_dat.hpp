@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "data/hpcg_grid.hpp"
+#include "data/problems/hpcg_grid.hpp"
 
 namespace startile::detail {
 

@@ -1,9 +1,9 @@
 // Whole files from distributed matrices. All calls are collective.
 #pragma once
 
+#include "data/dense/tiles.hpp"
 #include "data/io/format.hpp"
-#include "data/sparse_rows.hpp"
-#include "data/tiles.hpp"
+#include "data/sparse/sparse_rows.hpp"
 
 namespace startile::detail {
 

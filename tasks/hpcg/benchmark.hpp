@@ -4,7 +4,7 @@
 #include <string>
 
 #include "config/mpi/transport.hpp"
-#include "data/hpcg_grid.hpp"
+#include "data/problems/hpcg_grid.hpp"
 #include "tasks/system.hpp"
 
 namespace startile::detail {

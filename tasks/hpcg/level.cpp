@@ -1,6 +1,6 @@
 #include "tasks/hpcg/level.hpp"
 
-#include "data/sparse_blocks.hpp"
+#include "data/sparse/sparse_blocks.hpp"
 
 namespace startile::detail {
 namespace {

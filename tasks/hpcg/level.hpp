@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "codelets/multigrid.hpp"
-#include "data/grid_level.hpp"
+#include "data/problems/grid_level.hpp"
 #include "tasks/exterior.hpp"
 
 namespace startile::detail {

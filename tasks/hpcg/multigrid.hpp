@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/grid_level.hpp"
+#include "data/problems/grid_level.hpp"
 #include "tasks/system.hpp"
 
 namespace startile::detail {

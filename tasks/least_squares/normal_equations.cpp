@@ -8,7 +8,7 @@
 #include "codelets/normal_product.hpp"
 #include "codelets/registry.hpp"
 #include "config/message.hpp"
-#include "data/sparse_assembly.hpp"
+#include "data/sparse/sparse_assembly.hpp"
 #include "tasks/diagnosis.hpp"
 #include "tasks/least_squares/scales.hpp"
 #include "tasks/retile.hpp"

@@ -1,7 +1,7 @@
 // A matrix made ready for least squares. It is scaled by a power of two to a norm near 1, so that AᴴA stays in range.
 #pragma once
 
-#include "data/sparse_blocks.hpp"
+#include "data/sparse/sparse_blocks.hpp"
 #include "tasks/system.hpp"
 
 namespace startile::detail {

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "data/sparse_blocks.hpp"
-#include "data/tiles.hpp"
+#include "data/dense/tiles.hpp"
+#include "data/sparse/sparse_blocks.hpp"
 #include "startile/data/sparse_matrix.hpp"
 
 namespace startile::detail {

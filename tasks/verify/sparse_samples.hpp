@@ -4,8 +4,8 @@
 #include "codelets/halo.hpp"
 #include "codelets/ldl_solve.hpp"
 #include "codelets/spmv.hpp"
-#include "data/ldl_factor.hpp"
-#include "data/sparse_blocks.hpp"
+#include "data/sparse/ldl_factor.hpp"
+#include "data/sparse/sparse_blocks.hpp"
 #include "tasks/verify/bench.hpp"
 
 namespace startile::detail {

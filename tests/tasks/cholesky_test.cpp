@@ -1,4 +1,4 @@
-#include "data/tiles.hpp"
+#include "data/dense/tiles.hpp"
 #include "tests/oracle.hpp"
 
 namespace startile::test {

@@ -1,4 +1,4 @@
-#include "data/sparse_formats.hpp"
+#include "data/sparse/sparse_formats.hpp"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "data/sparse_blocks.hpp"
+#include "data/sparse/sparse_blocks.hpp"
 
 namespace startile::detail {
 namespace {

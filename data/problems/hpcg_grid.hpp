@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "data/grid_level.hpp"
+#include "data/problems/grid_level.hpp"
 
 namespace startile::detail {
 

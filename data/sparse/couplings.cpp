@@ -1,9 +1,9 @@
-#include "data/couplings.hpp"
+#include "data/sparse/couplings.hpp"
 
 #include <algorithm>
 #include <set>
 
-#include "data/sparse_blocks.hpp"
+#include "data/sparse/sparse_blocks.hpp"
 
 namespace startile::detail {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/sparse_rows.hpp"
+#include "data/sparse/sparse_rows.hpp"
 #include "data/tiling.hpp"
 
 namespace startile::detail {

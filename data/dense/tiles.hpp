@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "data/tile_store.hpp"
+#include "data/dense/tile_store.hpp"
 
 namespace startile::detail {
 

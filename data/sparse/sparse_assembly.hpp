@@ -5,7 +5,7 @@
 
 #include "config/runtime/crew.hpp"
 #include "data/entry.hpp"
-#include "data/sparse_rows.hpp"
+#include "data/sparse/sparse_rows.hpp"
 
 namespace startile::detail {
 

@@ -1,4 +1,4 @@
-#include "data/sparse_assembly.hpp"
+#include "data/sparse/sparse_assembly.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "data/packed_rows.hpp"
+#include "data/sparse/packed_rows.hpp"
 
 #include <algorithm>
 #include <cstring>

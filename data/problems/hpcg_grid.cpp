@@ -1,4 +1,4 @@
-#include "data/hpcg_grid.hpp"
+#include "data/problems/hpcg_grid.hpp"
 
 #include <algorithm>
 #include <memory>

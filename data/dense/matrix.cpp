@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "config/message.hpp"
-#include "data/tiles.hpp"
+#include "data/dense/tiles.hpp"
 
 namespace startile {
 

@@ -1,4 +1,4 @@
-#include "data/tile_store.hpp"
+#include "data/dense/tile_store.hpp"
 
 #include <starpu.h>
 

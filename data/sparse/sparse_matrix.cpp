@@ -1,8 +1,8 @@
 #include "startile/data/sparse_matrix.hpp"
 
 #include "config/message.hpp"
-#include "data/sparse_assembly.hpp"
-#include "data/sparse_blocks.hpp"
+#include "data/sparse/sparse_assembly.hpp"
+#include "data/sparse/sparse_blocks.hpp"
 
 namespace startile {
 namespace detail {

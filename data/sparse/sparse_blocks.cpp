@@ -1,4 +1,4 @@
-#include "data/sparse_blocks.hpp"
+#include "data/sparse/sparse_blocks.hpp"
 
 #include <numeric>
 

@@ -1,11 +1,11 @@
-#include "data/ldl_factor.hpp"
+#include "data/sparse/ldl_factor.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <vector>
 
-#include "data/sparse_blocks.hpp"
+#include "data/sparse/sparse_blocks.hpp"
 
 namespace startile::detail {
 namespace {

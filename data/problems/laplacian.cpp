@@ -1,4 +1,4 @@
-#include "data/laplacian.hpp"
+#include "data/problems/laplacian.hpp"
 
 #include <cstdlib>
 #include <numeric>
