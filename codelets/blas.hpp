@@ -3,7 +3,7 @@
 
 #include <cblas.h>
 
-#include "codelets/codelet.hpp"
+#include "codelets/registry/codelet.hpp"
 #include "config/runtime/blas.hpp"
 
 namespace startile::detail {

@@ -10,7 +10,7 @@
 #include <cuda/std/complex>
 #include <string>
 
-#include "codelets/codelet.hpp"
+#include "codelets/registry/codelet.hpp"
 #include "config/gpu/gpu_worker.hpp"
 #include "startile/config/error.hpp"
 

@@ -11,7 +11,7 @@
 #include <algorithm>
 #include <array>
 
-#include "codelets/codelet.hpp"
+#include "codelets/registry/codelet.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace startile::detail::HWY_NAMESPACE {

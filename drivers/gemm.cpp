@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "codelets/gemm.hpp"
+#include "codelets/dense/gemm.hpp"
 #include "drivers/job.hpp"
 #include "tasks/gemm_plan.hpp"
 #include "tasks/strassen.hpp"

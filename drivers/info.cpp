@@ -1,4 +1,4 @@
-#include "codelets/registry.hpp"
+#include "codelets/registry/registry.hpp"
 #include "config/gpu/gpus.hpp"
 #include "config/runtime/blas.hpp"
 #include "config/runtime/context.hpp"

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <sstream>
 
-#include "codelets/registry.hpp"
+#include "codelets/registry/registry.hpp"
 #include "config/runtime/blas.hpp"
 #include "config/runtime/context.hpp"
 #include "drivers/byte_size.hpp"

@@ -1,6 +1,6 @@
 #include "tasks/block_preconditioner.hpp"
 
-#include "codelets/ldl_solve.hpp"
+#include "codelets/sparse/ldl_solve.hpp"
 #include "tasks/submit.hpp"
 
 namespace startile::detail {

@@ -2,9 +2,9 @@
 
 #include <deque>
 
-#include "codelets/cg_recurrences.hpp"
-#include "codelets/cg_vectors.hpp"
-#include "codelets/registry.hpp"
+#include "codelets/krylov/cg_recurrences.hpp"
+#include "codelets/krylov/cg_vectors.hpp"
+#include "codelets/registry/registry.hpp"
 #include "tasks/cg_watch.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/vectors.hpp"

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "codelets/cg_step.hpp"
+#include "codelets/krylov/cg_step.hpp"
 #include "tasks/system.hpp"
 
 namespace startile::detail {

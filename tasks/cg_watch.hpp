@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "codelets/cg_step.hpp"
+#include "codelets/krylov/cg_step.hpp"
 #include "tasks/checkpoint.hpp"
 
 namespace startile::detail {

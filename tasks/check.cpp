@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include "codelets/gemm.hpp"
+#include "codelets/dense/gemm.hpp"
 #include "data/sparse/sparse_blocks.hpp"
 #include "startile/data/sparse_matrix.hpp"
 #include "tasks/least_squares/scales.hpp"

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "codelets/cholesky.hpp"
-#include "codelets/gemm.hpp"
+#include "codelets/dense/cholesky.hpp"
+#include "codelets/dense/gemm.hpp"
 #include "config/message.hpp"
 #include "tasks/pruning.hpp"
 #include "tasks/submit.hpp"

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "codelets/compare_mirror.hpp"
+#include "codelets/dense/compare_mirror.hpp"
 #include "tasks/submit.hpp"
 
 namespace startile::detail {

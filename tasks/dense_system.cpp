@@ -3,9 +3,9 @@
 #include <cmath>
 #include <vector>
 
-#include "codelets/cg_vectors.hpp"
-#include "codelets/gemm.hpp"
-#include "codelets/registry.hpp"
+#include "codelets/dense/gemm.hpp"
+#include "codelets/krylov/cg_vectors.hpp"
+#include "codelets/registry/registry.hpp"
 #include "config/message.hpp"
 #include "startile/tasks/gemm.hpp"
 #include "tasks/block_preconditioner.hpp"

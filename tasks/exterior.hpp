@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/halo.hpp"
+#include "codelets/sparse/halo.hpp"
 #include "tasks/halo.hpp"
 
 namespace startile::detail {

@@ -1,6 +1,6 @@
 #include "startile/tasks/gemm.hpp"
 
-#include "codelets/gemm.hpp"
+#include "codelets/dense/gemm.hpp"
 #include "config/message.hpp"
 #include "tasks/blocking.hpp"
 #include "tasks/gemm_plan.hpp"

@@ -1,6 +1,6 @@
 #include "tasks/generate.hpp"
 
-#include "codelets/generate.hpp"
+#include "codelets/dense/generate.hpp"
 #include "config/message.hpp"
 #include "tasks/submit.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "codelets/halo.hpp"
+#include "codelets/sparse/halo.hpp"
 #include "tasks/courier.hpp"
 
 namespace startile::detail {

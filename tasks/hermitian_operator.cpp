@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "codelets/symv.hpp"
+#include "codelets/dense/symv.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/vectors.hpp"
 

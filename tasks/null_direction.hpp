@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "codelets/cg_step.hpp"
+#include "codelets/krylov/cg_step.hpp"
 
 namespace startile::detail {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "codelets/registry.hpp"
+#include "codelets/registry/registry.hpp"
 #include "config/message.hpp"
 #include "startile/tasks/codelet.hpp"
 #include "tasks/task.hpp"

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "codelets/reduce.hpp"
+#include "codelets/vector/reduce.hpp"
 #include "data/dense/tiles.hpp"
 
 namespace startile::detail {

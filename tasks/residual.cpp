@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "codelets/gemm.hpp"
+#include "codelets/dense/gemm.hpp"
 #include "tasks/blocking.hpp"
 #include "tasks/scaled_norms.hpp"
 #include "tasks/submit.hpp"

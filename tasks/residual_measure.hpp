@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "codelets/cg_step.hpp"
+#include "codelets/krylov/cg_step.hpp"
 #include "tasks/checkpoint.hpp"
 #include "tasks/error_growth.hpp"
 #include "tasks/scaled_norms.hpp"

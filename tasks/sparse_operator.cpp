@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codelets/spmv.hpp"
+#include "codelets/sparse/spmv.hpp"
 #include "config/message.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/vectors.hpp"

@@ -5,7 +5,7 @@
 
 #include <mutex>
 
-#include "codelets/compare_mirror.hpp"
+#include "codelets/dense/compare_mirror.hpp"
 #include "tasks/diagnosis.hpp"
 
 namespace startile::detail {

@@ -1,6 +1,6 @@
 #include "tasks/sparse_system.hpp"
 
-#include "codelets/cg_vectors.hpp"
+#include "codelets/krylov/cg_vectors.hpp"
 #include "config/message.hpp"
 #include "tasks/block_preconditioner.hpp"
 #include "tasks/narrow.hpp"

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "codelets/combine.hpp"
-#include "codelets/gemm.hpp"
+#include "codelets/dense/gemm.hpp"
+#include "codelets/vector/combine.hpp"
 #include "tasks/submit.hpp"
 
 namespace startile::detail {

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "codelets/codelet.hpp"
+#include "codelets/registry/codelet.hpp"
 #include "data/dense/tile_store.hpp"
 #include "tasks/task_clock.hpp"
 

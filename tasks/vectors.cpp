@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "codelets/combine.hpp"
-#include "codelets/copy.hpp"
-#include "codelets/dot.hpp"
+#include "codelets/vector/combine.hpp"
+#include "codelets/vector/copy.hpp"
+#include "codelets/vector/dot.hpp"
 #include "tasks/submit.hpp"
 
 namespace startile::detail {

@@ -7,7 +7,7 @@
 #include <random>
 #include <vector>
 
-#include "codelets/team.cuh"
+#include "codelets/least_squares/team.cuh"
 
 using namespace startile;
 using namespace startile::detail;

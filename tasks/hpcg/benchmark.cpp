@@ -4,9 +4,9 @@
 #include <list>
 #include <random>
 
-#include "codelets/dot.hpp"
-#include "codelets/multigrid.hpp"
-#include "codelets/registry.hpp"
+#include "codelets/hpcg/multigrid.hpp"
+#include "codelets/registry/registry.hpp"
+#include "codelets/vector/dot.hpp"
 #include "config/message.hpp"
 #include "tasks/cg_cycle.hpp"
 #include "tasks/courier.hpp"

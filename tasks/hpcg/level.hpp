@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "codelets/multigrid.hpp"
+#include "codelets/hpcg/multigrid.hpp"
 #include "data/problems/grid_level.hpp"
 #include "tasks/exterior.hpp"
 

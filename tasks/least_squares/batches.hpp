@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/column_outcome.hpp"
+#include "codelets/least_squares/column_outcome.hpp"
 #include "tasks/retile.hpp"
 
 namespace startile::detail {

@@ -4,7 +4,7 @@
 
 #include <cfloat>
 
-#include "codelets/small_cgls.hpp"
+#include "codelets/least_squares/small_cgls.hpp"
 #include "config/message.hpp"
 #include "tasks/checkpoint.hpp"
 #include "tasks/columns.hpp"

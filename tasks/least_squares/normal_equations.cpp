@@ -3,10 +3,10 @@
 #include <climits>
 #include <numeric>
 
-#include "codelets/cg_vectors.hpp"
-#include "codelets/dot.hpp"
-#include "codelets/normal_product.hpp"
-#include "codelets/registry.hpp"
+#include "codelets/krylov/cg_vectors.hpp"
+#include "codelets/least_squares/normal_product.hpp"
+#include "codelets/registry/registry.hpp"
+#include "codelets/vector/dot.hpp"
 #include "config/message.hpp"
 #include "data/sparse/sparse_assembly.hpp"
 #include "tasks/diagnosis.hpp"

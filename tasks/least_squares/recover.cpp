@@ -1,6 +1,6 @@
 #include <climits>
 
-#include "codelets/cosamp.hpp"
+#include "codelets/least_squares/cosamp.hpp"
 #include "config/message.hpp"
 #include "startile/tasks/least_squares.hpp"
 #include "tasks/columns.hpp"

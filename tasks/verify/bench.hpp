@@ -3,7 +3,7 @@
 #include <map>
 #include <random>
 
-#include "codelets/reduce.hpp"
+#include "codelets/vector/reduce.hpp"
 #include "tasks/submit.hpp"
 
 namespace startile::detail {

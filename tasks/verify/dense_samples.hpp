@@ -1,16 +1,16 @@
 // A sample for each codelet on dense tiles and vectors.
 #pragma once
 
-#include "codelets/cg_recurrences.hpp"
-#include "codelets/cg_vectors.hpp"
-#include "codelets/cholesky.hpp"
-#include "codelets/combine.hpp"
-#include "codelets/compare_mirror.hpp"
-#include "codelets/copy.hpp"
-#include "codelets/dot.hpp"
-#include "codelets/gemm.hpp"
-#include "codelets/generate.hpp"
-#include "codelets/symv.hpp"
+#include "codelets/dense/cholesky.hpp"
+#include "codelets/dense/compare_mirror.hpp"
+#include "codelets/dense/gemm.hpp"
+#include "codelets/dense/generate.hpp"
+#include "codelets/dense/symv.hpp"
+#include "codelets/krylov/cg_recurrences.hpp"
+#include "codelets/krylov/cg_vectors.hpp"
+#include "codelets/vector/combine.hpp"
+#include "codelets/vector/copy.hpp"
+#include "codelets/vector/dot.hpp"
 #include "tasks/verify/bench.hpp"
 
 namespace startile::detail {

@@ -1,8 +1,8 @@
 // A sample for each codelet of least squares.
 #pragma once
 
-#include "codelets/normal_product.hpp"
-#include "codelets/small_cgls.hpp"
+#include "codelets/least_squares/normal_product.hpp"
+#include "codelets/least_squares/small_cgls.hpp"
 #include "tasks/verify/bench.hpp"
 
 namespace startile::detail {

@@ -1,7 +1,7 @@
 // A sample for each codelet of the multigrid cycle.
 #pragma once
 
-#include "codelets/multigrid.hpp"
+#include "codelets/hpcg/multigrid.hpp"
 #include "tasks/verify/bench.hpp"
 
 namespace startile::detail {

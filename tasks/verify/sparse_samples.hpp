@@ -1,9 +1,9 @@
 // A sample for each codelet on sparse blocks.
 #pragma once
 
-#include "codelets/halo.hpp"
-#include "codelets/ldl_solve.hpp"
-#include "codelets/spmv.hpp"
+#include "codelets/sparse/halo.hpp"
+#include "codelets/sparse/ldl_solve.hpp"
+#include "codelets/sparse/spmv.hpp"
 #include "data/sparse/ldl_factor.hpp"
 #include "data/sparse/sparse_blocks.hpp"
 #include "tasks/verify/bench.hpp"

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "codelets/registry.hpp"
+#include "codelets/registry/registry.hpp"
 #include "config/gpu/gpus.hpp"
 #include "config/message.hpp"
 #include "tasks/verify/dense_samples.hpp"

@@ -2,7 +2,7 @@
 // Both calls are collective: every rank runs the same tasks, and the worst counts.
 #pragma once
 
-#include "codelets/codelet.hpp"
+#include "codelets/registry/codelet.hpp"
 #include "tasks/check.hpp"
 
 namespace startile::detail {

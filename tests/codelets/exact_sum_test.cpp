@@ -1,4 +1,4 @@
-#include "codelets/exact_sum.hpp"
+#include "codelets/vector/exact_sum.hpp"
 
 #include <algorithm>
 #include <cfloat>

@@ -1,9 +1,9 @@
 // Known answers for the codelets that have only a reference on the CPU, since no other implementation judges that.
-#include "codelets/cg_step.hpp"
-#include "codelets/copy.hpp"
-#include "codelets/halo.hpp"
-#include "codelets/multigrid.hpp"
-#include "codelets/registry.hpp"
+#include "codelets/hpcg/multigrid.hpp"
+#include "codelets/krylov/cg_step.hpp"
+#include "codelets/registry/registry.hpp"
+#include "codelets/sparse/halo.hpp"
+#include "codelets/vector/copy.hpp"
 #include "tests/oracle.hpp"
 
 namespace startile::test {

@@ -1,4 +1,4 @@
-#include "codelets/team_plan.hpp"
+#include "codelets/least_squares/team_plan.hpp"
 
 #include "tests/oracle.hpp"
 

@@ -1,5 +1,5 @@
-#include "codelets/gemm.hpp"
-#include "codelets/registry.hpp"
+#include "codelets/dense/gemm.hpp"
+#include "codelets/registry/registry.hpp"
 #include "config/runtime/context.hpp"
 #include "tests/sparse.hpp"
 

@@ -1,6 +1,6 @@
 // A plug-in whose kernels err a little, and always alike, so that a solver converges on them to a wrong answer.
-#include "codelets/multigrid.hpp"
-#include "codelets/normal_product.hpp"
+#include "codelets/hpcg/multigrid.hpp"
+#include "codelets/least_squares/normal_product.hpp"
 #include "startile/codelets/implementations.hpp"
 
 using namespace startile;

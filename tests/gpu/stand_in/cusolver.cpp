@@ -9,7 +9,7 @@
 #define lapack_complex_double std::complex<double>
 #include <lapacke.h>
 
-#include "codelets/codelet.hpp"
+#include "codelets/registry/codelet.hpp"
 #include "tests/gpu/stand_in/library_handle.hpp"
 
 struct cusolverDnContext : startile::stand_in::LibraryHandle {};

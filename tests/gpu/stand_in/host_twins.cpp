@@ -2,8 +2,8 @@
 #include <bit>
 #include <cstdint>
 
-#include "codelets/cholesky.hpp"
-#include "codelets/reduce.hpp"
+#include "codelets/dense/cholesky.hpp"
+#include "codelets/vector/reduce.hpp"
 #include "tests/gpu/stand_in/device.hpp"
 #include "tests/gpu/stand_in/launch.hpp"
 
