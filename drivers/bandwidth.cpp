@@ -1,4 +1,4 @@
-#include "tasks/bandwidth.hpp"
+#include "tasks/bandwidth/bandwidth.hpp"
 
 #include <algorithm>
 #include <atomic>

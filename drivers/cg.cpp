@@ -1,7 +1,7 @@
 #include "drivers/solver.hpp"
-#include "tasks/dense_system.hpp"
-#include "tasks/narrow.hpp"
-#include "tasks/sparse_system.hpp"
+#include "tasks/krylov/narrow.hpp"
+#include "tasks/solve/dense_system.hpp"
+#include "tasks/solve/sparse_system.hpp"
 
 namespace startile::detail {
 namespace {

@@ -1,14 +1,14 @@
-#include "tasks/cholesky.hpp"
+#include "tasks/dense/cholesky.hpp"
 
 #include <cmath>
 
 #include "drivers/job.hpp"
-#include "tasks/dense_symmetry.hpp"
-#include "tasks/dense_system.hpp"
-#include "tasks/fingerprint.hpp"
-#include "tasks/least_eigenvalue.hpp"
-#include "tasks/residual.hpp"
-#include "tasks/vectors.hpp"
+#include "tasks/checkpoint/fingerprint.hpp"
+#include "tasks/dense/dense_symmetry.hpp"
+#include "tasks/dense/least_eigenvalue.hpp"
+#include "tasks/dense/residual.hpp"
+#include "tasks/solve/dense_system.hpp"
+#include "tasks/vector/vectors.hpp"
 
 namespace startile::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include "data/io/writers.hpp"
 #include "drivers/job.hpp"
-#include "tasks/blocking.hpp"
+#include "tasks/dense/blocking.hpp"
 
 namespace startile::detail {
 namespace {

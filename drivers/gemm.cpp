@@ -5,8 +5,8 @@
 
 #include "codelets/dense/gemm.hpp"
 #include "drivers/job.hpp"
-#include "tasks/gemm_plan.hpp"
-#include "tasks/strassen.hpp"
+#include "tasks/dense/gemm_plan.hpp"
+#include "tasks/dense/strassen.hpp"
 
 namespace startile::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "tasks/checkpoint.hpp"
+#include "tasks/checkpoint/checkpoint.hpp"
 
 namespace startile::detail {
 

@@ -3,7 +3,7 @@
 #include "config/runtime/blas.hpp"
 #include "config/runtime/context.hpp"
 #include "drivers/job.hpp"
-#include "tasks/verify/verify.hpp"
+#include "tasks/check/verify/verify.hpp"
 
 namespace startile::detail {
 namespace {

@@ -11,8 +11,8 @@
 #include "drivers/options.hpp"
 #include "drivers/report.hpp"
 #include "drivers/saved_files.hpp"
-#include "tasks/check.hpp"
-#include "tasks/checkpoint.hpp"
+#include "tasks/check/check.hpp"
+#include "tasks/checkpoint/checkpoint.hpp"
 
 namespace startile::detail {
 

@@ -2,8 +2,8 @@
 
 #include "config/message.hpp"
 #include "drivers/options.hpp"
-#include "tasks/generate.hpp"
-#include "tasks/scatter.hpp"
+#include "tasks/dense/generate.hpp"
+#include "tasks/dense/scatter.hpp"
 
 namespace startile::detail {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "data/problems/laplacian.hpp"
-#include "tasks/files.hpp"
+#include "tasks/files/files.hpp"
 
 namespace startile::detail {
 

@@ -1,6 +1,6 @@
 #include "drivers/solver.hpp"
 #include "startile/tasks/least_squares.hpp"
-#include "tasks/blocking.hpp"
+#include "tasks/dense/blocking.hpp"
 
 namespace startile::detail {
 namespace {

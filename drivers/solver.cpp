@@ -1,9 +1,9 @@
 #include "drivers/solver.hpp"
 
 #include "data/sparse/sparse_blocks.hpp"
-#include "tasks/blocking.hpp"
-#include "tasks/fingerprint.hpp"
-#include "tasks/vectors.hpp"
+#include "tasks/checkpoint/fingerprint.hpp"
+#include "tasks/dense/blocking.hpp"
+#include "tasks/vector/vectors.hpp"
 
 namespace startile::detail {
 

@@ -3,7 +3,7 @@
 
 #include "drivers/history.hpp"
 #include "drivers/job.hpp"
-#include "tasks/system.hpp"
+#include "tasks/krylov/system.hpp"
 
 namespace startile::detail {
 

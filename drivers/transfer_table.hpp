@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "drivers/report.hpp"
-#include "tasks/bandwidth.hpp"
+#include "tasks/bandwidth/bandwidth.hpp"
 
 namespace startile::detail {
 

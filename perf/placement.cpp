@@ -11,8 +11,8 @@
 #include "config/runtime/mpi_session.hpp"
 #include "startile/tasks/gemm.hpp"
 #include "startile/tasks/generate.hpp"
-#include "tasks/dense_system.hpp"
-#include "tasks/task.hpp"
+#include "tasks/solve/dense_system.hpp"
+#include "tasks/submit/task.hpp"
 
 namespace startile::detail {
 namespace {

@@ -7,8 +7,8 @@
 #include "config/environment.hpp"
 #include "config/message.hpp"
 #include "startile/startile.hpp"
-#include "tasks/cg_cycle.hpp"
-#include "tasks/hermitian_operator.hpp"
+#include "tasks/dense/hermitian_operator.hpp"
+#include "tasks/krylov/cg_cycle.hpp"
 
 namespace startile::detail {
 namespace {

@@ -8,10 +8,10 @@
 #include "codelets/registry/registry.hpp"
 #include "codelets/vector/dot.hpp"
 #include "config/message.hpp"
-#include "tasks/cg_cycle.hpp"
-#include "tasks/courier.hpp"
 #include "tasks/hpcg/multigrid.hpp"
-#include "tasks/vectors.hpp"
+#include "tasks/krylov/cg_cycle.hpp"
+#include "tasks/submit/courier.hpp"
+#include "tasks/vector/vectors.hpp"
 
 namespace startile::detail {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "config/mpi/transport.hpp"
 #include "data/problems/hpcg_grid.hpp"
-#include "tasks/system.hpp"
+#include "tasks/krylov/system.hpp"
 
 namespace startile::detail {
 

@@ -4,7 +4,7 @@
 
 #include "codelets/hpcg/multigrid.hpp"
 #include "data/problems/grid_level.hpp"
-#include "tasks/exterior.hpp"
+#include "tasks/sparse/exterior.hpp"
 
 namespace startile::detail {
 

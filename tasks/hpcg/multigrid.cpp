@@ -4,8 +4,8 @@
 #include <deque>
 
 #include "tasks/hpcg/level.hpp"
-#include "tasks/submit.hpp"
-#include "tasks/vectors.hpp"
+#include "tasks/submit/submit.hpp"
+#include "tasks/vector/vectors.hpp"
 
 namespace startile::detail {
 namespace {

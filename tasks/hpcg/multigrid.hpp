@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/problems/grid_level.hpp"
-#include "tasks/system.hpp"
+#include "tasks/krylov/system.hpp"
 
 namespace startile::detail {
 

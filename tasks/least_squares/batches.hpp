@@ -1,7 +1,7 @@
 #pragma once
 
 #include "codelets/least_squares/column_outcome.hpp"
-#include "tasks/retile.hpp"
+#include "tasks/vector/retile.hpp"
 
 namespace startile::detail {
 

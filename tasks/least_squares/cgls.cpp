@@ -6,15 +6,15 @@
 
 #include "codelets/least_squares/small_cgls.hpp"
 #include "config/message.hpp"
-#include "tasks/checkpoint.hpp"
-#include "tasks/columns.hpp"
-#include "tasks/diagnosis.hpp"
-#include "tasks/endings.hpp"
+#include "tasks/checkpoint/checkpoint.hpp"
+#include "tasks/krylov/columns.hpp"
+#include "tasks/krylov/endings.hpp"
+#include "tasks/krylov/refinement.hpp"
 #include "tasks/least_squares/batches.hpp"
 #include "tasks/least_squares/corrections.hpp"
-#include "tasks/refinement.hpp"
-#include "tasks/submit.hpp"
-#include "tasks/vectors.hpp"
+#include "tasks/submit/submit.hpp"
+#include "tasks/vector/diagnosis.hpp"
+#include "tasks/vector/vectors.hpp"
 
 namespace startile {
 namespace detail {

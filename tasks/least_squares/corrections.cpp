@@ -3,13 +3,13 @@
 #include <random>
 
 #include "config/message.hpp"
-#include "tasks/cg_cycle.hpp"
-#include "tasks/checkpoint.hpp"
-#include "tasks/endings.hpp"
-#include "tasks/lanczos.hpp"
-#include "tasks/scaled_norms.hpp"
-#include "tasks/submit.hpp"
-#include "tasks/vectors.hpp"
+#include "tasks/checkpoint/checkpoint.hpp"
+#include "tasks/krylov/cg_cycle.hpp"
+#include "tasks/krylov/endings.hpp"
+#include "tasks/krylov/lanczos.hpp"
+#include "tasks/submit/submit.hpp"
+#include "tasks/vector/scaled_norms.hpp"
+#include "tasks/vector/vectors.hpp"
 
 namespace startile::detail {
 namespace {

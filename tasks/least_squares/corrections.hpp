@@ -5,8 +5,8 @@
 // scaling would change which solution is the shortest, and none of this applies.
 #pragma once
 
+#include "tasks/krylov/refinement.hpp"
 #include "tasks/least_squares/normal_equations.hpp"
-#include "tasks/refinement.hpp"
 
 namespace startile::detail {
 

@@ -9,13 +9,13 @@
 #include "codelets/vector/dot.hpp"
 #include "config/message.hpp"
 #include "data/sparse/sparse_assembly.hpp"
-#include "tasks/diagnosis.hpp"
+#include "tasks/dense/scatter.hpp"
 #include "tasks/least_squares/scales.hpp"
-#include "tasks/retile.hpp"
-#include "tasks/scatter.hpp"
-#include "tasks/sparse_operator.hpp"
-#include "tasks/submit.hpp"
-#include "tasks/vectors.hpp"
+#include "tasks/sparse/sparse_operator.hpp"
+#include "tasks/submit/submit.hpp"
+#include "tasks/vector/diagnosis.hpp"
+#include "tasks/vector/retile.hpp"
+#include "tasks/vector/vectors.hpp"
 
 namespace startile::detail {
 namespace {

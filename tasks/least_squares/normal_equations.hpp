@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/sparse/sparse_blocks.hpp"
-#include "tasks/system.hpp"
+#include "tasks/krylov/system.hpp"
 
 namespace startile::detail {
 

@@ -3,11 +3,11 @@
 #include "codelets/least_squares/cosamp.hpp"
 #include "config/message.hpp"
 #include "startile/tasks/least_squares.hpp"
-#include "tasks/columns.hpp"
-#include "tasks/diagnosis.hpp"
+#include "tasks/krylov/columns.hpp"
 #include "tasks/least_squares/batches.hpp"
 #include "tasks/least_squares/normal_equations.hpp"
-#include "tasks/submit.hpp"
+#include "tasks/submit/submit.hpp"
+#include "tasks/vector/diagnosis.hpp"
 
 namespace startile {
 namespace detail {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <mutex>
 
-#include "tasks/submit.hpp"
+#include "tasks/submit/submit.hpp"
 
 namespace startile::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include "codelets/registry/registry.hpp"
 #include "config/gpu/gpus.hpp"
-#include "tasks/verify/verify.hpp"
+#include "tasks/check/verify/verify.hpp"
 #include "tests/oracle.hpp"
 
 namespace startile::test {

@@ -2,7 +2,7 @@
 
 #include "data/trace/converter.hpp"
 #include "startile/startile.hpp"
-#include "tasks/submit.hpp"
+#include "tasks/submit/submit.hpp"
 #include "tests/session.hpp"
 
 namespace startile::test {

@@ -4,7 +4,7 @@
 #include "data/io/matrix_market.hpp"
 #include "data/io/table.hpp"
 #include "data/io/writers.hpp"
-#include "tasks/files.hpp"
+#include "tasks/files/files.hpp"
 #include "tests/oracle.hpp"
 #include "tests/property.hpp"
 

@@ -22,7 +22,7 @@ def points_up(layer, include):
 
 
 def test_the_rule_knows_an_upward_include():
-    assert points_up("data", "tasks/submit.hpp")
+    assert points_up("data", "tasks/submit/submit.hpp")
     assert points_up("data", "startile/codelets/implementations.hpp")
     assert points_up("config", "../data/block.hpp")
     assert not points_up("tasks", "data/io/npy.hpp")

@@ -1,4 +1,4 @@
-#include "tasks/check.hpp"
+#include "tasks/check/check.hpp"
 #include "tests/property.hpp"
 #include "tests/sparse.hpp"
 

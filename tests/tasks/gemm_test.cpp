@@ -1,5 +1,5 @@
-#include "tasks/check.hpp"
-#include "tasks/gemm_plan.hpp"
+#include "tasks/check/check.hpp"
+#include "tasks/dense/gemm_plan.hpp"
 #include "tests/oracle.hpp"
 #include "tests/property.hpp"
 

@@ -1,8 +1,8 @@
 // Systems with known solutions, their rows and columns scaled by up to 10³⁰: each gets an accurate x or a named
 // failure.
-#include "tasks/check.hpp"
-#include "tasks/dense_system.hpp"
-#include "tasks/least_eigenvalue.hpp"
+#include "tasks/check/check.hpp"
+#include "tasks/dense/least_eigenvalue.hpp"
+#include "tasks/solve/dense_system.hpp"
 #include "tests/property.hpp"
 #include "tests/sparse.hpp"
 

@@ -1,9 +1,9 @@
 
 #include "tests/sparse.hpp"
-#include "tasks/check.hpp"
-#include "tasks/sparse_operator.hpp"
-#include "tasks/sparse_system.hpp"
-#include "tasks/vectors.hpp"
+#include "tasks/check/check.hpp"
+#include "tasks/solve/sparse_system.hpp"
+#include "tasks/sparse/sparse_operator.hpp"
+#include "tasks/vector/vectors.hpp"
 #include "tests/property.hpp"
 
 namespace startile::test {

@@ -1,7 +1,7 @@
-#include "tasks/submit.hpp"
+#include "tasks/submit/submit.hpp"
 
 #include "config/message.hpp"
-#include "tasks/vectors.hpp"
+#include "tasks/vector/vectors.hpp"
 #include "tests/oracle.hpp"
 
 namespace startile::test {

@@ -1,0 +1,386 @@
+#include "tasks/check/check.hpp"
+
+#include <cmath>
+#include <mutex>
+#include <random>
+#include <vector>
+
+#include "codelets/dense/gemm.hpp"
+#include "data/sparse/sparse_blocks.hpp"
+#include "startile/data/sparse_matrix.hpp"
+#include "tasks/least_squares/scales.hpp"
+#include "tasks/submit/submit.hpp"
+#include "tasks/vector/scaled_norms.hpp"
+
+namespace startile::detail {
+namespace {
+
+using Wide = long double;
+template <class T>
+using WideOf = std::conditional_t<is_complex<T>, std::complex<Wide>, Wide>;
+
+/// A vector that every rank has, with a size for each entry that bounds its rounding error.
+template <class T>
+struct Probe {
+  std::vector<WideOf<T>> values;
+  std::vector<Wide> sizes;
+
+  explicit Probe(Index count) : values(count), sizes(count) {}
+
+  void sum_over(const Communicator& ranks) {
+    ranks.sum_each(std::span(reinterpret_cast<Wide*>(values.data()), values.size() * parts<T>));
+    ranks.sum_each(std::span(sizes));
+  }
+};
+
+/// How the sizes of a product come from those of its terms.
+enum class Growth { sum, root_of_squares };
+
+/// y += op(tile) x.
+template <Scalar T>
+void multiply_tile(In<T> tile, Op op, const WideOf<T>* x, const Wide* x_sizes, Growth growth, Probe<T>& y) {
+  constexpr int chunk = 16;  // columns at a time, so that sums stay in registers and lines stay in the cache
+  const int inner = op == Op::none ? tile.cols : tile.rows;
+  for (int start = 0; start < inner; start += chunk) {
+    for (int i = 0; i < static_cast<int>(y.values.size()); ++i) {
+      WideOf<T> value = 0;
+      Wide size = 0;
+      for (int j = start; j < std::min(inner, start + chunk); ++j) {
+        const T stored = op == Op::none ? tile(i, j) : tile(j, i);
+        const auto entry = scalar_cast<WideOf<T>>(op == Op::adjoint ? conjugate(stored) : stored);
+        const Wide term = (std::fabs(real_part(entry)) + std::fabs(imaginary_part(entry))) * x_sizes[j];
+        value += entry * x[j];
+        size += growth == Growth::sum ? term : term * term;
+      }
+      y.values[i] += value;
+      y.sizes[i] += size;
+    }
+  }
+}
+
+/// With `hermitian`, the lower triangle of the matrix stands for the upper one too. With `load`, the matrix is blank,
+/// and each tile is loaded for its turn.
+template <Scalar T>
+Probe<T> multiply(const View<T>& a, const Probe<T>& x, Growth growth, bool hermitian = false,
+                  const TileLoader<T>& load = {}) {
+  Probe<T> y(a.rows());
+  std::mutex mutex;
+  const auto add = [&](In<T> tile, Op op, Index top, Index left) {
+    const int rows = op == Op::none ? tile.rows : tile.cols;
+    if (op != Op::none) std::swap(top, left);
+    Probe<T> part(rows);
+    multiply_tile(tile, op, &x.values[left], &x.sizes[left], growth, part);
+    const std::lock_guard lock(mutex);
+    for (int i = 0; i < rows; ++i) {
+      y.values[top + i] += part.values[i];
+      y.sizes[top + i] += part.sizes[i];
+    }
+  };
+  const auto take = [&](In<T> tile, Index top, Index left) {
+    if (!hermitian) return add(tile, a.op(), top, left);
+    for (int j = 0; j < (top == left ? tile.cols : top > left ? 1 : 0); ++j) {
+      // A tile on the diagonal goes column by column.
+      const int below = top == left ? j + 1 : 0;
+      const In<T> part{{&tile(below, j), tile.rows - below, top == left ? 1 : tile.cols, tile.ld}};
+      const T diagonal = real_part(tile(j, j));
+      if (top == left) add({{&diagonal, 1, 1, 1}}, Op::none, top + j, left + j);
+      if (part.rows == 0) continue;
+      add(part, Op::none, top + below, left + j);
+      add(part, Op::adjoint, top + below, left + j);
+    }
+  };
+  Tiles<T>& tiles = a.matrix().tiles();
+  tiles.for_each_local([&](Index i, Index j) {
+    if (!load) return;
+    load(tiles(i, j));
+    submit_on_host<In<T>>(
+        "check", [&, i, j](In<T> tile) { take(tile, tiles.rows().start(i), tiles.cols().start(j)); }, tiles(i, j));
+    tiles.discard(i, j);
+  });
+  visit_written_tiles("check", tiles, take);
+  y.sum_over(a.matrix().tiles().context().world());
+  if (growth == Growth::root_of_squares) {
+    for (Wide& size : y.sizes) size = std::sqrt(size);
+  }
+  return y;
+}
+
+template <Scalar T>
+Probe<T> multiply(const SparseMatrix<T>& a, const Probe<T>& x, Growth /*sum*/, bool turned = false) {
+  const Csr<T>& own = a.blocks().own;
+  Probe<T> y(turned ? a.cols() : a.rows());
+  for (Index row = 0; row < own.rows(); ++row) {
+    for (Index k = own.starts[row]; k < own.starts[row + 1]; ++k) {
+      const Index to = turned ? own.columns[k] : own.first_row + row;
+      const Index from = turned ? own.first_row + row : own.columns[k];
+      y.values[to] += scalar_cast<WideOf<T>>(turned ? conjugate(own.values[k]) : own.values[k]) * x.values[from];
+      y.sizes[to] += magnitude(own.values[k]) * x.sizes[from];
+    }
+  }
+  y.sum_over(a.blocks().context->world());
+  return y;
+}
+
+template <Scalar T>
+Probe<T> multiply_adjoint(const SparseMatrix<T>& a, const Probe<T>& x) {
+  return multiply(a, x, Growth::sum, true);
+}
+
+template <Scalar T>
+Probe<T> multiply_adjoint(const Matrix<T>& a, const Probe<T>& x) {
+  return multiply(adjoint(a), x, Growth::sum);
+}
+
+template <Scalar T>
+Probe<T> column_of(const Matrix<T>& a, Index col) {
+  Probe<T> column(a.rows());
+  visit_tiles<In>("check", a.tiles(), [&](In<T> tile, Index top, Index left) {
+    if (col < left || col >= left + tile.cols) return;
+    for (int i = 0; i < tile.rows; ++i) {
+      column.values[top + i] = scalar_cast<WideOf<T>>(tile(i, col - left));
+      column.sizes[top + i] = std::abs(column.values[top + i]);
+    }
+  });
+  column.sum_over(a.tiles().context().world());
+  return column;
+}
+
+template <Scalar T>
+Probe<T> random_signs(Index count) {
+  Probe<T> signs(count);
+  std::mt19937_64 random(count);
+  for (Index j = 0; j < count; ++j) {
+    // Sizes other than 1, or swapping two columns could go unseen half the time.
+    signs.sizes[j] = 1 + static_cast<Wide>(random() % 1024) / 1024;
+    signs.values[j] = random() % 2 == 0 ? signs.sizes[j] : -signs.sizes[j];
+  }
+  return signs;
+}
+
+/// γ: how far a sum of products may err, as a part of its terms' sizes.
+template <Scalar T>
+Wide rounding_of_sums(Index terms) {
+  const Implementation* selected = gemm_codelet().selected();
+  const bool is_used = selected != nullptr && selected->kernel(scalar_type<T>) != nullptr;
+  return epsilon<T> * (16 + static_cast<Wide>(terms) / 4) + (is_used ? 2 * selected->coarse_epsilon : 0);
+}
+
+template <Scalar T>
+Wide largest_entry(const Matrix<T>& a) {
+  std::mutex mutex;
+  Wide largest = 0;
+  visit_written_tiles("check", a.tiles(), [&](In<T> tile, Index /*top*/, Index /*left*/) {
+    Real<T> own = 0;
+    for (int j = 0; j < tile.cols; ++j) {
+      for (int i = 0; i < tile.rows; ++i) own = std::max(own, magnitude(tile(i, j)));
+    }
+    const std::lock_guard lock(mutex);
+    largest = std::max<Wide>(largest, own);
+  });
+  return a.tiles().context().world().max(largest);
+}
+
+void worsen(CheckResult& result, Wide error, Wide allowed) {
+  const auto ratio = static_cast<double>(error == 0 ? 0 : error / allowed);
+  result.error_ratio = std::max(result.error_ratio, std::isnan(ratio) ? HUGE_VAL : ratio);
+}
+
+template <Scalar T>
+std::vector<Wide> diagonal_of(const Matrix<T>& a) {
+  std::vector<Wide> diagonal(a.rows());
+  visit_written_tiles("check", a.tiles(), [&](In<T> tile, Index top, Index left) {
+    for (int k = 0; top == left && k < tile.rows; ++k) diagonal[top + k] = real_part(tile(k, k));
+  });
+  a.tiles().context().world().sum_each(std::span(diagonal));
+  return diagonal;
+}
+
+template <Scalar T>
+std::vector<Wide> diagonal_of(const SparseMatrix<T>& a) {
+  const Csr<T>& own = a.blocks().own;
+  std::vector<Wide> diagonal(a.rows());
+  for (Index row = own.first_row; row < own.first_row + own.rows(); ++row) diagonal[row] = real_part(own.at(row, row));
+  a.blocks().context->world().sum_each(std::span(diagonal));
+  return diagonal;
+}
+
+/// The largest entry over the smallest that is positive.
+Wide spread_among(const std::vector<Wide>& entries) {
+  Wide least = HUGE_VALL;
+  Wide most = 0;
+  for (const Wide entry : entries) {
+    if (entry > 0) std::tie(least, most) = std::pair{std::min(least, entry), std::max(most, entry)};
+  }
+  return most / least;
+}
+
+/// Norms of an equation's two sides, with row i divided by diagonal[i] to the power `halves` / 2.
+struct Misfit {
+  Wide residual = 0;
+  Wide right_side = 0;
+  /// Of the terms, which bounds the rounding.
+  Wide size = 0;
+};
+
+template <class T>
+Misfit misfit_of(const Probe<T>& wanted, const Probe<T>& found, const std::vector<Wide>& diagonal, int halves) {
+  Misfit squares;
+  for (std::size_t i = 0; i < wanted.values.size(); ++i) {
+    const Wide weight = halves == 0        ? 1
+                        : diagonal[i] <= 0 ? 0
+                                           : 1 / (halves == 1 ? diagonal[i] : diagonal[i] * diagonal[i]);
+    squares.residual += weight * std::norm(wanted.values[i] - found.values[i]);
+    squares.right_side += weight * std::norm(wanted.values[i]);
+    squares.size += weight * std::norm(wanted.sizes[i] + found.sizes[i]);
+  }
+  return {std::sqrt(squares.residual), std::sqrt(squares.right_side), std::sqrt(squares.size)};
+}
+
+/// What an iterative solver promises. An empty diagonal leaves the plain norm alone.
+struct Promise {
+  double rtol;
+  double atol;
+  std::vector<Wide> diagonal;
+  Wide slack;
+};
+
+template <Scalar T>
+void hold_to(const Promise& promise, const Probe<T>& wanted, const Probe<T>& found, const Probe<T>& x,
+             CheckResult& result) {
+  const auto& [rtol, atol, diagonal, slack] = promise;
+  // The solver's own residual, in working precision, is only this accurate.
+  const auto judge = [&](const Misfit& misfit, Wide allowed) {
+    worsen(result, misfit.residual, allowed + 4 * epsilon<T> * misfit.size);
+  };
+  const Misfit plain = misfit_of(wanted, found, diagonal, 0);
+  judge(plain, std::max<Wide>(rtol * plain.right_side, atol));
+  if (diagonal.empty() || rtol * plain.right_side <= atol) return;
+  const Misfit invariant = misfit_of(wanted, found, diagonal, 1);
+  judge(invariant, slack * rtol * invariant.right_side);
+  const Misfit in_x = misfit_of(wanted, found, diagonal, 2);
+  const Wide length = misfit_of(x, x, diagonal, 0).right_side;
+  judge(in_x, std::min(slack * rtol * in_x.right_side, length > 0 ? std::cbrt(rtol) * length : HUGE_VALL));
+}
+
+}  // namespace
+
+// Rounding errs by at most γ (|A| |B|)ᵢⱼ in an entry. Random signs add a row's errors like a 2-norm, which is at most
+// γ Σₖ |aᵢₖ| ‖B(k, :)‖.
+template <Scalar T>
+CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>* c0, const Matrix<T>& c,
+                          int strassen_levels) {
+  if (c.rows() == 0 || c.cols() == 0) return {};
+  const Probe<T> signs = random_signs<T>(c.cols());
+  const Probe<T> nothing(c.rows());
+  const Probe<T> found = multiply<T>(c, signs, Growth::root_of_squares);
+  const Probe<T> product =
+      alpha == T(0) ? nothing : multiply(a, multiply(b, signs, Growth::root_of_squares), Growth::sum);
+  const Probe<T> added = beta == T(0) ? nothing : multiply<T>(*c0, signs, Growth::root_of_squares);
+
+  const auto wide_alpha = scalar_cast<WideOf<T>>(alpha);
+  const auto wide_beta = scalar_cast<WideOf<T>>(beta);
+  const auto terms = static_cast<Wide>(a.cols());
+  const Wide gamma = rounding_of_sums<T>(a.cols());
+  const Wide underflow = 4 * (terms + 2) * static_cast<Wide>(c.cols()) * std::max<Wide>(1, std::abs(wide_alpha)) *
+                         std::numeric_limits<Real<T>>::denorm_min();
+  // Each level halves the terms of a sum and multiplies their bound by 18.
+  const Wide mixing = strassen_levels == 0 ? 0
+                                           : std::pow(4.5L, strassen_levels) * terms * largest_entry(a.matrix()) *
+                                                 largest_entry(b.matrix()) * std::sqrt(static_cast<Wide>(c.cols()));
+  CheckResult result;
+  for (Index i = 0; i < c.rows(); ++i) {
+    const WideOf<T> expected = wide_alpha * product.values[i] + wide_beta * added.values[i];
+    if (!is_finite(expected) && !is_finite(found.values[i])) continue;
+    const Wide size = std::abs(wide_alpha) * std::max(product.sizes[i], mixing) + std::abs(wide_beta) * added.sizes[i];
+    worsen(result, std::abs(found.values[i] - expected), gamma * size + underflow);
+  }
+  return result;
+}
+
+// L Lᴴ differs from A by at most γ |L| |Lᴴ|.
+template <Scalar T>
+std::function<CheckResult(const Matrix<T>&)> prepare_factor_check(const Matrix<T>& a) {
+  const Probe<T> signs = random_signs<T>(a.cols());
+  return [signs, expected = multiply<T>(a, signs, Growth::sum, true)](const Matrix<T>& l) {
+    const Probe<T> found = multiply<T>(l, multiply(adjoint(l), signs, Growth::root_of_squares), Growth::sum);
+    const Wide underflow = 4 * std::pow(static_cast<Wide>(l.rows()), 2) * std::numeric_limits<Real<T>>::denorm_min();
+    CheckResult result;
+    for (Index i = 0; i < l.rows(); ++i) {
+      worsen(result, std::abs(found.values[i] - expected.values[i]),
+             rounding_of_sums<T>(l.rows()) * found.sizes[i] + underflow);
+    }
+    return result;
+  };
+}
+
+// The solve is exact for a matrix within about 3γ ‖A‖ of A.
+template <Scalar T>
+CheckResult check_direct_solution(const GivenMatrix<T>& a, const Matrix<T>& inverse_diagonal, const Matrix<T>& b,
+                                  const Matrix<T>& x) {
+  if (x.rows() == 0) return {};
+  const Probe<T> signs = random_signs<T>(b.cols());
+  const Probe<T> wanted = multiply<T>(b, signs, Growth::root_of_squares);
+  const Probe<T> found =
+      multiply<T>(a.matrix, multiply<T>(x, signs, Growth::root_of_squares), Growth::sum, a.is_mirrored, a.load);
+  std::vector<Wide> diagonal;
+  for (const WideOf<T> weight : column_of(inverse_diagonal, 0).values) diagonal.push_back(1 / real_part(weight));
+  CheckResult result;
+  for (const int halves : {0, 1, 2}) {
+    const Misfit misfit = misfit_of(wanted, found, diagonal, halves);
+    worsen(result, misfit.residual, 3 * rounding_of_sums<T>(b.rows()) * misfit.size);
+  }
+  return result;
+}
+
+// A matrix counts as uneven here only if it surely did for the solver, which rounds its scales.
+template <Scalar T, class AnyMatrix>
+CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol,
+                           bool scaled) {
+  if (x.rows() == 0) return {};
+  Promise promise{rtol, atol, scaled ? diagonal_of(a) : std::vector<Wide>(), scaled_slack};
+  if (spread_among(promise.diagonal) <= 2 * scaled_slack) promise.diagonal.clear();
+  CheckResult result;
+  for (Index col = 0; col < b.cols(); ++col) {
+    const Probe<T> solution = column_of(x, col);
+    hold_to(promise, column_of(b, col), multiply<T>(a, solution, Growth::sum), solution, result);
+  }
+  return result;
+}
+
+template <Scalar T, class AnyMatrix>
+CheckResult check_least_squares(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double damping, double rtol,
+                                double atol, bool scaled) {
+  if (x.rows() == 0) return {};
+  const Wide squared_damping = static_cast<Wide>(damping) * damping;
+  Promise promise{rtol, atol, {}, 1};
+  for (const Wide column : scales_of(a).columns)
+    promise.diagonal.push_back(column > 0 ? column * column + squared_damping : 0);
+  if (!scaled || std::sqrt(spread_among(promise.diagonal)) <= 2 * even_spread<T>) promise.diagonal.clear();
+  CheckResult result;
+  for (Index col = 0; col < b.cols(); ++col) {
+    const Probe<T> solution = column_of(x, col);
+    Probe<T> found = multiply_adjoint(a, multiply<T>(a, solution, Growth::sum));
+    for (Index i = 0; i < x.rows(); ++i) {
+      found.values[i] += squared_damping * solution.values[i];
+      found.sizes[i] += squared_damping * solution.sizes[i];
+    }
+    hold_to(promise, multiply_adjoint(a, column_of(b, col)), found, solution, result);
+  }
+  return result;
+}
+
+#define INSTANTIATE(T)                                                                                                 \
+  template CheckResult check_least_squares(const SparseMatrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double, \
+                                           double, bool);                                                              \
+  template CheckResult check_least_squares(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double,       \
+                                           double, bool);                                                              \
+  template std::function<CheckResult(const Matrix<T>&)> prepare_factor_check(const Matrix<T>&);                        \
+  template CheckResult check_direct_solution(const GivenMatrix<T>&, const Matrix<T>&, const Matrix<T>&,                \
+                                             const Matrix<T>&);                                                        \
+  template CheckResult check_product(T, View<T>, View<T>, T, const Matrix<T>*, const Matrix<T>&, int);                 \
+  template CheckResult check_solution(const SparseMatrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double,      \
+                                      bool);                                                                           \
+  template CheckResult check_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double, bool);
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile::detail

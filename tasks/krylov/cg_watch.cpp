@@ -1,0 +1,136 @@
+#include "tasks/krylov/cg_watch.hpp"
+
+#include <deque>
+#include <future>
+
+#include "tasks/submit/submit.hpp"
+
+namespace startile::detail {
+namespace {
+
+using Report = std::function<void(const CgState&)>;
+
+/// Has checkpoints hold the state, as rank `source` has it.
+class KeptState {
+ public:
+  KeptState(const Tile<CgState>& state, int source, Checkpoint* checkpoint)
+      : state_(state), source_(source), checkpoint_(checkpoint), kept_(checkpoint, "step") {
+    kept_.keep("rho", copy_.rho);
+    kept_.keep("squared_residual", copy_.squared_residual);
+    kept_.keep("alpha", copy_.alpha);
+    kept_.keep("beta", copy_.beta);
+    kept_.keep("iterations", copy_.iterations);
+    kept_.keep("ending", copy_.ending);
+    kept_.keep("frozen", copy_.frozen);
+    if (kept_.can_keep("curvature")) kept_.keep("curvature", copy_.curvature);
+    if (!kept_.resumes()) return;
+    state.store->changed(state.i, state.j);
+    state.access(Access::write, [&](Block<CgState> record) { *record = copy_; });
+  }
+
+  [[nodiscard]] bool resumes() const { return kept_.resumes(); }
+  [[nodiscard]] bool may_be_saved() const { return checkpoint_ != nullptr; }
+  [[nodiscard]] bool is_due() const { return may_be_saved() && checkpoint_->is_due(); }
+
+  void save() {
+    const Communicator& world = state_.store->context().world();
+    state_.store->bring(state_.i, state_.j, world.rank());
+    copy_ = world.broadcast(std::vector{world.rank() == source_ ? state_.value() : CgState()}, source_).front();
+    checkpoint_->save();
+  }
+
+ private:
+  Tile<CgState> state_;
+  int source_;
+  Checkpoint* checkpoint_;
+  CgState copy_;
+  Kept kept_;
+};
+
+/// Follows the state from a distance, so that the workers never wait for the host: it asks for the state as the tasks
+/// so far will leave it, and waits for the one that it asked for `lag` iterations ago. All ranks see the same states,
+/// so they stop submitting at the same iteration.
+CgState iterate_ahead(const Tile<CgState>& state, const CgIterations& iterations, const Report& report,
+                      KeptState& kept) {
+  constexpr std::size_t lag = 2;
+  std::deque<std::future<CgState>> awaited;
+  std::optional<SkipWhen> surplus;
+  CgState last;
+  TracedIteration iteration;
+  const auto ends_within = [&](std::size_t distance) {
+    for (; awaited.size() > distance && last.ending == CgEnding::none; awaited.pop_front()) {
+      last = awaited.front().get();
+      report(last);
+    }
+    return last.ending != CgEnding::none;
+  };
+  const auto has_ended = [&] {
+    iteration.next();
+    const auto promise = std::make_shared<std::promise<CgState>>();
+    awaited.push_back(promise->get_future());
+    // The workers learn of the end before the host. Tasks from before this point must still run.
+    const auto ended = std::make_shared<std::atomic<bool>>(false);
+    surplus.reset();
+    surplus.emplace(ended);
+    state.store->read_later(state.i, state.j, [promise, ended](const void* data) {
+      const auto& seen = *static_cast<const CgState*>(data);
+      if (seen.ending != CgEnding::none) *ended = true;
+      promise->set_value(seen);
+    });
+    return ends_within(lag);
+  };
+  const auto pause = [&] {
+    if (!kept.is_due()) return false;
+    if (ends_within(0)) return true;
+    kept.save();
+    return false;
+  };
+  do iterations(has_ended, pause);
+  while (last.ending == CgEnding::none && !pause());
+  return last;
+}
+
+CgState iterate_in_one_task(const Tile<CgState>& state, LoneWorker worker, const CgIterations& iterations,
+                            const Report& report, KeptState& kept) {
+  constexpr Index iterations_per_task = 500;
+  Context& context = state.store->context();
+  std::vector<CgState> seen;
+  std::atomic<bool> ended = false;
+  Index marks = 0;
+  const auto note = [&](In<CgState> now) { ended = seen.emplace_back(*now).ending != CgEnding::none; };
+  const auto mark = [&] {
+    submit_on_host<In<CgState>>("note", note, state);
+    ++marks;
+    return false;
+  };
+  std::optional<TaskLoop> loop;
+  if (context.rank() == worker.rank)
+    loop.emplace("cg_iterations", worker.device, [&] { iterations(mark, [] { return false; }); });
+  // A checkpoint waits for the task's end, so with those it starts short and grows only while it stays brief.
+  for (Index length = kept.may_be_saved() ? 1 : iterations_per_task;;) {
+    seen.clear();
+    const auto brief = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
+    if (loop) loop->submit(ceil_div(length, marks), ended);
+    context.wait();
+    if (std::chrono::steady_clock::now() < brief) length = std::min(2 * length, iterations_per_task);
+    seen = context.world().broadcast(std::move(seen), worker.rank);
+    std::for_each(seen.begin(), seen.end(), report);
+    if (seen.back().ending != CgEnding::none) return seen.back();
+    if (kept.is_due()) kept.save();
+  }
+}
+
+}  // namespace
+
+CgState iterate(const Tile<CgState>& state, std::optional<LoneWorker> alone, const CgIterations& iterations,
+                const Report& report, Checkpoint* checkpoint) {
+  const Report live = [&](const CgState& seen) {
+    if (!seen.frozen) report(seen);
+  };
+  KeptState kept(state, alone ? alone->rank : 0, checkpoint);
+  if (!kept.resumes() && kept.is_due()) kept.save();  // a cycle may end before its first pause
+  return alone ? iterate_in_one_task(state, *alone, iterations, live, kept)
+               : iterate_ahead(state, iterations, live, kept);
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,50 @@
+// Mixed precision: cycles in single precision, corrected by residuals in double.
+#pragma once
+
+#include "config/message.hpp"
+#include "tasks/krylov/system.hpp"
+#include "tasks/submit/submit.hpp"
+
+namespace startile::detail {
+
+template <Scalar T>
+using Narrow = std::conditional_t<is_complex<T>, std::complex<float>, float>;
+
+/// A system for `scale` A, rounded to single precision.
+template <Scalar T>
+struct NarrowSystem {
+  double scale = 1;
+  /// What a dense system refers to.
+  std::optional<Matrix<Narrow<T>>> matrix{};
+  System<Narrow<T>> system{};
+  /// For reports: some column had to go on in double precision.
+  bool fell_short = false;
+};
+
+template <Scalar T>
+void check_can_narrow() {
+  if (std::is_same_v<T, Narrow<T>>) refuse("mixed precision needs f64 or c128, not {}", name_of(scalar_type<T>));
+}
+
+/// Submits to = factor · from, for tiles of one owner.
+template <Scalar From, Scalar To>
+void convert_tile(double factor, const Tile<From>& from, const Tile<To>& to) {
+  const auto convert = [factor](In<From> source, Out<To> target) {
+    for (Index j = 0; j < source.cols; ++j) {
+      const Real<From>* in = reals(source) + j * source.ld * parts<From>;
+      Real<To>* out = reals(target) + j * target.ld * parts<To>;
+#pragma omp simd
+      for (int i = 0; i < source.rows * parts<From>; ++i) out[i] = static_cast<Real<To>>(factor * in[i]);
+    }
+  };
+  submit_on_host<In<From>, Out<To>>("convert", convert, from, to);
+}
+
+/// The same for vectors that are cut and spread alike.
+template <Scalar From, Scalar To>
+void convert_vector(double factor, const Matrix<From>& from, Matrix<To>& to) {
+  to.tiles().outdate_copies();
+  from.tiles().for_each_local([&](Index i, Index j) { convert_tile(factor, from.tiles()(i, j), to.tiles()(i, j)); });
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,334 @@
+// CG's outer loop, which believes only the true residual.
+//
+// Each cycle solves A d = (b − A x) / σ and adds σ d to x, with σ a power of two near the residual's norm, so that no
+// dot product overflows or vanishes. One cycle is the rule. If the true residual then falls short of the
+// recurrence's claim, further cycles refine x for as long as each at least halves it. Only the first cycle is of the
+// variant that was asked for, so every failure is confirmed by the classic one. With mixed precision, cycles in single
+// precision come before all that, for as long as each gains a digit. A residual's size is that of ResidualMeasure.
+#include "tasks/krylov/refinement.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "config/message.hpp"
+#include "tasks/checkpoint/checkpoint.hpp"
+#include "tasks/krylov/cg_cycle.hpp"
+#include "tasks/krylov/endings.hpp"
+#include "tasks/krylov/lanczos.hpp"
+#include "tasks/krylov/narrow.hpp"
+#include "tasks/krylov/null_direction.hpp"
+#include "tasks/krylov/residual_measure.hpp"
+#include "tasks/vector/vectors.hpp"
+
+namespace startile::detail {
+namespace {
+
+using Length = long double;
+
+/// Solves for one right-hand side.
+template <Scalar T>
+class Solver {
+ public:
+  Solver(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options, Index column,
+         Checkpoint* checkpoint, const NormalResidual<T>& normal_residual)
+      : system_(system),
+        b_(b),
+        x_(x),
+        options_(options),
+        column_(column),
+        checkpoint_(checkpoint),
+        normal_residual_(normal_residual),
+        r_(vector_like(b)),
+        norm_b_(norm(b)),
+        target_(std::max<Length>(relative_tolerance<T>(options) * norm_b_, options.atol)),
+        limit_(iteration_limit(options, b.rows())),
+        measure_(system, b, target_ > options.atol && !options.fixed_iterations) {}
+
+  SolveResult run() {
+    bool first = true;
+    CgVariant variant = options_.variant;
+    Kept kept(checkpoint_, "column");
+    kept.keep("first", first);
+    kept.keep("variant", variant);
+    kept.keep("residual", residual_);
+    kept.keep("latest_residual", latest_residual_);
+    kept.keep("iterations", iterations_);
+    kept.keep("restarts", restarts_);
+    kept.keep("condition", condition_);
+    kept.keep("x", x_);
+    measure_.keep_in(kept);
+    if (kept.resumes()) residual_ = true_residual(x_, false);
+    plain_residual_ = last_plain_;
+    if (normal_residual_) kept.keep("noise", noise_);
+    if (system_.narrow) kept.keep("narrow", narrow_);
+    if (const auto at_once = kept.resumes() ? std::nullopt : start()) return *at_once;
+    if (const auto in_single = refine_in_single(variant)) return *in_single;
+    for (;; ++restarts_) {
+      const Length before = latest_residual_;
+      const CgEnding why = improve(variant, first);
+      if (options_.fixed_iterations && iterations_ == limit_) return ending(Status::fixed_iterations);
+      const bool aims_anew = tighten();
+      const bool falls_back = std::exchange(variant, CgVariant::classic) != CgVariant::classic && iterations_ < limit_;
+      if (falls_back && (residual_ > target_ || options_.fixed_iterations)) continue;
+      if (residual_ <= target_) return ending(Status::converged);
+      if (is_singular_) return outside_range();
+      // Normal equations are never indefinite: there it is rounding, as in stagnation.
+      const bool broke_down = why == CgEnding::indefinite || why == CgEnding::bad_preconditioner;
+      if (broke_down && !normal_residual_) return not_definite(why);
+      if (iterations_ == limit_) return out_of_iterations();
+      if ((std::exchange(first, aims_anew) && why == CgEnding::reached_target) || aims_anew) continue;
+      if (latest_residual_ > before / 2) return why == CgEnding::out_of_range ? overflow() : stagnated();
+    }
+  }
+
+ private:
+  /// Returns the result, unless double precision must go on.
+  std::optional<SolveResult> refine_in_single(CgVariant variant) {
+    for (; narrow_; ++restarts_) {
+      const Length before = latest_residual_;
+      const CgEnding why = improve(variant, false);
+      if (options_.fixed_iterations && iterations_ == limit_) return ending(Status::fixed_iterations);
+      narrow_ = why == CgEnding::reached_target && latest_residual_ <= before / 10;
+      tighten();
+      if (residual_ <= target_ && !options_.fixed_iterations) return ending(Status::converged);
+    }
+    if (system_.narrow) system_.narrow->fell_short = true;
+    return std::nullopt;
+  }
+
+  CgState run_cycle_in_single(CgVariant variant, const CgLimits& limits, Matrix<T>& next,
+                              const std::function<void(const CgState&)>& report, Checkpoint* checkpoint) {
+    const NarrowSystem<T>& narrow = *system_.narrow;
+    Matrix<Narrow<T>> r = make_matrix<Narrow<T>>(b_.tiles().shared_context(), narrow.system.vectors);
+    Matrix<Narrow<T>> step = vector_like(r);
+    convert_vector(1, r_, r);
+    const CgState last = run_cg_cycle(narrow.system, variant, r, step, limits, report, checkpoint);
+    convert_vector(narrow.scale, step, next);
+    return last;
+  }
+
+  /// Finds the first residual. Returns the result if that needs no iteration.
+  std::optional<SolveResult> start() {
+    if (norm_b_ == 0) {
+      scale<T>(0, x_);
+      return SolveResult();
+    }
+    latest_residual_ = residual_ = true_residual(x_, norm(x_) == 0);
+    plain_residual_ = last_plain_;
+    if (!std::isfinite(residual_)) return overflow();
+    tighten();
+    if (residual_ <= (options_.fixed_iterations ? 0 : target_)) return ending(Status::converged);
+    return std::nullopt;
+  }
+
+  /// If x meets the target, makes the measure as strict as x's size demands. Returns whether that changed it.
+  bool tighten() {
+    if (residual_ > target_ || !measure_.tighten_for(x_, r_, target_, relative_tolerance<T>(options_))) return false;
+    latest_.reset();
+    latest_residual_ = residual_ = true_residual(x_, false);
+    return true;
+  }
+
+  /// What a cycle made of the latest solution.
+  struct Attempt {
+    Matrix<T> x;
+    CgState last{};
+    /// Alpha and beta of each step.
+    std::vector<double> coefficients{};
+    Length residual = 0;
+  };
+
+  /// Runs a cycle on r, and leaves the attempt's residual there.
+  Attempt attempt(CgVariant variant, bool first, Index most_iterations, Checkpoint* checkpoint) {
+    const Real<T> sigma = power_of_two_near<T>(latest_residual_);
+    const CgLimits limits = cycle_limits(first, sigma, most_iterations);
+    Attempt next{vector_like(b_)};
+    scale<T>(1 / sigma, r_);
+    bool refining = latest_.has_value();
+    Kept kept(checkpoint, "refinement");
+    kept.keep("refining", refining);
+    kept.keep("coefficients", next.coefficients);
+    if (refining && !latest_) latest_ = vector_like(b_);
+    if (refining) kept.keep("x", *latest_);
+    const auto report = [&](const CgState& state) {
+      next.coefficients.insert(next.coefficients.end(), {state.alpha, state.beta});
+      if (!options_.monitor || (restarts_ > 0 && state.iterations == 0)) return;
+      const Length residual = std::sqrt(static_cast<Length>(state.squared_residual)) * sigma;
+      options_.monitor(column_, iterations_ + state.iterations, static_cast<double>(residual / norm_b_));
+    };
+    next.last = narrow_ ? run_cycle_in_single(variant, limits, next.x, report, checkpoint)
+                        : run_cg_cycle<T>(system_, variant, r_, next.x, limits, report, checkpoint);
+    iterations_ += next.last.iterations;
+    Lanczos lanczos;
+    for (std::size_t k = 0; k + 1 < next.coefficients.size(); k += 2) {
+      lanczos.add(next.coefficients[k], next.coefficients[k + 1]);
+    }
+    condition_ = std::fmax(condition_, lanczos.condition());
+    combine<T>(1, latest_ ? *latest_ : x_, sigma, next.x);
+    next.residual = true_residual(next.x, false);
+    return next;
+  }
+
+  /// If the cycle ran off along A's null space, runs it again up to its best iteration, and takes that instead.
+  void retreat_if_singular(Attempt& next, bool first) {
+    const std::optional<Index> best = best_before_null_direction(next.coefficients, next.last, epsilon<T>);
+    if (!best || *best > limit_ - iterations_) return;
+    true_residual(latest_ ? *latest_ : x_, false);
+    ++restarts_;
+    Attempt earlier = attempt(CgVariant::classic, first, *best, nullptr);
+    is_singular_ = !(4 * next.residual < earlier.residual);  // or that direction was of use after all
+    if (is_singular_) {
+      next = std::move(earlier);
+    } else {
+      true_residual(next.x, false);
+    }
+  }
+
+  /// Sets r to b − A x, and returns its size.
+  Length true_residual(const Matrix<T>& x, bool x_is_zero) {
+    if (normal_residual_) {
+      noise_ = normal_residual_(x_is_zero ? nullptr : &x, r_);
+    } else {
+      if (!x_is_zero) (system_.exact_a ? system_.exact_a : system_.a)->apply(x, r_);
+      combine<T>(1, b_, x_is_zero ? 0 : -1, r_);
+    }
+    last_plain_ = x_is_zero ? norm_b_ : norm(r_);
+    return x_is_zero ? norm_b_ : measure_.of(r_, last_plain_);
+  }
+
+  [[nodiscard]] CgLimits cycle_limits(bool first, Length sigma, Index left) const {
+    const bool coast = options_.fixed_iterations.has_value();
+    // Single precision aims no lower than it can follow, and leaves iterations for double.
+    const CgAim<Length> single{latest_residual_, 0.9 * target_, 16 * epsilon<float> * latest_residual_, epsilon<float>};
+    const CgAim<Length> aim{latest_residual_, target_, noise_, epsilon<T>};
+    CgLimits limits =
+        narrow_ ? single.limits(sigma, coast ? left : left / 2, true, coast) : aim.limits(sigma, left, first, coast);
+    if (!narrow_ || system_.narrow->system.inverse_diagonal)
+      measure_.apply_to(limits, narrow_ ? system_.narrow->scale : 1);
+    return limits;
+  }
+
+  /// Runs a cycle, and keeps its result if that is better.
+  CgEnding improve(CgVariant variant, bool first) {
+    Attempt next = attempt(variant, first, limit_ - iterations_, checkpoint_);
+    const bool is_final_method = variant == CgVariant::classic && !narrow_ && !options_.fixed_iterations;
+    // Without a preconditioner, an uneven diagonal alone makes some directions look flat.
+    const bool is_scaled = !system_.inverse_diagonal || system_.weights || system_.preconditioner;
+    if (is_final_method && is_scaled && !normal_residual_ && !(next.residual <= target_))
+      retreat_if_singular(next, first);
+    const CgEnding why = next.last.ending;
+    // CG's error shrinks in the norm of A even while the residual grows, so a first cycle that did not break down is
+    // progress to build on.
+    const bool sound =
+        first && !is_singular_ && std::isfinite(next.residual) &&
+        (why == CgEnding::reached_target || why == CgEnding::drifted || why == CgEnding::out_of_iterations);
+    if (next.residual < residual_ || (sound && why == CgEnding::out_of_iterations)) {
+      combine<T>(1, next.x, 0, x_);
+      residual_ = next.residual;
+      plain_residual_ = last_plain_;
+    }
+    if (next.residual < latest_residual_ || sound) {
+      latest_ = std::move(next.x);
+      latest_residual_ = next.residual;
+    } else {
+      true_residual(latest_ ? *latest_ : x_, false);
+    }
+    return std::isfinite(next.residual) || why != CgEnding::reached_target ? why : CgEnding::out_of_range;
+  }
+
+  [[nodiscard]] double relative() const { return static_cast<double>(plain_residual_ / norm_b_); }
+
+  [[nodiscard]] SolveResult ending(Status status, std::string message = {}) const {
+    return {status, iterations_, relative(), std::move(message), condition_, restarts_};
+  }
+
+  [[nodiscard]] SolveResult overflow() const {
+    return ending(Status::not_finite,
+                  fmt::format("the solution or a product with A leaves the range of {}; rescale A and b{}",
+                              name_of(scalar_type<T>), sizeof(Real<T>) == 4 ? ", or use double precision" : ""));
+  }
+
+  [[nodiscard]] SolveResult not_definite(CgEnding why) const {
+    if (why == CgEnding::bad_preconditioner) {
+      return ending(Status::not_positive_definite,
+                    "the preconditioner is not positive definite; try another one, or none");
+    }
+    return ending(Status::not_positive_definite,
+                  fmt::format("A is not positive definite: iteration {} met a direction p with p'Ap <= 0, so A is "
+                              "indefinite, or singular in this precision; use a least-squares method such as cgls",
+                              iterations_ + 1));
+  }
+
+  [[nodiscard]] SolveResult out_of_iterations() const {
+    return ending(Status::max_iterations, out_of_iterations_message(relative(), iterations_, system_.remedy));
+  }
+
+  [[nodiscard]] SolveResult outside_range() const {
+    return ending(Status::stagnated, outside_range_message(scalar_type<T>, relative()));
+  }
+
+  [[nodiscard]] SolveResult stagnated() const {
+    const Stall stall{.type = scalar_type<T>,
+                      .relative_residual = relative(),
+                      .scaled_residual = static_cast<double>(residual_ / norm_b_),
+                      .tolerance = static_cast<double>(target_ / norm_b_),
+                      .least_squares = bool{normal_residual_},
+                      .lacks_scaling = system_.inverse_diagonal && !system_.weights && !system_.preconditioner,
+                      .nearly_hermitian = system_.nearly_hermitian};
+    return ending(Status::stagnated, stall.message());
+  }
+
+  const System<T>& system_;
+  const Matrix<T>& b_;
+  Matrix<T>& x_;
+  const SolveOptions& options_;
+  Index column_;
+  Checkpoint* checkpoint_;
+  const NormalResidual<T>& normal_residual_;
+  Matrix<T> r_;
+  Length norm_b_;
+  Length target_;
+  Index limit_;
+  ResidualMeasure<T> measure_;
+  Length residual_ = 0;        // of x, the best solution
+  Length plain_residual_ = 0;  // its ‖b − A x‖
+  Length last_plain_ = 0;      // ‖r‖
+  bool is_singular_ = false;
+  /// What the next cycle builds on, if no longer x. Between cycles, r is its residual.
+  std::optional<Matrix<T>> latest_;
+  Length latest_residual_ = 0;
+  Length noise_ = 0;
+  bool narrow_ = system_.narrow != nullptr;
+  Index iterations_ = 0;
+  Index restarts_ = 0;
+  double condition_ = std::numeric_limits<double>::quiet_NaN();
+};
+
+}  // namespace
+
+template <Scalar T>
+SolveResult solve_column(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+                         Index column, Checkpoint* checkpoint, const NormalResidual<T>& normal_residual) {
+  return Solver<T>(system, b, x, options, column, checkpoint, normal_residual).run();
+}
+
+template <Scalar T>
+SolveResult solve_column_of(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+                            Index column, Checkpoint* checkpoint) {
+  Matrix<T> b_column = make_matrix<T>(b.tiles().shared_context(), system.vectors);
+  Matrix<T> x_column = vector_like(b_column);
+  copy_column(b, column, b_column, 0);
+  copy_column(x, column, x_column, 0);
+  SolveResult result = solve_column(system, b_column, x_column, options, column, checkpoint);
+  copy_column(x_column, 0, x, column);
+  return result;
+}
+
+#define INSTANTIATE(T)                                                                                             \
+  template SolveResult solve_column_of(const System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Index, \
+                                       Checkpoint*);                                                               \
+  template SolveResult solve_column(const System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Index,    \
+                                    Checkpoint*, const NormalResidual<T>&);
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile::detail

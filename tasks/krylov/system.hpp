@@ -1,0 +1,83 @@
+// A matrix made ready for a solver.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "startile/tasks/cg.hpp"
+#include "tasks/vector/fused_operator.hpp"
+#include "tasks/vector/scaled_norms.hpp"
+
+namespace startile::detail {
+
+class Checkpoint;
+template <Scalar T>
+struct NarrowSystem;
+
+template <Scalar T>
+struct System {
+  /// How the vectors are cut and spread that the operators take.
+  Tiling vectors{};
+  /// What the iteration applies.
+  std::shared_ptr<Operator<T>> a{};
+  /// What the true residual applies, if `a` matches the caller's matrix only to rounding.
+  std::shared_ptr<Operator<T>> exact_a{};
+  /// A for several vectors at once, side by side in tiles of its own edge, if that saves passes over it.
+  std::shared_ptr<Operator<T>> a_for_many{};
+  /// For mixed precision.
+  std::shared_ptr<NarrowSystem<T>> narrow{};
+  /// At most one of these two: a general preconditioner, or a diagonal one as CgResidual takes it.
+  std::shared_ptr<Operator<T>> preconditioner{};
+  std::shared_ptr<const Matrix<T>> weights{};
+  /// Jacobi's weights, whatever the preconditioner, if they are so uneven that ‖r‖ would hide some rows.
+  std::shared_ptr<const Matrix<T>> inverse_diagonal{};
+  /// How far the scaled norms of a residual may then lag behind the plain one.
+  double slack = scaled_slack;
+  /// For each row whether it is zero, so that its unknown is unused; empty if none is.
+  std::vector<int> zero_rows{};
+  /// The operators do nothing but submit tasks, the same each time, so those can be kept and run again.
+  bool repeatable = false;
+  /// What carries the iteration's sums, if not StarPU-MPI.
+  std::shared_ptr<Courier> courier{};
+
+  /// For reports: how A is stored, the bytes of it and the preconditioner that an iteration reads,
+  /// and the largest shift of IC(0).
+  std::string storage{};
+  double matrix_bytes = 0;
+  double shift = 0;
+  /// For messages: whether A differs from its adjoint by rounding, and what would take fewer iterations.
+  bool nearly_hermitian = false;
+  std::string remedy = "use a stronger preconditioner";
+
+  /// Why the matrix is unfit, if it is; nothing else is set then.
+  std::optional<SolveResult> refusal{};
+};
+
+/// For a system, an operator that its caller owns.
+template <Scalar T>
+std::shared_ptr<Operator<T>> borrowed(Operator<T>* map) {
+  return {map, [](Operator<T>* /*map*/) {}};
+}
+
+/// Collective. Keeps Jacobi's weights for what needs them: that preconditioner, and the verdict if they are uneven.
+template <Scalar T>
+void set_diagonal(System<T>& system, Matrix<T> inverse_diagonal, Preconditioner kind) {
+  const auto shared = std::make_shared<const Matrix<T>>(std::move(inverse_diagonal));
+  if (spread_of(*shared) > scaled_slack) system.inverse_diagonal = shared;
+  if (kind == Preconditioner::jacobi) system.weights = shared;
+}
+
+/// How many vectors a solve keeps besides b and x, at most.
+inline int solver_vectors(CgVariant variant) { return variant == CgVariant::pipelined ? 17 : 12; }
+
+/// Collective. Solves for each column of b.
+template <Scalar T>
+SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+                  Checkpoint* checkpoint = nullptr);
+
+template <Scalar T>
+double relative_tolerance(const SolveOptions& options) {
+  return options.rtol.value_or(sizeof(std::abs(T{})) == sizeof(float) ? 1e-5 : 1e-8);
+}
+
+}  // namespace startile::detail

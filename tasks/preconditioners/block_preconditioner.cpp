@@ -1,0 +1,75 @@
+#include "tasks/preconditioners/block_preconditioner.hpp"
+
+#include "codelets/sparse/ldl_solve.hpp"
+#include "tasks/submit/submit.hpp"
+
+namespace startile::detail {
+namespace {
+
+template <Scalar T>
+class BlockPreconditioner final : public Operator<T> {
+ public:
+  void add(const std::shared_ptr<Context>& context, Index block, LdlFactor<T> factor) {
+    LowerTriangle<T>& l = factor.lower;
+    blocks_.push_back({block,
+                       {context, std::move(l.starts)},
+                       {context, std::move(l.columns)},
+                       {context, std::move(l.values)},
+                       {context, std::move(l.diagonal)},
+                       {context, std::move(factor.order)},
+                       {context, std::move(factor.level_ends)}});
+  }
+
+  void apply(const Matrix<T>& r, Matrix<T>& z) override {
+    z.tiles().outdate_copies();  // each rank submits its own blocks alone
+    for (const auto& [i, starts, columns, values, inverses, order, level_ends] : blocks_) {
+      submit<T>(ldl_solve_codelet(), {}, starts.tile(), columns.tile(), values.tile(), inverses.tile(), order.tile(),
+                level_ends.tile(), r.tiles()(i), z.tiles()(i));
+    }
+  }
+
+ private:
+  struct Factor {
+    Index block;
+    Resident<int> starts;
+    Resident<int> columns;
+    Resident<T> values;
+    Resident<Real<T>> inverses;
+    Resident<int> order;
+    Resident<int> level_ends;
+  };
+  std::vector<Factor> blocks_;
+};
+
+}  // namespace
+
+template <Scalar T>
+void add_block_preconditioner(System<T>& system, const std::shared_ptr<Context>& context, Preconditioner kind,
+                              const std::function<LowerTriangle<T>(Index)>& lower_of) {
+  std::vector<Index> own;
+  for (Index i = 0; i < system.vectors.rows.count(); ++i) {
+    if (system.vectors.owner(i, 0) == context->rank()) own.push_back(i);
+  }
+  std::vector<LdlFactor<T>> factors(own.size());
+  context->crew().together("factor", std::ssize(own), [&](Index k) {
+    factors[k] = (kind == Preconditioner::ic0 ? incomplete_cholesky<T> : gauss_seidel_factor<T>)(lower_of(own[k]));
+  });
+  const auto preconditioner = std::make_shared<BlockPreconditioner<T>>();
+  double bytes = 0;
+  for (std::size_t k = 0; k < own.size(); ++k) {
+    system.shift = std::max(system.shift, factors[k].shift);
+    const LowerTriangle<T>& l = factors[k].lower;
+    bytes += 2 * static_cast<double>((l.values.size() + l.diagonal.size()) * (sizeof(T) + sizeof(int)));
+    preconditioner->add(context, own[k], std::move(factors[k]));
+  }
+  system.shift = context->world().max(system.shift);
+  system.matrix_bytes += context->world().sum(bytes);
+  system.preconditioner = preconditioner;
+}
+
+#define INSTANTIATE(T)                                                                                \
+  template void add_block_preconditioner(System<T>&, const std::shared_ptr<Context>&, Preconditioner, \
+                                         const std::function<LowerTriangle<T>(Index)>&);
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile::detail

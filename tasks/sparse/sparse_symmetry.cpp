@@ -1,0 +1,192 @@
+#include "tasks/sparse/sparse_symmetry.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include <mutex>
+
+#include "codelets/dense/compare_mirror.hpp"
+#include "tasks/vector/diagnosis.hpp"
+
+namespace startile::detail {
+namespace {
+
+/// The finaliser of SplitMix64: every bit of the result depends on every bit of x.
+std::uint64_t mixed(std::uint64_t x) {
+  x = (x ^ (x >> 30U)) * 0xbf58476d1ce4e5b9U;
+  x = (x ^ (x >> 27U)) * 0x94d049bb133111ebU;
+  return x ^ (x >> 31U);
+}
+
+/// Of an entry below the diagonal. A stored zero counts as none.
+template <class T>
+std::uint64_t fingerprint(std::uint64_t row, std::uint64_t col, T value) {
+  const auto bits = [](double part) { return std::bit_cast<std::uint64_t>(part + 0.0); };  // -0 becomes 0
+  const std::uint64_t place = (row * 0x9e3779b97f4a7c15U + col) * 0xd1342543de82ef95U;
+  const std::uint64_t real = mixed(place ^ bits(real_part(value)));
+  const std::uint64_t whole = is_complex<T> ? mixed(real ^ bits(imaginary_part(value))) : real;
+  return value == T(0) ? 0 : whole;
+}
+
+template <class T>
+class Examination {
+ public:
+  Examination(const SparseBlocks<T>& a, Buffer<T>& diagonal)
+      : a_(a), own_(a.own), world_(a.context->world()), diagonal_(diagonal) {}
+
+  SparseVerdict run() {
+    const bool exact = survey();
+    if (!exact) {
+      if (const auto where = find([](Index, Index, T value) { return !is_finite(value); })) {
+        return {not_finite("A", *where, at(*where))};
+      }
+      if (const std::optional<Position> where = find_asymmetry()) {
+        const bool below = find([](Index row, Index col, T value) { return row > col && value != T(0); }).has_value();
+        const bool above = find([](Index row, Index col, T value) { return row < col && value != T(0); }).has_value();
+        const T value = at(*where);
+        return {not_symmetric(*where, value, at({where->col, where->row}), below != above)};
+      }
+    }
+    const auto is_positive = [](T value) { return real_part(value) > 0; };
+    if (!world_.any(!std::all_of(diagonal_.begin(), diagonal_.end(), is_positive))) return {std::nullopt, exact};
+
+    Index bad = a_.rows;
+    std::vector<int> zero_rows(a_.rows);
+    for (Index row = own_.first_row + own_.rows() - 1; row >= own_.first_row; --row) {
+      const Index r = row - own_.first_row;
+      if (is_positive(diagonal_[r])) continue;
+      const auto is_zero = [](T value) { return value == T(0); };
+      zero_rows[row] =
+          std::all_of(own_.values.begin() + own_.starts[r], own_.values.begin() + own_.starts[r + 1], is_zero) ? 1 : 0;
+      if (zero_rows[row] == 0) bad = row;
+    }
+    bad = world_.min(bad);
+    const bool has_positive = world_.any(std::any_of(diagonal_.begin(), diagonal_.end(), is_positive));
+    if (bad < a_.rows) return {bad_diagonal(bad, at({bad, bad}), has_positive)};
+    world_.sum_each(std::span(zero_rows));
+    return {std::nullopt, exact, std::move(zero_rows)};
+  }
+
+ private:
+  /// Collective. Calls work(first, end) on the workers, for runs of this rank's rows counted from its first.
+  void for_each_run(const std::function<void(Index, Index)>& work) const {
+    const Index count = ceil_div<Index>(own_.entries() + own_.rows(), 1 << 18);
+    a_.context->crew().together("examine", count,
+                                [&](Index k) { work(own_.rows() * k / count, own_.rows() * (k + 1) / count); });
+  }
+
+  /// Reads the diagonal, and says whether A is finite and exactly Hermitian. The fingerprints of the two triangles
+  /// are then equal; otherwise they are so once in 2⁶⁴. That needs one pass, with no search and no halo.
+  bool survey() {
+    diagonal_.resize(own_.rows());
+    std::atomic<std::uint64_t> difference = 0;
+    std::atomic<bool> suspect = false;
+    for_each_run([&](Index first, Index end) {
+      std::uint64_t sum = 0;
+      bool odd = false;
+      const Index* columns = own_.columns.data();
+      const T* values = own_.values.data();
+      for (Index r = first; r < end; ++r) {
+        const Index row = own_.first_row + r;
+        const Index last = own_.starts[r + 1];
+        Index k = own_.starts[r];
+        // A NaN or infinity above the diagonal either has its like below, or shows in the fingerprints.
+        for (; k < last && columns[k] < row; ++k) {
+          sum += fingerprint(row, columns[k], values[k]);
+          odd |= !is_finite(values[k]);
+        }
+        const T on_diagonal = diagonal_[r] = k < last && columns[k] == row ? values[k++] : T(0);
+        odd |= !is_finite(on_diagonal) || imaginary_part(on_diagonal) != 0;
+        for (; k < last; ++k) sum -= fingerprint(columns[k], row, conjugate(values[k]));
+      }
+      difference += sum;
+      if (odd) suspect = true;
+    });
+    return world_.sum(difference.load()) == 0 && !world_.any(suspect);
+  }
+
+  /// Collective. This rank's first entry for which test(row, col, value) holds. With `lower`, one above the
+  /// diagonal counts as its mirror.
+  template <class Test>
+  [[nodiscard]] std::optional<Position> find_own(const Test& test, bool lower) const {
+    std::mutex mutex;
+    std::optional<Position> first;
+    for_each_run([&](Index begin, Index end) {
+      std::optional<Position> found;
+      for (Index row = own_.first_row + begin; row < own_.first_row + end; ++row) {
+        for (Index k = own_.starts[row - own_.first_row]; k < own_.starts[row - own_.first_row + 1]; ++k) {
+          const Index col = own_.columns[k];
+          if (test(row, col, own_.values[k]))
+            found = earlier(found, lower && row < col ? Position{col, row} : Position{row, col});
+        }
+      }
+      const std::lock_guard lock(mutex);
+      if (found) first = earlier(first, *found);
+    });
+    return first;
+  }
+
+  template <class Test>
+  [[nodiscard]] std::optional<Position> find(const Test& test) const {
+    return first_position(*a_.context, find_own(test, false));
+  }
+
+  /// Entries whose mirrors are another rank's go to that rank.
+  [[nodiscard]] std::optional<Position> find_asymmetry() const {
+    struct Question {
+      Position place;
+      T value;
+      Real<T> scale;
+    };
+    const auto is_own = [&](Index row) { return row >= own_.first_row && row < own_.first_row + own_.rows(); };
+    std::vector<Real<T>> scales(own_.rows());
+    std::transform(diagonal_.begin(), diagonal_.end(), scales.begin(),
+                   [](T value) { return std::sqrt(std::abs(value)); });
+    const auto differs = [&](Index row, Index col, T value, Real<T> row_scale) {
+      return differs_seriously(value, own_.at(col, row), row_scale * scales[col - own_.first_row]);
+    };
+    std::optional<Position> first =
+        find_own([&](Index row, Index col,
+                     T value) { return is_own(col) && differs(row, col, value, scales[row - own_.first_row]); },
+                 true);
+
+    std::vector<Buffer<Question>> questions(world_.size());
+    for (Index r = 0; world_.size() > 1 && r < own_.rows(); ++r) {
+      for (Index k = own_.starts[r]; k < own_.starts[r + 1]; ++k) {
+        const Index col = own_.columns[k];
+        if (!is_own(col))
+          questions[a_.owner_of_row(col)].push_back({{own_.first_row + r, col}, own_.values[k], scales[r]});
+      }
+    }
+    for (const Buffer<Question>& received : world_.exchange(std::move(questions))) {
+      for (const auto& [place, value, scale] : received) {
+        if (!differs(place.row, place.col, value, scale)) continue;
+        first = earlier(first, {std::max(place.row, place.col), std::min(place.row, place.col)});
+      }
+    }
+    return first_position(*a_.context, first);
+  }
+
+  /// Collective.
+  [[nodiscard]] T at(Position where) const {
+    const int owner = a_.owner_of_row(where.row);
+    return world_.broadcast(std::vector{owner == world_.rank() ? own_.at(where.row, where.col) : T(0)}, owner).front();
+  }
+
+  const SparseBlocks<T>& a_;
+  const Csr<T>& own_;
+  const Communicator& world_;
+  Buffer<T>& diagonal_;
+};
+
+}  // namespace
+
+template <Scalar T>
+SparseVerdict examine(const SparseBlocks<T>& a, Buffer<T>& diagonal) {
+  return Examination<T>(a, diagonal).run();
+}
+
+#define INSTANTIATE(T) template SparseVerdict examine(const SparseBlocks<T>&, Buffer<T>&);
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile::detail

@@ -1,0 +1,87 @@
+#include <algorithm>
+#include <optional>
+
+#include "codelets/registry/registry.hpp"
+#include "config/message.hpp"
+#include "startile/tasks/codelet.hpp"
+#include "tasks/submit/task.hpp"
+
+namespace startile::detail {
+namespace {
+
+/// A user's codelet has one signature, which counts as that of every type.
+constexpr ScalarType own_type = ScalarType::f64;
+
+class OwnTask final : public Task {
+ public:
+  OwnTask(std::function<void(AnyKernel, const Block<char>*)> call, std::size_t count)
+      : call_(std::move(call)), count_(count) {}
+
+ private:
+  void call(AnyKernel kernel, void** buffers) override {
+    std::array<Block<char>, TaskOperands::capacity> memory;
+    std::transform(buffers, buffers + count_, memory.begin(), memory_of);
+    call_(kernel, memory.data());
+  }
+
+  std::function<void(AnyKernel, const Block<char>*)> call_;
+  std::size_t count_;
+};
+
+void check_writes(const AnyCodelet& codelet, std::initializer_list<OwnOperand> operands) {
+  std::optional<int> executor;
+  for (const OwnOperand& written : operands) {
+    if (!written.writes) continue;
+    const auto& [store, i, j] = written.tile;
+    if (const int owner = store->owner(i, j); std::exchange(executor, owner).value_or(owner) != owner) {
+      refuse("a task of {} writes tiles of two ranks; give its matrices one layout", codelet.name());
+    }
+    for (const OwnOperand& other : operands) {
+      if (&other == &written || other.tile.store != store || other.tile.i != i || other.tile.j != j) continue;
+      refuse("a task of {} writes a tile that it is given twice; pass it once, as InOut", codelet.name());
+    }
+  }
+}
+
+/// The rank that runs the task would find out too, but alone.
+void check_room(const AnyCodelet& codelet, std::initializer_list<OwnOperand> operands) {
+  const Context& context = operands.begin()->tile.store->context();
+  Index bytes = 0;
+  for (const OwnOperand& operand : operands) bytes += operand.tile.store->bytes(operand.tile.i, operand.tile.j);
+  if (context.scratch() == nullptr || bytes <= context.room_for_tiles()) return;
+  refuse("a task of {} needs {} of tiles, and the memory cap leaves {}; raise it or choose a smaller tile",
+         codelet.name(), format_bytes(static_cast<double>(bytes)),
+         format_bytes(static_cast<double>(context.room_for_tiles())));
+}
+
+}  // namespace
+
+AnyCodelet& define_codelet(std::string_view name, const std::type_info& signature, AnyKernel reference) {
+  check_name(name);
+  if (reference == nullptr) refuse("codelet {} needs a kernel", name);
+  if (const auto known = all_codelets().find(name); known != all_codelets().end()) {
+    if (known->second->implementations().back().kernel(own_type) == reference) return *known->second;
+    refuse("there is another codelet named {} already", name);
+  }
+  // StarPU reads a codelet's models when it shuts down, which may be after any static is gone.
+  auto* codelet = new AnyCodelet(std::string(name), {signature, signature, signature, signature});
+  add_kernel(name, "reference", Device::cpu, signature, reference);
+  return *codelet;
+}
+
+void submit_own(AnyCodelet& codelet, std::initializer_list<OwnOperand> operands,
+                std::function<void(AnyKernel, const Block<char>*)> call) {
+  check_writes(codelet, operands);
+  check_room(codelet, operands);
+  TaskOperands routed;
+  for (const auto& [tile, reads, writes] : operands) {
+    routed.add(tile, !writes ? Access::read : reads ? Access::update : Access::write);
+  }
+  if (routed.route(codelet.name().c_str())) {
+    Task::insert(std::make_unique<OwnTask>(std::move(call), operands.size()), codelet.name().c_str(),
+                 codelet.choice(own_type), own_type, routed);
+  }
+  routed.return_tiles();
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,236 @@
+#include "tasks/submit/task.hpp"
+
+#include <starpu.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <stdexcept>
+#include <utility>
+
+#include "config/gpu/gpu_worker.hpp"
+#include "config/gpu/gpus.hpp"
+#include "config/message.hpp"
+#include "config/starpu/core_sharing.hpp"
+
+namespace startile::detail {
+namespace {
+
+thread_local std::shared_ptr<const std::atomic<bool>> needless_now;  // solvers in lockstep each have their own
+TaskLoop* loop_being_made = nullptr;
+int urgency_now = 0;
+PlaceTasks::Choose choose_rank_now;
+
+starpu_data_access_mode mode_of(Access access) {
+  return access == Access::read ? STARPU_R : access == Access::write ? STARPU_W : STARPU_RW;
+}
+
+void attach(starpu_task& task, std::span<const TaskOperands::Operand> operands) {
+  task.nbuffers = static_cast<int>(operands.size());
+  if (operands.size() > STARPU_NMAXBUFS) {  // StarPU frees these
+    task.dyn_handles = static_cast<Handle*>(std::calloc(operands.size(), sizeof(void*)));
+    task.dyn_modes = static_cast<starpu_data_access_mode*>(std::calloc(operands.size(), sizeof *task.dyn_modes));
+  }
+  Handle* handle = STARPU_TASK_GET_HANDLES(&task);
+  starpu_data_access_mode* mode = task.dyn_modes != nullptr ? task.dyn_modes : task.modes;
+  for (const auto& [tile, access] : operands) {
+    *handle++ = tile.store->handle(tile.i, tile.j);
+    *mode++ = mode_of(access);
+  }
+}
+
+/// The place of the first tile that a task writes, or failing that of its first.
+int anchor_of(std::span<const TaskOperands::Operand> operands) {
+  const auto written = std::ranges::find_if(operands, [](const auto& o) { return o.access != Access::read; });
+  return written != operands.end() ? static_cast<int>(written - operands.begin()) : 0;
+}
+
+/// StarPU would wait forever for the memory of a task that does not. Throws if no CPU can run it instead.
+bool fits_a_gpu(const char* name, const Choice& choice, std::vector<Handle> handles) {
+  std::sort(handles.begin(), handles.end());
+  handles.erase(std::unique(handles.begin(), handles.end()), handles.end());
+  double bytes = 0;
+  for (const Handle handle : handles) bytes += static_cast<double>(starpu_data_get_size(handle));
+  if (bytes > gpu_capacity() && !choice.runs_on(Device::cpu)) {
+    fail("a task of {} needs {}, and the GPU has {}; choose a smaller tile", name, format_bytes(bytes),
+         format_bytes(gpu_capacity()));
+  }
+  return bytes <= gpu_capacity();
+}
+
+}  // namespace
+
+bool TaskOperands::route(const char* name) {
+  const TileId& anchor = begin()[anchor_of(*this)].tile;
+  const int owner = anchor.store->owner(anchor.i, anchor.j);
+  if (choose_rank_now && loop_being_made == nullptr) chosen_rank_ = choose_rank_now(name);
+  const int executor = chosen_rank_.value_or(owner);
+  Context& context = anchor.store->context();
+  context.throttle();
+  for (const auto& [tile, access] : *this) {
+    if (access != Access::write) tile.store->bring(tile.i, tile.j, executor);
+  }
+  for (const auto& [tile, access] : *this) {
+    if (access == Access::read) continue;
+    if (tile.store->owner(tile.i, tile.j) != owner) throw std::logic_error("a task writes tiles of two ranks");
+    tile.store->changed(tile.i, tile.j);
+  }
+  return executor == context.rank();
+}
+
+void TaskOperands::return_tiles() const {
+  if (!chosen_rank_) return;
+  for (const auto& [tile, access] : *this) {
+    if (access != Access::read) tile.store->take_back(tile.i, tile.j, *chosen_rank_);
+  }
+  for (const Operand& operand : *this) operand.tile.store->drop_copies(operand.tile.i, operand.tile.j);
+}
+
+void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& choice, ScalarType type,
+                  std::span<const TaskOperands::Operand> operands) {
+  Context& context = operands.begin()->tile.store->context();
+  task->context_ = &context;
+  task->choice_ = &choice;
+  task->type_ = type;
+  if (loop_being_made != nullptr) return loop_being_made->keep(std::move(task), operands);
+  task->needless_ = needless_now;
+  task->bill_ = TaskClock::bill_for(name);
+  bool may_use_gpu = context.starpu().cuda_workers() > 0 && choice.runs_on(Device::cuda);
+  if (context.room_for_tiles() > 0) {
+    std::vector<Handle> handles;
+    for (const auto& [tile, access] : operands) handles.push_back(tile.store->handle(tile.i, tile.j));
+    may_use_gpu = may_use_gpu && fits_a_gpu(name, choice, handles);
+    context.make_room(handles);
+  }
+
+  starpu_task* made = starpu_task_create();
+  made->name = name;
+  made->cl = choice.description;
+  if (urgency_now > 0) made->priority = std::min(urgency_now, starpu_sched_get_max_priority());
+  if (!may_use_gpu || context.keeps_to_gpus()) made->where = may_use_gpu ? STARPU_CUDA : STARPU_CPU;
+  attach(*made, operands);
+  if (Tracing::is_on()) {
+    const int anchor = anchor_of(operands);
+    Tracing::label(*made, anchor, operands[anchor].tile.i, operands[anchor].tile.j);
+  }
+  made->cl_arg = static_cast<Invocation*>(task.get());
+  made->callback_arg = task.release();
+  made->callback_func = [](void* argument) {
+    const std::unique_ptr<Task> ended(static_cast<Task*>(argument));
+    ended->bill_.settle();
+    ended->context_->pending().leave(1);
+  };
+  context.pending().enter(1);
+  // Every rank has a CPU worker, and a GPU-only choice needs a GPU on every rank, so no input gets here.
+  if (starpu_task_submit(made) != 0) throw std::logic_error(fmt::format("no worker can run {}", name));
+}
+
+void Task::run(Device device, int slot, void** buffers) noexcept {
+  std::optional<CoreSharing::Busy> busy;
+  if (device == Device::cpu) busy.emplace();
+  if (needless_ && *needless_) return;
+  try {
+    execute(device, slot, buffers);
+  } catch (...) {
+    context_->record(std::current_exception());
+  }
+}
+
+void Task::execute(Device device, int slot, void** buffers) {
+  if (choice_->on(device).empty()) return call(nullptr, buffers);
+  const Implementation& implementation = *choice_->on(device).at(slot);
+  ++implementation.tasks_run;
+  call(implementation.kernel(type_), buffers);
+}
+
+Block<char> Task::memory_of(const void* buffer) {
+  const auto& matrix = *static_cast<const starpu_matrix_interface*>(buffer);
+  return {reinterpret_cast<char*>(matrix.ptr),  // NOLINT(performance-no-int-to-ptr)
+          static_cast<int>(matrix.nx), static_cast<int>(matrix.ny), static_cast<int>(matrix.ld)};
+}
+
+class TaskLoop::Runner final : public Task {
+ public:
+  Runner(const TaskLoop& loop, Index times, const std::atomic<bool>& ended)
+      : loop_(loop), times_(times), ended_(ended) {}
+
+ private:
+  void call(AnyKernel /*none*/, void** buffers) override {
+    std::vector<void*> own;
+    for (Index time = 0; time < times_ && !ended_; ++time) {
+      for (auto step = loop_.steps_.begin(); step != loop_.steps_.end() && !ended_; ++step) {
+        own.clear();
+        for (const std::size_t place : step->operands) own.push_back(buffers[place]);
+        if (loop_.device_ == Device::cuda && step->task->choice_->cuda.empty()) {
+          read_back(*step->task, *static_cast<starpu_matrix_interface*>(own.at(0)));
+        } else {
+          step->task->execute(loop_.device_, 0, own.data());
+        }
+      }
+    }
+    if (!ended_) deliver();
+  }
+
+  void read_back(Task& reader, const starpu_matrix_interface& record) {
+    GpuWorker::own().send_home(memory_of(&record).data, record.elemsize, 1 - slot_);
+    deliver();
+    slot_ = 1 - slot_;
+    reader_ = &reader;
+  }
+
+  void deliver() {
+    if (reader_ == nullptr) return;
+    starpu_matrix_interface record{};
+    record.ptr = reinterpret_cast<std::uintptr_t>(GpuWorker::own().await(slot_));
+    record.nx = record.ny = record.ld = 1;
+    void* buffer = &record;
+    std::exchange(reader_, nullptr)->execute(Device::cpu, 0, &buffer);
+  }
+
+  const TaskLoop& loop_;
+  Index times_;
+  const std::atomic<bool>& ended_;
+  Task* reader_ = nullptr;  // the host task whose record is on its way, into slot_
+  int slot_ = 0;
+};
+
+TaskLoop::TaskLoop(const char* name, Device device, const std::function<void()>& body) : name_(name), device_(device) {
+  const std::unique_ptr<TaskLoop, void (*)(TaskLoop*)> making(loop_being_made = this,
+                                                              [](TaskLoop* /*loop*/) { loop_being_made = nullptr; });
+  body();
+}
+
+void TaskLoop::keep(std::unique_ptr<Task> task, std::span<const TaskOperands::Operand> operands) {
+  Step& step = steps_.emplace_back(Step{std::move(task), {}});
+  for (const TaskOperands::Operand& operand : operands) {
+    const auto known = std::find_if(operands_.begin(), operands_.end(), [&](const TaskOperands::Operand& other) {
+      return other.tile.store == operand.tile.store && other.tile.i == operand.tile.i && other.tile.j == operand.tile.j;
+    });
+    step.operands.push_back(known - operands_.begin());
+    if (known == operands_.end()) {
+      operands_.push_back(operand);
+    } else if (known->access == Access::read && operand.access != Access::read) {
+      known->access = Access::update;
+    }
+  }
+}
+
+void TaskLoop::submit(Index times, const std::atomic<bool>& ended) const {
+  Task::insert(std::make_unique<Runner>(*this, times, ended), name_, plain_work(device_), ScalarType::f64, operands_);
+}
+
+PlaceTasks::PlaceTasks(Choose choose) : outer_(std::exchange(choose_rank_now, std::move(choose))) {}
+
+PlaceTasks::~PlaceTasks() { choose_rank_now = std::move(outer_); }
+
+bool PlaceTasks::is_active() { return bool{choose_rank_now}; }
+
+Urgency::Urgency(int level) : outer_(std::exchange(urgency_now, level)) {}
+
+Urgency::~Urgency() { urgency_now = outer_; }
+
+SkipWhen::SkipWhen(std::shared_ptr<const std::atomic<bool>> needless)
+    : outer_(std::exchange(needless_now, std::move(needless))) {}
+
+SkipWhen::~SkipWhen() { needless_now = std::move(outer_); }
+
+}  // namespace startile::detail

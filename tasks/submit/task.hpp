@@ -1,0 +1,146 @@
+// The untyped part of submission: where a task runs, what must travel for it, and its hand-over to StarPU.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "codelets/registry/codelet.hpp"
+#include "data/dense/tile_store.hpp"
+#include "tasks/submit/task_clock.hpp"
+
+namespace startile::detail {
+
+/// The tiles of one task.
+class TaskOperands {
+ public:
+  struct Operand {
+    TileId tile;
+    Access access = Access::read;
+  };
+
+  static constexpr int capacity = 20;
+
+  void add(const TileId& tile, Access access) { operands_.at(count_++) = {tile, access}; }
+
+  [[nodiscard]] const Operand* begin() const { return operands_.data(); }
+  [[nodiscard]] const Operand* end() const { return begin() + count_; }
+
+  /// Submits the transfers that the task needs, and says whether this rank runs it: the one that owns the tiles it
+  /// writes, or failing those its first tile, unless a PlaceTasks names another.
+  [[nodiscard]] bool route(const char* name);
+  /// Follows the task. If a PlaceTasks chose its rank, sends what it wrote to the owner and drops all copies.
+  void return_tiles() const;
+
+ private:
+  std::array<Operand, capacity> operands_{};
+  int count_ = 0;
+  std::optional<int> chosen_rank_;
+};
+
+/// A kernel with its arguments bound, on its way through StarPU.
+class Task : public Invocation {
+ public:
+  /// Hands a routed task to StarPU. `name` and `choice` must outlive the runtime.
+  static void insert(std::unique_ptr<Task> task, const char* name, const Choice& choice, ScalarType type,
+                     std::span<const TaskOperands::Operand> operands);
+
+  /// An exception goes to the next Runtime::wait.
+  void run(Device device, int slot, void** buffers) noexcept final;
+
+ protected:
+  /// The memory behind one of StarPU's buffers.
+  static Block<char> memory_of(const void* buffer);
+
+ private:
+  friend class TaskLoop;
+
+  void execute(Device device, int slot, void** buffers);
+  /// `kernel` is null for a host task.
+  virtual void call(AnyKernel kernel, void** buffers) = 0;
+
+  Context* context_ = nullptr;
+  const Choice* choice_ = nullptr;
+  ScalarType type_ = ScalarType::f64;
+  std::shared_ptr<const std::atomic<bool>> needless_;
+  TaskClock::Bill bill_;
+};
+
+/// Tasks that one task runs over and over, for work so brief that scheduling its tasks would cost more than running
+/// them. They call the same kernels in an order that the graph allows, so the bits are the same.
+class TaskLoop {
+ public:
+  /// Keeps the tasks that `body` submits, instead of running them. It must neither wait for one nor involve another
+  /// rank. `name` must outlive the runtime.
+  ///
+  /// On a GPU all their tiles must fit at once, and a host task may only read one small record. It sees that record
+  /// late, when the next host task's turn has come, so that the GPU always has work in hand.
+  TaskLoop(const char* name, Device device, const std::function<void()>& body);
+
+  /// Submits a task that runs them `times` times, or until one of them sets `ended`. This object must outlast it.
+  void submit(Index times, const std::atomic<bool>& ended) const;
+
+ private:
+  friend class Task;
+  class Runner;
+  struct Step {
+    std::unique_ptr<Task> task;
+    std::vector<std::size_t> operands;  // places in operands_
+  };
+
+  void keep(std::unique_ptr<Task> task, std::span<const TaskOperands::Operand> operands);
+
+  const char* name_;
+  Device device_;
+  std::vector<Step> steps_;
+  std::vector<TaskOperands::Operand> operands_;
+};
+
+/// While it lives, `choose` may name the rank that runs a task, given the task's name: for studies of placement.
+/// It must answer alike on all ranks, and only for tasks that all of them submit and that write no per-rank record.
+class PlaceTasks {
+ public:
+  using Choose = std::function<std::optional<int>(std::string_view name)>;
+
+  explicit PlaceTasks(Choose choose);
+  PlaceTasks(const PlaceTasks&) = delete;
+  PlaceTasks& operator=(const PlaceTasks&) = delete;
+  ~PlaceTasks();
+
+  /// An algorithm must then leave out no task, whichever ranks own its tiles.
+  static bool is_active();
+
+ private:
+  Choose outer_;
+};
+
+/// Tasks submitted while this object lives go before ready ones of a lower level. The ordinary level is 0.
+class Urgency {
+ public:
+  explicit Urgency(int level);
+  Urgency(const Urgency&) = delete;
+  Urgency& operator=(const Urgency&) = delete;
+  ~Urgency();
+
+ private:
+  int outer_;
+};
+
+/// Tasks submitted while this object lives do nothing if `needless` is set by the time they start.
+class SkipWhen {
+ public:
+  explicit SkipWhen(std::shared_ptr<const std::atomic<bool>> needless);
+  SkipWhen(const SkipWhen&) = delete;
+  SkipWhen& operator=(const SkipWhen&) = delete;
+  ~SkipWhen();
+
+ private:
+  std::shared_ptr<const std::atomic<bool>> outer_;
+};
+
+}  // namespace startile::detail

@@ -1,0 +1,78 @@
+#include "tasks/vector/reduction.hpp"
+
+#include <bit>
+
+#include "tasks/submit/courier.hpp"
+
+namespace startile::detail {
+namespace {
+
+constexpr Index most_rounds = 34;
+
+void sum_over_ranks(Transport& transport, Totals& totals) {
+  std::array<Index, sums_per_reduction * ExactSum::integers> integers{};
+  static_assert(integers.size() <= Transport::longest_sum);
+  for (int k = 0; k < sums_per_reduction; ++k) totals.sum[k].store(&integers.at(k * ExactSum::integers));
+  transport.sum(integers);
+  for (int k = 0; k < sums_per_reduction; ++k) totals.sum[k].load(&integers.at(k * ExactSum::integers));
+}
+
+}  // namespace
+
+Reduction::Reduction(const TileStore& vector, bool alone, Courier* courier)
+    : alone_(alone),
+      courier_(courier),
+      terms_(vector.shared_context(), one_per_tile(vector.tiling().column())),
+      running_(vector.shared_context(), {Axis(2), Axis(), [](Index, Index) { return every_rank; }}),
+      rounds_(vector.shared_context(), {Axis(vector.context().ranks()), Axis(most_rounds),
+                                        [](Index rank, Index) { return static_cast<int>(rank); }}) {
+  terms_.for_each_local([&](Index i, Index /*j*/) { own_terms_.push_back(terms_(i)); });
+}
+
+void Reduction::add(std::initializer_list<Tile<Totals>> totals, const Tile<Totals>& result) {
+  submit<double>(reduce_codelet(), {}, std::span(totals), std::span<Tile<Terms>>(), result);
+}
+
+void Reduction::sum_own_terms(const Tile<Totals>& result) {
+  std::span<const Tile<Terms>> rest(own_terms_);
+  std::vector<Tile<Totals>> so_far;
+  for (Index turn = 0; rest.size() > Many<Terms>::capacity; ++turn) {
+    submit<double>(reduce_codelet(), {}, so_far, rest.first(Many<Terms>::capacity), running_(turn % 2));
+    so_far = {running_(turn % 2)};
+    rest = rest.subspan(Many<Terms>::capacity);
+  }
+  submit<double>(reduce_codelet(), {}, so_far, rest, result);
+}
+
+// Recursive doubling among a power of two of the ranks. Each of the others hands its sum to a host among those, and
+// gets the totals back. A rank submits only the tasks that it runs or sends to.
+Tile<Totals> Reduction::sum() {
+  const auto ranks = static_cast<unsigned>(terms_.context().ranks());
+  const auto me = static_cast<unsigned>(terms_.context().rank());
+  const unsigned doubling = std::bit_floor(ranks);
+  const unsigned host = me % doubling;
+  const unsigned guest = host + doubling;
+  const auto first_round = [&](unsigned rank) { return rank + doubling < ranks ? 1 : 0; };
+  const auto tile = [&](unsigned rank, int round) { return rounds_(rank, first_round(rank) + round); };
+  // The ranks that read these tiles do not all see the tasks that write them.
+  rounds_.outdate_copies();
+
+  sum_own_terms(rounds_(me, 0));
+  if (courier_ != nullptr) {
+    const auto sum = [&transport = courier_->transport()](InOut<Totals> totals) { sum_over_ranks(transport, *totals); };
+    courier_->submit<InOut<Totals>>("sum_over_ranks", sum, rounds_(me, 0));
+  }
+  if (alone_ || courier_ != nullptr) return rounds_(me, 0);
+  if (guest < ranks) add({rounds_(host, 0), rounds_(guest, 0)}, tile(host, 0));
+  const int rounds = std::countr_zero(doubling);
+  for (int round = 0; me == host && round < rounds; ++round) {
+    const unsigned bit = 1U << static_cast<unsigned>(round);
+    for (const unsigned rank : {me & ~bit, me | bit}) {
+      add({tile(rank, round), tile(rank ^ bit, round)}, tile(rank, round + 1));
+    }
+  }
+  if (guest < ranks) add({tile(host, rounds)}, rounds_(guest, 1));
+  return me == host ? tile(me, rounds) : rounds_(me, 1);
+}
+
+}  // namespace startile::detail

@@ -1,0 +1,65 @@
+#include "tasks/vector/retile.hpp"
+
+#include "data/transpose.hpp"
+#include "tasks/submit/submit.hpp"
+
+namespace startile::detail {
+namespace {
+
+/// What a tile of one axis shares with tile `target` of another.
+struct Overlap {
+  Index target;
+  int in_source;
+  int in_target;
+  int length;
+};
+
+std::vector<Overlap> overlaps(const Axis& source, Index tile, const Axis& target) {
+  std::vector<Overlap> found;
+  for (Index at = source.start(tile); at < source.start(tile + 1); at += found.back().length) {
+    const Index k = target.find(at);
+    found.push_back({k, static_cast<int>(at - source.start(tile)), static_cast<int>(at - target.start(k)),
+                     static_cast<int>(std::min(source.start(tile + 1), target.start(k + 1)) - at)});
+  }
+  return found;
+}
+
+/// `rows` and `cols` are those of the source.
+template <class T>
+void copy_overlap(const Retiling& how, Overlap rows, Overlap cols, In<T> from, InOut<T> to) {
+  const Block<const T> source{&from(rows.in_source, cols.in_source), rows.length, cols.length, from.ld};
+  if (how.adjoint) std::swap(rows, cols);
+  const Block<T> target{&to(rows.in_target, cols.in_target), rows.length, cols.length, to.ld};
+  if (how.adjoint) copy_transposed(source, target);
+  const auto factor = static_cast<Real<T>>(how.factor);
+  for (int j = 0; j < target.cols; ++j) {
+    for (int i = 0; i < target.rows; ++i)
+      target(i, j) = factor * (how.adjoint ? conjugate(target(i, j)) : source(i, j));
+  }
+}
+
+}  // namespace
+
+template <Scalar T>
+void retile(Tiles<T>& from, Tiles<T>& to, const Retiling& how) {
+  const TileView<T> target(to, how.adjoint ? Op::adjoint : Op::none);
+  for (Index i = 0; i < from.rows().count(); ++i) {
+    const std::vector<Overlap> down = overlaps(from.rows(), i, target.rows());
+    for (Index j = 0; j < from.cols().count(); ++j) {
+      for (const Overlap& cols : overlaps(from.cols(), j, target.cols())) {
+        for (const Overlap& rows : down) {
+          const auto copy = [=](In<T> source, InOut<T> goal) { copy_overlap(how, rows, cols, source, goal); };
+          const bool first = rows.in_target == 0 && cols.in_target == 0;
+          submit_on_host<In<T>, InOut<T>>("retile", copy, from(i, j),
+                                          target(rows.target, cols.target).overwritten_if(first));
+        }
+      }
+      how.consumes ? from.discard(i, j) : from.drop_copies(i, j);
+    }
+  }
+}
+
+#define INSTANTIATE(T) template void retile(Tiles<T>&, Tiles<T>&, const Retiling&);
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile::detail

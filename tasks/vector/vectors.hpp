@@ -1,0 +1,59 @@
+// Sums, dot products and norms of tiled vectors and matrices. All are collective, and only `norm` waits.
+#pragma once
+
+#include <cmath>
+#include <span>
+
+#include "data/dense/tiles.hpp"
+#include "tasks/vector/reduction.hpp"
+
+namespace startile::detail {
+
+/// y = beta y + alpha x[0] + alpha x[1] + ..., in that order, for any number of tiles.
+template <Scalar T>
+void combine(T alpha, std::span<const Tile<T>> x, T beta, const Tile<T>& y);
+
+/// y = alpha x + beta y.
+template <Scalar T>
+void combine(T alpha, const Matrix<T>& x, T beta, Matrix<T>& y);
+
+/// y = beta y; zeros for beta = 0, whatever y held.
+template <Scalar T>
+void scale(T beta, Matrix<T>& y);
+
+/// A factor that changes no digit, and whose reciprocal is in range too. `value` must be positive.
+template <Scalar T>
+Real<T> power_of_two_near(long double value) {
+  constexpr int widest = std::numeric_limits<Real<T>>::max_exponent - 2;
+  return std::ldexp(Real<T>(1), std::clamp(std::ilogb(value), -widest, widest));
+}
+
+/// x = 2^exponent x, in steps that T can hold.
+template <Scalar T>
+void scale_by_power_of_two(int exponent, Matrix<T>& x) {
+  while (exponent != 0) {
+    const Real<T> factor = power_of_two_near<T>(std::ldexp(1.0L, exponent));
+    scale<T>(factor, x);
+    exponent -= std::ilogb(factor);
+  }
+}
+
+/// Sets every entry.
+template <Scalar T>
+void set_all(Matrix<T>& y, T value) {
+  y.fill([value](Index /*row*/, Index /*col*/) { return value; });
+}
+
+/// Leaves the terms of (Re xᴴy, xᴴx) in `sums`. All three must be spread alike.
+template <Scalar T>
+void dot(const Matrix<T>& x, const Matrix<T>& y, Reduction& sums);
+
+/// The 2-norm of a vector, safe from overflow and underflow.
+template <Scalar T>
+long double norm(const Matrix<T>& x);
+
+/// to(:, to_col) = from(:, from_col), however the two are cut and spread.
+template <Scalar T>
+void copy_column(const Matrix<T>& from, Index from_col, Matrix<T>& to, Index to_col);
+
+}  // namespace startile::detail
