@@ -8,11 +8,11 @@
 #include "config/runtime/mpi_session.hpp"
 #include "config/runtime/save_signals.hpp"
 #include "config/trace/tracing.hpp"
-#include "drivers/completion.hpp"
-#include "drivers/manual.hpp"
-#include "drivers/options.hpp"
-#include "drivers/report.hpp"
-#include "drivers/saved_files.hpp"
+#include "drivers/cli/completion.hpp"
+#include "drivers/cli/manual.hpp"
+#include "drivers/cli/options.hpp"
+#include "drivers/report/report.hpp"
+#include "drivers/report/saved_files.hpp"
 
 namespace startile::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "drivers/manual.hpp"
+#include "drivers/cli/manual.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "drivers/solver.hpp"
+#include "drivers/commands/solver.hpp"
 #include "startile/tasks/least_squares.hpp"
 #include "tasks/dense/blocking.hpp"
 

@@ -1,6 +1,6 @@
 #include "tasks/least_squares/cgls.hpp"
 
-#include "drivers/solver.hpp"
+#include "drivers/commands/solver.hpp"
 
 namespace startile::detail {
 namespace {

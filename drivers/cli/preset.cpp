@@ -1,5 +1,5 @@
 // Boost's reader of such files knows neither quotes nor ';', and reports no line numbers.
-#include "drivers/preset.hpp"
+#include "drivers/cli/preset.hpp"
 
 #include <boost/algorithm/string/trim.hpp>
 

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "codelets/dense/gemm.hpp"
-#include "drivers/job.hpp"
+#include "drivers/commands/job.hpp"
 #include "tasks/dense/gemm_plan.hpp"
 #include "tasks/dense/strassen.hpp"
 

@@ -1,7 +1,7 @@
-#include "drivers/operand.hpp"
+#include "drivers/commands/operand.hpp"
 
 #include "config/message.hpp"
-#include "drivers/options.hpp"
+#include "drivers/cli/options.hpp"
 #include "tasks/dense/generate.hpp"
 #include "tasks/dense/scatter.hpp"
 

@@ -1,4 +1,4 @@
-#include "drivers/solver.hpp"
+#include "drivers/commands/solver.hpp"
 #include "tasks/krylov/narrow.hpp"
 #include "tasks/solve/dense_system.hpp"
 #include "tasks/solve/sparse_system.hpp"

@@ -1,4 +1,4 @@
-#include "drivers/solver.hpp"
+#include "drivers/commands/solver.hpp"
 
 #include "data/sparse/sparse_blocks.hpp"
 #include "tasks/checkpoint/fingerprint.hpp"

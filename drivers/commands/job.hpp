@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "config/environment.hpp"
-#include "drivers/operand.hpp"
-#include "drivers/options.hpp"
-#include "drivers/report.hpp"
-#include "drivers/saved_files.hpp"
+#include "drivers/cli/options.hpp"
+#include "drivers/commands/operand.hpp"
+#include "drivers/report/report.hpp"
+#include "drivers/report/saved_files.hpp"
 #include "tasks/check/check.hpp"
 #include "tasks/checkpoint/checkpoint.hpp"
 

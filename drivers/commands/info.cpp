@@ -2,7 +2,7 @@
 #include "config/gpu/gpus.hpp"
 #include "config/runtime/blas.hpp"
 #include "config/runtime/context.hpp"
-#include "drivers/job.hpp"
+#include "drivers/commands/job.hpp"
 #include "tasks/check/verify/verify.hpp"
 
 namespace startile::detail {

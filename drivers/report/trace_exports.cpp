@@ -1,4 +1,4 @@
-#include "drivers/trace_exports.hpp"
+#include "drivers/report/trace_exports.hpp"
 
 #include <fmt/format.h>
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "config/message.hpp"
-#include "drivers/command.hpp"
+#include "drivers/cli/command.hpp"
 
 namespace startile::detail {
 

@@ -1,4 +1,4 @@
-#include "drivers/options.hpp"
+#include "drivers/cli/options.hpp"
 
 #include <algorithm>
 #include <boost/program_options.hpp>
@@ -9,7 +9,7 @@
 #include <sstream>
 
 #include "config/environment.hpp"
-#include "drivers/preset.hpp"
+#include "drivers/cli/preset.hpp"
 
 namespace startile::detail {
 namespace {

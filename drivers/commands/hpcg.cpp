@@ -4,8 +4,8 @@
 #include "config/runtime/context.hpp"
 #include "data/io/hpcg_dat.hpp"
 #include "data/io/text_output.hpp"
-#include "drivers/hpcg_summary.hpp"
-#include "drivers/job.hpp"
+#include "drivers/commands/job.hpp"
+#include "drivers/report/hpcg_summary.hpp"
 
 namespace startile::detail {
 namespace {

@@ -1,11 +1,11 @@
-#include "drivers/transfer_table.hpp"
+#include "drivers/report/transfer_table.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "config/message.hpp"
-#include "drivers/byte_size.hpp"
+#include "drivers/cli/byte_size.hpp"
 
 namespace startile::detail {
 namespace {

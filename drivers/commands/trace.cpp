@@ -3,9 +3,9 @@
 
 #include "data/trace/converter.hpp"
 #include "data/trace/whole_file.hpp"
-#include "drivers/options.hpp"
-#include "drivers/report.hpp"
-#include "drivers/trace_exports.hpp"
+#include "drivers/cli/options.hpp"
+#include "drivers/report/report.hpp"
+#include "drivers/report/trace_exports.hpp"
 
 namespace startile::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "drivers/report.hpp"
+#include "drivers/report/report.hpp"
 #include "tasks/bandwidth/bandwidth.hpp"
 
 namespace startile::detail {

@@ -1,9 +1,9 @@
-#include "drivers/history.hpp"
+#include "drivers/report/history.hpp"
 
 #include "config/message.hpp"
 #include "config/runtime/context.hpp"
 #include "data/io/text_output.hpp"
-#include "drivers/saved_files.hpp"
+#include "drivers/report/saved_files.hpp"
 
 namespace startile::detail {
 

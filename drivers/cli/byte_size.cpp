@@ -1,4 +1,4 @@
-#include "drivers/byte_size.hpp"
+#include "drivers/cli/byte_size.hpp"
 
 #include <array>
 #include <charconv>

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "drivers/command.hpp"
+#include "drivers/cli/command.hpp"
 
 namespace startile::detail {
 

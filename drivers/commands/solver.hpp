@@ -1,8 +1,8 @@
 // What the commands of the iterative solvers share.
 #pragma once
 
-#include "drivers/history.hpp"
-#include "drivers/job.hpp"
+#include "drivers/commands/job.hpp"
+#include "drivers/report/history.hpp"
 #include "tasks/krylov/system.hpp"
 
 namespace startile::detail {

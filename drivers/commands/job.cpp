@@ -1,4 +1,4 @@
-#include "drivers/job.hpp"
+#include "drivers/commands/job.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -7,8 +7,8 @@
 #include "codelets/registry/registry.hpp"
 #include "config/runtime/blas.hpp"
 #include "config/runtime/context.hpp"
-#include "drivers/byte_size.hpp"
-#include "drivers/progress.hpp"
+#include "drivers/cli/byte_size.hpp"
+#include "drivers/report/progress.hpp"
 #include "startile/codelets/implementations.hpp"
 
 namespace startile::detail {

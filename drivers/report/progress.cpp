@@ -1,4 +1,4 @@
-#include "drivers/progress.hpp"
+#include "drivers/report/progress.hpp"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "drivers/completion.hpp"
+#include "drivers/cli/completion.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "config/message.hpp"
-#include "drivers/manual.hpp"
+#include "drivers/cli/manual.hpp"
 
 namespace startile::detail {
 namespace {

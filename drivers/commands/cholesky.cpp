@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "drivers/job.hpp"
+#include "drivers/commands/job.hpp"
 #include "tasks/checkpoint/fingerprint.hpp"
 #include "tasks/dense/dense_symmetry.hpp"
 #include "tasks/dense/least_eigenvalue.hpp"

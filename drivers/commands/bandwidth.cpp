@@ -4,10 +4,10 @@
 #include <atomic>
 
 #include "config/gpu/gpu_shuttle.hpp"
-#include "drivers/byte_size.hpp"
-#include "drivers/job.hpp"
-#include "drivers/progress.hpp"
-#include "drivers/transfer_table.hpp"
+#include "drivers/cli/byte_size.hpp"
+#include "drivers/commands/job.hpp"
+#include "drivers/report/progress.hpp"
+#include "drivers/report/transfer_table.hpp"
 
 namespace startile::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "drivers/hpcg_summary.hpp"
+#include "drivers/report/hpcg_summary.hpp"
 
 #include "config/message.hpp"
 

@@ -1,5 +1,5 @@
 #include "data/io/writers.hpp"
-#include "drivers/job.hpp"
+#include "drivers/commands/job.hpp"
 #include "tasks/dense/blocking.hpp"
 
 namespace startile::detail {

@@ -1,4 +1,4 @@
-#include "drivers/report.hpp"
+#include "drivers/report/report.hpp"
 
 #include <algorithm>
 #include <cerrno>
