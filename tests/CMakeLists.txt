@@ -10,7 +10,7 @@ target_include_directories(library_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR}
 target_compile_options(library_tests PRIVATE -O0)  # they compile three times as fast, and the library does the work
 add_custom_target(startile_tests DEPENDS library_tests startile_command)
 foreach(name sample future skewed)
-  add_library(${name}_plugin MODULE codelets/plugins/${name}.cpp)
+  add_library(${name}_plugin MODULE codelets/registry/plugins/${name}.cpp)
   target_link_libraries(${name}_plugin PRIVATE startile startile_internal)
   add_dependencies(startile_tests ${name}_plugin)
 endforeach()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-PRESETS = Path(__file__).resolve().parents[2] / "config" / "presets"
+PRESETS = Path(__file__).resolve().parents[3] / "config" / "presets"
 GEMM = ["gemm", "random:32", "random:32", "--tile", 8, "--check"]
 NO_GPU = {"STARPU_NCUDA": "0"}
 
