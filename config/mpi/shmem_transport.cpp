@@ -34,10 +34,10 @@ Symmetric<T> symmetric(const Communicator& ranks, Index count) {
 /// acknowledgement: a neighbour is two exchanges ahead only after it has heard from this rank in between.
 class ShmemChannel final : public Channel {
  public:
-  ShmemChannel(const Communicator& ranks, Trade trade)
-      : trade_(std::move(trade)),
+  ShmemChannel(const Communicator& ranks, ExchangePlan plan)
+      : plan_(std::move(plan)),
         rank_(ranks.rank()),
-        inbox_bytes_(ranks.max(trade_.received)),
+        inbox_bytes_(ranks.max(plan_.received)),
         inboxes_(symmetric<std::byte>(ranks, 2 * inbox_bytes_)),
         arrivals_(symmetric<long>(ranks, ranks.size())) {
     shmem_barrier_all();  // no put may come before the zeros
@@ -45,19 +45,18 @@ class ShmemChannel final : public Channel {
 
   const std::byte* exchange(const std::byte* parcels) override {
     std::byte* inbox = inboxes_.get() + ++number_ % 2 * inbox_bytes_;
-    for (const auto& to : trade_.neighbours) {
+    for (const auto& to : plan_.neighbours) {
       shmem_putmem_nbi(inbox + to.lands_at, parcels + to.send_at, to.send_count, to.rank);
     }
     shmem_fence();
-    for (const auto& to : trade_.neighbours) shmem_long_p(arrivals_.get() + rank_, number_, to.rank);
+    for (const auto& to : plan_.neighbours) shmem_long_p(arrivals_.get() + rank_, number_, to.rank);
     shmem_quiet();
-    for (const auto& from : trade_.neighbours)
-      shmem_long_wait_until(arrivals_.get() + from.rank, SHMEM_CMP_GE, number_);
+    for (const auto& from : plan_.neighbours) shmem_long_wait_until(arrivals_.get() + from.rank, SHMEM_CMP_GE, number_);
     return inbox;
   }
 
  private:
-  Trade trade_;
+  ExchangePlan plan_;
   int rank_;
   Index inbox_bytes_;
   Symmetric<std::byte> inboxes_;
@@ -72,8 +71,8 @@ class ShmemTransport final : public Transport {
     shmem_barrier_all();
   }
 
-  std::unique_ptr<Channel> open(Trade trade) override {
-    return std::make_unique<ShmemChannel>(ranks_, std::move(trade));
+  std::unique_ptr<Channel> open(ExchangePlan plan) override {
+    return std::make_unique<ShmemChannel>(ranks_, std::move(plan));
   }
 
   // A reduction's arrays are free again only when all ranks have left it, so two sets take turns.

@@ -10,16 +10,16 @@ namespace {
 
 class TwoSidedChannel final : public Channel {
  public:
-  TwoSidedChannel(const Communicator& ranks, Trade trade)
-      : ranks_(ranks), trade_(std::move(trade)), inbox_(trade_.received), requests_(2 * trade_.neighbours.size()) {}
+  TwoSidedChannel(const Communicator& ranks, ExchangePlan plan)
+      : ranks_(ranks), plan_(std::move(plan)), inbox_(plan_.received), requests_(2 * plan_.neighbours.size()) {}
 
   const std::byte* exchange(const std::byte* parcels) override {
     MPI_Request* request = requests_.data();
-    for (const Trade::Neighbour& from : trade_.neighbours) {
+    for (const ExchangePlan::Neighbour& from : plan_.neighbours) {
       MPI_Irecv(inbox_.data() + from.receive_at, static_cast<int>(from.receive_count), MPI_BYTE, from.rank, 0,
                 ranks_.get(), request++);
     }
-    for (const Trade::Neighbour& to : trade_.neighbours) {
+    for (const ExchangePlan::Neighbour& to : plan_.neighbours) {
       MPI_Isend(parcels + to.send_at, static_cast<int>(to.send_count), MPI_BYTE, to.rank, 0, ranks_.get(), request++);
     }
     MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
@@ -28,7 +28,7 @@ class TwoSidedChannel final : public Channel {
 
  private:
   const Communicator& ranks_;
-  Trade trade_;
+  ExchangePlan plan_;
   Buffer<std::byte> inbox_;
   std::vector<MPI_Request> requests_;
 };
@@ -36,10 +36,10 @@ class TwoSidedChannel final : public Channel {
 /// An exchange is one epoch of post, start, complete and wait, which involves the neighbours alone.
 class OneSidedChannel final : public Channel {
  public:
-  OneSidedChannel(const Communicator& ranks, Trade trade) : trade_(std::move(trade)) {
-    window_ = allocate_window(ranks, trade_.received, 1, &inbox_);
+  OneSidedChannel(const Communicator& ranks, ExchangePlan plan) : plan_(std::move(plan)) {
+    window_ = allocate_window(ranks, plan_.received, 1, &inbox_);
     std::vector<int> members;
-    for (const Trade::Neighbour& neighbour : trade_.neighbours) members.push_back(neighbour.rank);
+    for (const ExchangePlan::Neighbour& neighbour : plan_.neighbours) members.push_back(neighbour.rank);
     MPI_Group all = MPI_GROUP_NULL;
     MPI_Comm_group(ranks.get(), &all);
     MPI_Group_incl(all, static_cast<int>(members.size()), members.data(), &neighbours_);
@@ -54,7 +54,7 @@ class OneSidedChannel final : public Channel {
   const std::byte* exchange(const std::byte* parcels) override {
     MPI_Win_post(neighbours_, MPI_MODE_NOSTORE, window_);
     MPI_Win_start(neighbours_, 0, window_);
-    for (const Trade::Neighbour& to : trade_.neighbours) {
+    for (const ExchangePlan::Neighbour& to : plan_.neighbours) {
       const auto count = static_cast<int>(to.send_count);
       MPI_Put(parcels + to.send_at, count, MPI_BYTE, to.rank, to.lands_at, count, MPI_BYTE, window_);
     }
@@ -64,7 +64,7 @@ class OneSidedChannel final : public Channel {
   }
 
  private:
-  Trade trade_;
+  ExchangePlan plan_;
   std::byte* inbox_ = nullptr;
   MPI_Win window_ = MPI_WIN_NULL;
   MPI_Group neighbours_ = MPI_GROUP_NULL;
@@ -74,7 +74,7 @@ template <class Kind>
 class MpiTransport final : public Transport {
  public:
   explicit MpiTransport(const Communicator& world) : ranks_(world.get()) {}
-  std::unique_ptr<Channel> open(Trade trade) override { return std::make_unique<Kind>(ranks_, std::move(trade)); }
+  std::unique_ptr<Channel> open(ExchangePlan plan) override { return std::make_unique<Kind>(ranks_, std::move(plan)); }
   void sum(std::span<Index> values) override { ranks_.sum_each(values); }
 
  private:
@@ -83,7 +83,8 @@ class MpiTransport final : public Transport {
 
 }  // namespace
 
-Trade::Trade(const Communicator& world, const std::map<int, Index>& sends, const std::map<int, Index>& receives) {
+ExchangePlan::ExchangePlan(const Communicator& world, const std::map<int, Index>& sends,
+                           const std::map<int, Index>& receives) {
   std::map<int, Neighbour> by_rank;
   for (const auto& [rank, bytes] : sends) by_rank[rank].send_count = bytes;
   for (const auto& [rank, bytes] : receives) by_rank[rank].receive_count = bytes;

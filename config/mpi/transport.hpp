@@ -14,8 +14,8 @@ namespace startile::detail {
 
 enum class TransportKind { starpu, two_sided, one_sided, shmem };
 
-/// What one rank trades with its neighbours, again and again. Its parcels lie in the order of their ranks.
-struct Trade {
+/// What one rank exchanges with its neighbours, again and again. Its parcels lie in the order of their ranks.
+struct ExchangePlan {
   struct Neighbour {
     int rank = 0;
     Index send_at = 0;
@@ -27,7 +27,7 @@ struct Trade {
   };
 
   /// Collective. The maps give the number of bytes for each rank, under 2 GiB.
-  Trade(const Communicator& world, const std::map<int, Index>& sends, const std::map<int, Index>& receives);
+  ExchangePlan(const Communicator& world, const std::map<int, Index>& sends, const std::map<int, Index>& receives);
 
   std::vector<Neighbour> neighbours;
   Index sent = 0;
@@ -55,7 +55,7 @@ class Transport {
   virtual ~Transport() = default;
 
   /// The channel must end before the transport.
-  virtual std::unique_ptr<Channel> open(Trade trade) = 0;
+  virtual std::unique_ptr<Channel> open(ExchangePlan plan) = 0;
 
   static constexpr std::size_t longest_sum = 256;
   /// Replaces each element by its sum over the ranks.

@@ -34,7 +34,7 @@ Context::Context(const Settings& settings)
       cap_(settings, world_),
       starpu_(settings, world_, node_, cap_.bytes() > 0),
       memory_(world_, node_, starpu_.cpu_workers(), cap_),
-      crew_(world_, world_.max(starpu_.cpu_workers())),
+      pool_(world_, world_.max(starpu_.cpu_workers())),
       cpu_workers_(world_.sum(starpu_.cpu_workers())),
       cuda_workers_(world_.sum(starpu_.cuda_workers())),
       keeps_to_gpus_(starpu_.cuda_workers() > 0 && !wants_cpus(settings)),

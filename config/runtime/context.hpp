@@ -8,8 +8,8 @@
 #include "config/memory/tile_cache.hpp"
 #include "config/mpi/communicator.hpp"
 #include "config/runtime/blas.hpp"
-#include "config/runtime/crew.hpp"
 #include "config/runtime/starpu_session.hpp"
+#include "config/runtime/worker_pool.hpp"
 #include "config/window.hpp"
 
 namespace startile::detail {
@@ -28,7 +28,7 @@ class Context {
   [[nodiscard]] int ranks() const { return stand_in_ ? stand_in_->ranks : world_.size(); }
   [[nodiscard]] const StarpuSession& starpu() const { return starpu_; }
   [[nodiscard]] MemoryBudget& memory() { return memory_; }
-  [[nodiscard]] const Crew& crew() const { return crew_; }
+  [[nodiscard]] const WorkerPool& pool() const { return pool_; }
   /// Workers summed over all ranks.
   [[nodiscard]] int cpu_workers() const { return cpu_workers_; }
   [[nodiscard]] int cuda_workers() const { return cuda_workers_; }
@@ -108,7 +108,7 @@ class Context {
   MemoryCap cap_;
   StarpuSession starpu_;
   MemoryBudget memory_;
-  Crew crew_;
+  WorkerPool pool_;
   int cpu_workers_;
   int cuda_workers_;
   bool keeps_to_gpus_;

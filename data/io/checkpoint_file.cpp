@@ -103,8 +103,8 @@ std::vector<Index> CheckpointHeader::offsets() const {
   return starts;
 }
 
-std::optional<CheckpointHeader> read_checkpoint(const Crew& crew, const std::string& path, std::string& damage) {
-  const Communicator& ranks = crew.ranks();
+std::optional<CheckpointHeader> read_checkpoint(const WorkerPool& pool, const std::string& path, std::string& damage) {
+  const Communicator& ranks = pool.ranks();
   std::optional<InputFile> file;
   ranks.together([&] { file.emplace(path); });
   int version = 0;
@@ -114,7 +114,7 @@ std::optional<CheckpointHeader> read_checkpoint(const Crew& crew, const std::str
     if (version == checkpoint_version) {
       CheckpointHeader header = parse_checkpoint_header(body, file->size());
       const std::vector<Index> offsets = header.offsets();
-      crew.together("verify", std::ssize(header.pieces), [&](Index k) {
+      pool.together("verify", std::ssize(header.pieces), [&](Index k) {
         if (k % ranks.size() == ranks.rank()) check_piece(*file, header.pieces[k], offsets[k]);
       });
       return header;

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "config/runtime/crew.hpp"
+#include "config/runtime/worker_pool.hpp"
 #include "data/io/input_file.hpp"
 
 namespace startile::detail {
@@ -39,6 +39,6 @@ std::uint64_t checksum_of(std::span<const char> bytes, std::uint64_t before = 0)
 
 /// Collective. Reads a checkpoint's header and checks all of the file. Returns nothing for a damaged one, and says why
 /// in `damage`. Throws InputError for one of a later version.
-std::optional<CheckpointHeader> read_checkpoint(const Crew& crew, const std::string& path, std::string& damage);
+std::optional<CheckpointHeader> read_checkpoint(const WorkerPool& pool, const std::string& path, std::string& damage);
 
 }  // namespace startile::detail

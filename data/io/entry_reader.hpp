@@ -3,7 +3,7 @@
 #include <functional>
 #include <span>
 
-#include "config/runtime/crew.hpp"
+#include "config/runtime/worker_pool.hpp"
 #include "data/entry.hpp"
 #include "data/io/matrix_info.hpp"
 

@@ -250,10 +250,10 @@ class BodyParser {
 
 class MatrixMarketReader final : public EntryReader {
  public:
-  MatrixMarketReader(const Crew& crew, TextFile file) : crew_(crew), file_(std::move(file)) {
+  MatrixMarketReader(const WorkerPool& pool, TextFile file) : pool_(pool), file_(std::move(file)) {
     file_.longest_line = Index{1} << 20U;
     double size = 0;
-    crew.ranks().together([&] {
+    pool.ranks().together([&] {
       header_ = read_header(file_);
       size = TextInput(file_).largest_size();
     });
@@ -261,7 +261,7 @@ class MatrixMarketReader final : public EntryReader {
     file_.most_bytes = static_cast<Index>(std::min(0x1p62, 4.0 * longest_head + 1024 * entries));
     file_.limit_reason = fmt::format("far beyond what {} can need", counted(header_.entries, "entry"));
     // A file too short for its entries is refused before anything is allocated, by counting those that it has.
-    if (crew.ranks().any(2 * entries * (header_.indices() + header_.parts) > size)) read([](std::span<Batch>) {});
+    if (pool.ranks().any(2 * entries * (header_.indices() + header_.parts) > size)) read([](std::span<Batch>) {});
 
     info_ = {header_.rows, header_.cols, header_.parts == 2 ? ScalarType::c128 : ScalarType::f64, header_.vector};
     if (header_.coordinate) info_.entries = header_.entries * (header_.symmetry == Symmetry::general ? 1 : 2);
@@ -270,7 +270,7 @@ class MatrixMarketReader final : public EntryReader {
   [[nodiscard]] const MatrixInfo& info() const override { return info_; }
 
   Notes read(const EntrySink& sink) const override {  // NOLINT(modernize-use-nodiscard)
-    TextScan scan(crew_, file_, header_.body);
+    TextScan scan(pool_, file_, header_.body);
     BodyParser parser(header_);
     std::vector<Batch> batches(scan.pieces());
     while (scan.next([&](int k, Lines& lines) { return parser.parse(lines, batches[k]); })) {
@@ -279,15 +279,15 @@ class MatrixMarketReader final : public EntryReader {
                scan.at_end() ? "the file ends after" : "up to here there are", counted(scan.records(), "entry"),
                header_.body.line - 1, header_.entries);
       }
-      crew_.together("place", header_.coordinate ? 0 : scan.pieces(),
+      pool_.together("place", header_.coordinate ? 0 : scan.pieces(),
                      [&](Index k) { parser.place(batches[k], scan.records_before(k)); });
       sink(batches);
     }
-    return parser.notes(crew_.ranks(), file_.path);
+    return parser.notes(pool_.ranks(), file_.path);
   }
 
  private:
-  const Crew& crew_;
+  const WorkerPool& pool_;
   TextFile file_;
   Header header_;
   MatrixInfo info_;
@@ -295,8 +295,8 @@ class MatrixMarketReader final : public EntryReader {
 
 }  // namespace
 
-std::unique_ptr<EntryReader> open_matrix_market(const Crew& crew, TextFile file) {
-  return std::make_unique<MatrixMarketReader>(crew, std::move(file));
+std::unique_ptr<EntryReader> open_matrix_market(const WorkerPool& pool, TextFile file) {
+  return std::make_unique<MatrixMarketReader>(pool, std::move(file));
 }
 
 }  // namespace startile::detail

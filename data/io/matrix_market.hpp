@@ -8,6 +8,6 @@
 namespace startile::detail {
 
 /// Collective. Reads the header of a Matrix Market file, and sets the file's limits itself.
-std::unique_ptr<EntryReader> open_matrix_market(const Crew& crew, TextFile file);
+std::unique_ptr<EntryReader> open_matrix_market(const WorkerPool& pool, TextFile file);
 
 }  // namespace startile::detail

@@ -187,8 +187,8 @@ class Contents {
 
 class NpzReader final : public EntryReader {
  public:
-  NpzReader(const Crew& crew, std::string path, double most_bytes)
-      : ranks_(crew.ranks()), path_(std::move(path)), most_bytes_(most_bytes) {
+  NpzReader(const WorkerPool& pool, std::string path, double most_bytes)
+      : ranks_(pool.ranks()), path_(std::move(path)), most_bytes_(most_bytes) {
     ranks_.together([&] { info_ = Contents(path_, most_bytes_).info(); });
   }
 
@@ -242,8 +242,8 @@ class NpzReader final : public EntryReader {
 
 }  // namespace
 
-std::unique_ptr<EntryReader> open_npz(const Crew& crew, const std::string& path, double most_bytes) {
-  return std::make_unique<NpzReader>(crew, path, most_bytes);
+std::unique_ptr<EntryReader> open_npz(const WorkerPool& pool, const std::string& path, double most_bytes) {
+  return std::make_unique<NpzReader>(pool, path, most_bytes);
 }
 
 }  // namespace startile::detail

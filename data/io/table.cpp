@@ -28,9 +28,9 @@ struct Findings {
 
 class TableReader final : public EntryReader {
  public:
-  TableReader(const Crew& crew, TextFile file, const TableHints& hints, double memory)
-      : crew_(crew), file_(std::move(file)) {
-    const Communicator& ranks = crew.ranks();
+  TableReader(const WorkerPool& pool, TextFile file, const TableHints& hints, double memory)
+      : pool_(pool), file_(std::move(file)) {
+    const Communicator& ranks = pool.ranks();
     constexpr Index longest_line = Index{64} << 20U;
     file_.longest_line = longest_line;
     file_.limit_reason = "far beyond what its values can need";
@@ -38,7 +38,7 @@ class TableReader final : public EntryReader {
 
     Findings found;
     NumberParser numbers;
-    TextScan scan(crew_, file_, layout_.start);
+    TextScan scan(pool_, file_, layout_.start);
     const auto note = [&](Index, Index, std::string_view text, const CellValue& cell) { found.add(text, cell); };
     for (double values = 0;;) {
       // Whatever has come so far, a compressed file may hold one more round of text that has no values.
@@ -74,7 +74,7 @@ class TableReader final : public EntryReader {
 
   Notes read(const EntrySink& sink) const override {  // NOLINT(modernize-use-nodiscard)
     NumberParser numbers;
-    TextScan scan(crew_, file_, layout_.start);
+    TextScan scan(pool_, file_, layout_.start);
     std::vector<Batch> batches(scan.pieces());
     const auto parse_piece = [&](int k, Lines& lines) {
       Batch batch = emptied(batches[k]);
@@ -94,7 +94,7 @@ class TableReader final : public EntryReader {
       }
       sink(batches);
     }
-    return numbers.notes(crew_.ranks(), file_.path);
+    return numbers.notes(pool_.ranks(), file_.path);
   }
 
  private:
@@ -137,7 +137,7 @@ class TableReader final : public EntryReader {
 
   void refuse_first(bool (*is_wrong)(std::string_view), std::string_view cause) const {
     NumberParser numbers;
-    TextScan scan(crew_, file_, layout_.start);
+    TextScan scan(pool_, file_, layout_.start);
     const auto check = [&](Index /*row*/, Index /*col*/, std::string_view text, const CellValue& /*cell*/) {
       if (is_wrong(text)) refuse_line("{} {}", quote(text), cause);
     };
@@ -145,7 +145,7 @@ class TableReader final : public EntryReader {
     }
   }
 
-  const Crew& crew_;
+  const WorkerPool& pool_;
   TextFile file_;
   TableLayout layout_;
   MatrixInfo info_;
@@ -153,8 +153,8 @@ class TableReader final : public EntryReader {
 
 }  // namespace
 
-std::unique_ptr<EntryReader> open_table(const Crew& crew, TextFile file, const TableHints& hints, double memory) {
-  return std::make_unique<TableReader>(crew, std::move(file), hints, memory);
+std::unique_ptr<EntryReader> open_table(const WorkerPool& pool, TextFile file, const TableHints& hints, double memory) {
+  return std::make_unique<TableReader>(pool, std::move(file), hints, memory);
 }
 
 }  // namespace startile::detail

@@ -47,18 +47,18 @@ std::vector<TextOutput::Piece> joined(std::vector<TextOutput::Piece> pieces) {
 
 }  // namespace
 
-TextOutput::TextOutput(const Crew& crew, const std::string& path)
-    : crew_(crew), file_(crew.ranks(), path), compressed_(is_gzip_name(path)) {}
+TextOutput::TextOutput(const WorkerPool& pool, const std::string& path)
+    : pool_(pool), file_(pool.ranks(), path), compressed_(is_gzip_name(path)) {}
 
 void TextOutput::append(Index count, std::vector<Piece> pieces) {
   pieces = joined(std::move(pieces));
   if (compressed_)
-    crew_.together("gzip", std::ssize(pieces), [&](Index k) { pieces[k].text = gzipped(pieces[k].text); });
+    pool_.together("gzip", std::ssize(pieces), [&](Index k) { pieces[k].text = gzipped(pieces[k].text); });
   std::vector<Index> offsets(count + 1);
   for (const Piece& piece : pieces) offsets[piece.place] = std::ssize(piece.text);
-  crew_.ranks().sum_each(std::span(offsets));
+  pool_.ranks().sum_each(std::span(offsets));
   std::exclusive_scan(offsets.begin(), offsets.end(), offsets.begin(), size_);
-  crew_.ranks().together([&] {
+  pool_.ranks().together([&] {
     for (const Piece& piece : pieces) file_.write(offsets[piece.place], piece.text);
   });
   size_ = offsets.back();
@@ -66,7 +66,7 @@ void TextOutput::append(Index count, std::vector<Piece> pieces) {
 
 void TextOutput::append(std::string text) {
   std::vector<Piece> pieces;
-  if (crew_.ranks().rank() == 0) pieces.push_back({0, std::move(text)});
+  if (pool_.ranks().rank() == 0) pieces.push_back({0, std::move(text)});
   append(1, std::move(pieces));
 }
 

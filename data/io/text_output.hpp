@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "config/runtime/crew.hpp"
+#include "config/runtime/worker_pool.hpp"
 #include "data/io/output_file.hpp"
 
 namespace startile::detail {
@@ -17,7 +17,7 @@ class TextOutput {
     std::string text;
   };
 
-  TextOutput(const Crew& crew, const std::string& path);
+  TextOutput(const WorkerPool& pool, const std::string& path);
 
   /// Appends a round of pieces. The places are below `count`, and no two pieces on any ranks have the same.
   void append(Index count, std::vector<Piece> pieces);
@@ -26,7 +26,7 @@ class TextOutput {
   void commit() { file_.commit(); }
 
  private:
-  const Crew& crew_;
+  const WorkerPool& pool_;
   OutputFile file_;
   bool compressed_;
   Index size_ = 0;

@@ -60,14 +60,14 @@ TextPlace scan_head(const TextFile& file, const std::function<bool(std::string_v
   return place;
 }
 
-TextScan::TextScan(const Crew& crew, const TextFile& file, TextPlace start)
-    : crew_(crew), file_(file), buffers_(crew.workers()), records_before_(16 * buffers_.size()), place_(start) {
-  crew.ranks().together([&] { input_.emplace(file); });
+TextScan::TextScan(const WorkerPool& pool, const TextFile& file, TextPlace start)
+    : pool_(pool), file_(file), buffers_(pool.workers()), records_before_(16 * buffers_.size()), place_(start) {
+  pool.ranks().together([&] { input_.emplace(file); });
 }
 
 bool TextScan::next(const Parse& parse) {
   if (at_end_) return false;
-  const Communicator& ranks = crew_.ranks();
+  const Communicator& ranks = pool_.ranks();
   const Index rank_bytes = pieces() * file_.piece_bytes;
   std::vector<Outcome> outcomes(pieces());
   std::mutex turn;
@@ -91,7 +91,7 @@ bool TextScan::next(const Parse& parse) {
     outcomes[k].lines = lines.count();
     return true;
   };
-  crew_.for_each("parse", crew_.workers(), [&](Index worker) {
+  pool_.for_each("parse", pool_.workers(), [&](Index worker) {
     while (parse_next(buffers_[worker])) {
     }
   });

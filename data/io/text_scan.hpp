@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "config/message.hpp"
-#include "config/runtime/crew.hpp"
+#include "config/runtime/worker_pool.hpp"
 #include "data/io/text_input.hpp"
 
 namespace startile::detail {
@@ -73,13 +73,13 @@ class TextScan {
   using Parse = std::function<Index(int piece, Lines& lines)>;
 
   /// Collective.
-  TextScan(const Crew& crew, const TextFile& file, TextPlace start);
+  TextScan(const WorkerPool& pool, const TextFile& file, TextPlace start);
 
   /// How many pieces a rank has in a round.
   [[nodiscard]] int pieces() const { return static_cast<int>(records_before_.size()); }
 
   /// How much text all ranks take in a round.
-  [[nodiscard]] Index round_bytes() const { return file_.piece_bytes * pieces() * crew_.ranks().size(); }
+  [[nodiscard]] Index round_bytes() const { return file_.piece_bytes * pieces() * pool_.ranks().size(); }
 
   /// Collective. Parses a round, or returns false if the last one is done. Throws the file's first error.
   bool next(const Parse& parse);
@@ -92,7 +92,7 @@ class TextScan {
   [[nodiscard]] Index last_line() const { return place_.line - 1; }
 
  private:
-  const Crew& crew_;
+  const WorkerPool& pool_;
   const TextFile& file_;
   std::optional<TextInput> input_;
   std::vector<std::string> buffers_;

@@ -71,7 +71,7 @@ class DenseTextWriter {
     const bool stays_blank = tile.store->is_blank(tile.i, tile.j);
     tile.store->bring(tile.i, tile.j, context_.rank());
     tile.access(Access::read, [&](Block<T> block) {
-      context_.crew().for_each("format", ceil_div(count, step), [&](Index part) {
+      context_.pool().for_each("format", ceil_div(count, step), [&](Index part) {
         for (Index line = part * step; line < std::min(count, (part + 1) * step); ++line) {
           std::string text;
           for (Index k = 0; k < length; ++k) {
@@ -114,12 +114,12 @@ void write_coordinates(const SparseRows<T>& matrix, const std::string& path) {
   Context& context = *matrix.context;
   const Index entries = matrix.own.entries();
   context.memory().require(static_cast<double>(entries) * (24 + 32 * parts<T>), "the text of " + path);
-  TextOutput out(context.crew(), path);
+  TextOutput out(context.pool(), path);
   out.append(banner<T>("coordinate") +
              fmt::format("{} {} {}\n", matrix.rows, matrix.cols, context.world().sum(entries)));
   std::vector<TextOutput::Piece> pieces(ceil_div(entries, piece_values));
   const std::vector<Index> places = context.world().running_sums(std::ssize(pieces));
-  context.crew().together("format", std::ssize(pieces), [&](Index k) {
+  context.pool().together("format", std::ssize(pieces), [&](Index k) {
     pieces[k] = {places[context.rank()] + k,
                  format_entries(matrix.own, k * piece_values, std::min(entries, (k + 1) * piece_values))};
   });
@@ -168,7 +168,7 @@ void write_dense_text(Tiles<T>& tiles, const std::string& path) {
   if (format != Format::matrix_market && (rows == 0 || cols == 0)) {
     refuse("{}: a table cannot tell the shape of a {}x{} matrix; use .npy or .mtx", path, rows, cols);
   }
-  TextOutput out(tiles.context().crew(), path);
+  TextOutput out(tiles.context().pool(), path);
   if (format == Format::matrix_market) out.append(banner<T>("array") + fmt::format("{} {}\n", rows, cols));
   if (rows > 0 && cols > 0) DenseTextWriter<T>(tiles, format).write(out);
   tiles.context().wait();  // which fails if the scratch disk lost a tile

@@ -44,7 +44,7 @@ SparseRows<T> Laplacian::generate(const std::shared_ptr<Context>& context) const
   Csr<T> own{top, Buffer<Index>(count + 1, 0)};
   const auto for_each_row = [&](auto work) {
     constexpr Index run = 1 << 13;
-    context->crew().together("laplacian", ceil_div(count, run), [&](Index k) {
+    context->pool().together("laplacian", ceil_div(count, run), [&](Index k) {
       for (Index row = k * run; row < std::min(count, (k + 1) * run); ++row) work(row);
     });
   };

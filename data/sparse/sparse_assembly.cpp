@@ -49,20 +49,20 @@ void sort_row(Index* columns, T* values, Index count) {
 }  // namespace
 
 template <Scalar T>
-SparseAssembly<T>::SparseAssembly(const Crew& crew, Index first_row, Index end_row)
-    : crew_(crew),
+SparseAssembly<T>::SparseAssembly(const WorkerPool& pool, Index first_row, Index end_row)
+    : pool_(pool),
       first_row_(first_row),
       rows_(end_row - first_row),
       shift_(std::min<unsigned>(16, std::bit_width(static_cast<std::uint64_t>(rows_ / 256)))),
       strips_(ceil_div(rows_, Index{1} << shift_)),
-      strips_per_shelf_(std::max<Index>(strips_ / 16 + 1, 4 * crew.workers())),
+      strips_per_shelf_(std::max<Index>(strips_ / 16 + 1, 4 * pool.workers())),
       shelves_(ceil_div(strips_, strips_per_shelf_)) {}
 
 template <Scalar T>
 void SparseAssembly<T>::add(std::span<const Batch> batches) {
   const std::size_t first = dealt_.size();
   dealt_.resize(first + batches.size());
-  crew_.for_each("deal", std::ssize(batches), [&](Index k) { dealt_[first + k] = deal(batches[k]); });
+  pool_.for_each("deal", std::ssize(batches), [&](Index k) { dealt_[first + k] = deal(batches[k]); });
   dealt_.erase(std::remove_if(dealt_.begin() + first, dealt_.end(), [](const auto& d) { return d.empty(); }),
                dealt_.end());
 }
@@ -157,7 +157,7 @@ Csr<T> SparseAssembly<T>::finish() {
   Csr<T> csr{first_row_, Buffer<Index>(rows_ + 1), Buffer<Index>(starts.back()), Buffer<T>(starts.back())};
   std::vector<Index> kept(strips_);
   for (Index first = 0; first < strips_; first += strips_per_shelf_) {
-    crew_.for_each("compress", std::min(strips_per_shelf_, strips_ - first),
+    pool_.for_each("compress", std::min(strips_per_shelf_, strips_ - first),
                    [&](Index k) { kept[first + k] = compress(first + k, starts[first + k], csr); });
     shelves_[first / strips_per_shelf_].clear();
   }

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <vector>
 
-#include "config/runtime/crew.hpp"
+#include "config/runtime/worker_pool.hpp"
 #include "data/entry.hpp"
 #include "data/sparse/sparse_rows.hpp"
 
@@ -16,7 +16,7 @@ template <Scalar T>
 class SparseAssembly {
  public:
   /// For the rows from first_row to before end_row.
-  SparseAssembly(const Crew& crew, Index first_row, Index end_row);
+  SparseAssembly(const WorkerPool& pool, Index first_row, Index end_row);
 
   void add(std::span<const Batch> batches);
   [[nodiscard]] Csr<T> finish();
@@ -43,7 +43,7 @@ class SparseAssembly {
   /// Returns how many entries are left of the strip, whose place begins at `start`.
   Index compress(Index strip, Index start, Csr<T>& csr) const;
 
-  const Crew& crew_;
+  const WorkerPool& pool_;
   Index first_row_;
   Index rows_;
   unsigned shift_;  // a strip has 2^shift_ rows

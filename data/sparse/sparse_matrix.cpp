@@ -38,7 +38,7 @@ SparseRows<T> copy_rows(const Runtime& runtime, Index cols, std::span<const Inte
   const Index top = tops[world.rank()];
   SparseRows<T> matrix{runtime.context(), tops.back(), cols};
   world.together([&] {
-    SparseAssembly<T> assembly(context.crew(), top, top + rows);
+    SparseAssembly<T> assembly(context.pool(), top, top + rows);
     for_each_round(top, starts, columns, values, [&](std::span<Batch> batches) { assembly.add(batches); });
     matrix.own = assembly.finish();
   });

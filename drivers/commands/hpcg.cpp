@@ -124,7 +124,7 @@ int run_hpcg(const Options& options) {
   const std::string summary = hpcg_summary(rating, job.runtime(), bytes_used);
   context.world().together([&] { print(context.rank() == 0 && !options.flag("json") ? summary + "\n" : ""); });
   if (output) {
-    TextOutput file(context.crew(), *output);
+    TextOutput file(context.pool(), *output);
     file.append(summary);
     file.commit();
     saved_files().push_back(*output);

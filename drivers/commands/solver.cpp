@@ -125,8 +125,8 @@ SolverJob::Vectors<T> SolverJob::load_vectors(const AnyMatrix& matrix) {
 template <Scalar T>
 double SolverJob::measure(Matrix<T>& x, const std::function<void()>& solve) {
   const auto operation = [&] {
-    Kept kept(job.checkpoint(), "history");
-    if (job.checkpoint() != nullptr) resumed_from_ = history_.keep_in(kept);
+    CheckpointScope scope(job.checkpoint(), "history");
+    if (job.checkpoint() != nullptr) resumed_from_ = history_.keep_in(scope);
     solve();
   };
   return job.measure([&] { load_guess(x); }, operation, [&] { return history_.progress(); });

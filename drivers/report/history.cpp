@@ -16,7 +16,7 @@ void History::add(Index column, Index iteration, double relative_residual) {
   kept_iterations_ = iterations_ += iteration > 0 ? 1 : 0;
   residual_ = relative_residual;
   heard_ = true;
-  if ((path_ || kept_) && runtime_.rank() == 0)
+  if ((path_ || is_checkpointed_) && runtime_.rank() == 0)
     rows_ += fmt::format("{},{},{}\n", column + 1, iteration, relative_residual);
 }
 
@@ -25,10 +25,10 @@ void History::clear() {
   iterations_ = 0;
 }
 
-Index History::keep_in(Kept& kept) {
-  kept_ = true;
-  kept.keep("iterations", kept_iterations_);
-  kept.keep("rows", rows_);
+Index History::keep_in(CheckpointScope& scope) {
+  is_checkpointed_ = true;
+  scope.keep("iterations", kept_iterations_);
+  scope.keep("rows", rows_);
   return iterations_ = kept_iterations_;
 }
 
@@ -38,7 +38,7 @@ std::string History::progress() const {
 
 void History::save() const {
   if (!path_) return;
-  TextOutput out(runtime_.context()->crew(), *path_);
+  TextOutput out(runtime_.context()->pool(), *path_);
   out.append("column,iteration,relative_residual\n" + rows_);
   out.commit();
   saved_files().push_back(*path_);

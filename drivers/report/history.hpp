@@ -17,7 +17,7 @@ class History {
   void add(Index column, Index iteration, double relative_residual);
   void clear();
   /// Has checkpoints hold it. Returns the iterations that one supplied.
-  Index keep_in(Kept& kept);
+  Index keep_in(CheckpointScope& scope);
 
   /// Over all columns.
   [[nodiscard]] Index iterations() const { return iterations_; }
@@ -33,7 +33,7 @@ class History {
   const Runtime& runtime_;
   std::optional<std::string> path_;
   std::string rows_;
-  bool kept_ = false;
+  bool is_checkpointed_ = false;
   bool heard_ = false;
   Index kept_iterations_ = 0;
   std::atomic<Index> iterations_ = 0;

@@ -28,7 +28,7 @@ Checkpoint::Checkpoint(std::shared_ptr<Context> context, const std::string& fold
   if (!numbers.empty()) next_number_ = numbers.front() + 1;
   for (const Index number : numbers) {
     std::string damage;
-    found_ = read_checkpoint(context_->crew(), folder_.file(number), damage);
+    found_ = read_checkpoint(context_->pool(), folder_.file(number), damage);
     if (found_) {
       newest_sound_ = number;
       break;
@@ -148,7 +148,8 @@ const std::string& Checkpoint::saved_text(const std::string& name) const {
   return found_->state.at(name);
 }
 
-Kept::Kept(Checkpoint* checkpoint, std::string level) : checkpoint_(checkpoint), level_(std::move(level)) {
+CheckpointScope::CheckpointScope(Checkpoint* checkpoint, std::string level)
+    : checkpoint_(checkpoint), level_(std::move(level)) {
   if (checkpoint_ == nullptr) return;
   resumes_ = checkpoint_->awaits(level_) && checkpoint_->resumed_levels_.insert(level_).second;
   if (checkpoint_->levels_++ == 0) {
@@ -159,40 +160,41 @@ Kept::Kept(Checkpoint* checkpoint, std::string level) : checkpoint_(checkpoint),
   arrays_before_ = checkpoint_->arrays_.size();
 }
 
-Kept::~Kept() {
+CheckpointScope::~CheckpointScope() {
   if (checkpoint_ == nullptr) return;
   checkpoint_->values_.resize(values_before_);
   checkpoint_->arrays_.resize(arrays_before_);
   if (--checkpoint_->levels_ == 0) checkpoint_->stop_signal_.reset();
 }
 
-void Kept::keep(const std::string& name, std::string& text) {
+void CheckpointScope::keep(const std::string& name, std::string& text) {
   keep_text(
       name, [&text] { return text; }, [&](const std::string& saved) { text = saved; });
 }
 
-std::string Kept::to_text(Index number) { return std::to_string(number); }
+std::string CheckpointScope::to_text(Index number) { return std::to_string(number); }
 
-std::string Kept::to_text(long double number) {
+std::string CheckpointScope::to_text(long double number) {
   std::array<char, 64> text{};
   return {text.data(), static_cast<std::size_t>(std::snprintf(text.data(), text.size(), "%La", number))};
 }
 
-std::vector<long double> Kept::numbers_in(const std::string& text) {
+std::vector<long double> CheckpointScope::numbers_in(const std::string& text) {
   std::vector<long double> numbers;
   std::istringstream words(text);
   for (std::string word; words >> word;) numbers.push_back(std::strtold(word.c_str(), nullptr));
   return numbers;
 }
 
-void Kept::keep_text(const std::string& name, std::function<std::string()> text,
-                     const std::function<void(const std::string&)>& restore) {
+void CheckpointScope::keep_text(const std::string& name, std::function<std::string()> text,
+                                const std::function<void(const std::string&)>& restore) {
   if (checkpoint_ == nullptr) return;
   checkpoint_->values_.push_back({level_ + "." + name, std::move(text)});
   if (resumes_) restore(checkpoint_->saved_text(checkpoint_->values_.back().name));
 }
 
-void Kept::keep_tiles(const std::string& name, TileStore& tiles, std::function<bool(Index, Index)> is_stored) {
+void CheckpointScope::keep_tiles(const std::string& name, TileStore& tiles,
+                                 std::function<bool(Index, Index)> is_stored) {
   if (checkpoint_ == nullptr) return;
   checkpoint_->arrays_.push_back({level_ + "." + name, &tiles, std::move(is_stored)});
   if (resumes_) checkpoint_->restore(checkpoint_->arrays_.back());

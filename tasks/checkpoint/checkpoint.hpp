@@ -1,7 +1,7 @@
 // Saving an algorithm's progress, and going on from it.
 //
-// Each level of an algorithm names its variables in a Kept. A checkpoint holds all that are named when it is saved. A
-// resumed run starts from the top like any other, and naming a variable gives it its saved value.
+// Each level of an algorithm names its variables in a CheckpointScope. A checkpoint holds all that are named when it is
+// saved. A resumed run starts from the top like any other, and naming a variable gives it its saved value.
 #pragma once
 
 #include <chrono>
@@ -35,7 +35,7 @@ class Checkpoint {
   void save();
 
  private:
-  friend class Kept;
+  friend class CheckpointScope;
   struct Value {
     std::string name;
     std::function<std::string()> text;
@@ -70,14 +70,14 @@ class Checkpoint {
 };
 
 /// The variables of one level of an algorithm, which must outlive this object. Without a checkpoint it does nothing.
-class Kept {
+class CheckpointScope {
  public:
-  Kept(Checkpoint* checkpoint, std::string level);
-  Kept(const Kept&) = delete;
-  Kept& operator=(const Kept&) = delete;
-  ~Kept();
+  CheckpointScope(Checkpoint* checkpoint, std::string level);
+  CheckpointScope(const CheckpointScope&) = delete;
+  CheckpointScope& operator=(const CheckpointScope&) = delete;
+  ~CheckpointScope();
 
-  /// Whether naming a variable restores it: true for the first Kept of a level that the checkpoint has.
+  /// Whether naming a variable restores it: true for the first CheckpointScope of a level that the checkpoint has.
   [[nodiscard]] bool resumes() const { return resumes_; }
 
   /// False only for a variable that the checkpoint to resume from lacks, since an earlier release wrote it.

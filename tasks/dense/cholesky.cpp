@@ -17,8 +17,8 @@ namespace detail {
 namespace {
 
 // The next panel goes before the rest of an update, so that it is ready and sent when that ends.
-constexpr int next_column_urgency = 1;
-constexpr int panel_urgency = 2;
+constexpr int next_column_priority = 1;
+constexpr int panel_priority = 2;
 
 template <Scalar T>
 class Factorisation {
@@ -30,14 +30,14 @@ class Factorisation {
         progress_(progress),
         bad_pivots_(a_.shared_context(),
                     {Axis(count_), Axis(), [this](Index k, Index /*j*/) { return a_.owner(k, k); }}),
-        kept_(checkpoint, "cholesky") {
+        scope_(checkpoint, "cholesky") {
     progress.all = count_ * (count_ + 1) * (count_ + 2) / 6;
     progress.submitted = progress.resumed = progress.resumed_steps = 0;
     if (checkpoint == nullptr) return;
     done_.resize(count_ * (count_ + 1) / 2);
-    kept_.keep("done", done_);
+    scope_.keep("done", done_);
     if (std::ssize(done_) != count_ * (count_ + 1) / 2) refuse("the checkpoint does not fit this run's tiles");
-    kept_.keep("a", a, [this](Index i, Index j) { return i >= j && done(i, j) > 0; });
+    scope_.keep("a", a, [this](Index i, Index j) { return i >= j && done(i, j) > 0; });
     progress.submitted = progress.resumed = std::accumulate(done_.begin(), done_.end(), Index{0});
     Index& steps = progress.resumed_steps;
     for (steps = 0; steps < count_ && done(count_ - 1, steps) > steps;) ++steps;
@@ -73,7 +73,7 @@ class Factorisation {
   }
 
   void factor_panel(Index k, TileRange rows) {
-    const Urgency urgency(panel_urgency);
+    const Priority priority(panel_priority);
     if (k >= rows.begin && takes(k, k, k)) {
       submit<T>(potrf_codelet(), {}, a_(k, k), bad_pivots_(k));
       const auto note = [first = first_bad_, top = a_.rows().start(k)](In<int> bad) {
@@ -100,7 +100,7 @@ class Factorisation {
   }
 
   void update_column(Index k, Index j, const std::vector<Index>& rows) {
-    const Urgency urgency(j == k + 1 ? next_column_urgency : 0);
+    const Priority priority(j == k + 1 ? next_column_priority : 0);
     for (const Index i : rows) {
       if (!takes(k, i, j)) continue;
       if (i == j) {
@@ -159,7 +159,7 @@ class Factorisation {
   Tiles<int> bad_pivots_;
   std::shared_ptr<std::atomic<Index>> first_bad_ = std::make_shared<std::atomic<Index>>(no_pivot);
   std::vector<int> done_;
-  Kept kept_;
+  CheckpointScope scope_;
   Index saved_ = 0;
   TracedIteration step_;
   std::array<Index, 3> step_starts_{};  // what had entered the window of pending tasks when the last steps began
@@ -186,7 +186,7 @@ void substitute(Substitution form, Tiles<T>& l, Tiles<T>& b) {
       for (Index k = 0; k < rows.end; ++k) {
         for (Index i = std::max(k, rows.begin); i < rows.end; ++i) {
           const Tile<T> factor = triangle(at(i), at(k));
-          const Urgency urgency(i <= k + 1 ? panel_urgency : 0);
+          const Priority priority(i <= k + 1 ? panel_priority : 0);
           for (Index j = cols.begin; j < cols.end; ++j) {
             i == k ? submit<T>(trsm_codelet(), form, factor, b(at(k), j))
                    : submit<T>(gemm_codelet(), {-1, 1, factor.op, Op::none}, factor, b(at(k), j), b(at(i), j));

@@ -77,7 +77,7 @@ template <Scalar T>
 SparseRows<T> adjoint_of(const SparseRows<T>& a) {
   const Communicator& world = a.context->world();
   const Index share = std::max<Index>(1, ceil_div<Index>(a.cols, world.size()));
-  SparseAssembly<T> assembly(a.context->crew(), std::min(a.cols, share * world.rank()),
+  SparseAssembly<T> assembly(a.context->pool(), std::min(a.cols, share * world.rank()),
                              std::min(a.cols, share * (world.rank() + 1)));
   deal_in_rounds(a, [&](std::span<Batch> batches) {
     for (Batch& batch : batches) {

@@ -40,11 +40,11 @@ MatrixFile::MatrixFile(const Runtime& runtime, std::string path, const TableHint
   if (format == Format::npy) {
     world.together([&] { npy_ = std::make_shared<NpyReader>(path_); });
   } else if (format == Format::npz) {
-    entries_ = open_npz(context_->crew(), path_, memory);
+    entries_ = open_npz(context_->pool(), path_, memory);
   } else if (format == Format::matrix_market) {
-    entries_ = open_matrix_market(context_->crew(), {path_});
+    entries_ = open_matrix_market(context_->pool(), {path_});
   } else {
-    entries_ = open_table(context_->crew(), {path_}, hints, memory);
+    entries_ = open_table(context_->pool(), {path_}, hints, memory);
   }
   info_ = npy_ ? npy_->info() : entries_->info();
   const std::string shape = fmt::format("{}x{} {}", info_.rows, info_.cols, name_of(*info_.type));
@@ -73,7 +73,7 @@ void MatrixFile::deliver(const Owner& owner, const Take& take) const {
   const Communicator& world = context_->world();
   constexpr bool single = sizeof(Real<T>) < sizeof(double);
   tell_once(entries_->read([&](std::span<Batch> batches) {
-    context_->crew().together("prepare", single || turned_ ? std::ssize(batches) : 0, [&](Index k) {
+    context_->pool().together("prepare", single || turned_ ? std::ssize(batches) : 0, [&](Index k) {
       if (single) check_single_precision(batches[k], path_);
       if (!turned_) return;
       for (Entry& entry : batches[k]) std::swap(entry.row, entry.col);
@@ -114,7 +114,7 @@ SparseRows<T> MatrixFile::load_rows() const {
   const double entries = static_cast<double>(*info_.entries) / static_cast<double>(ranks);
   context_->memory().require(SparseAssembly<T>::peak_bytes(static_cast<double>(share), entries),
                              fmt::format("{} ({}x{}, sparse)", path_, info_.rows, info_.cols));
-  SparseAssembly<T> assembly(context_->crew(), first_row(context_->rank()), first_row(context_->rank() + 1));
+  SparseAssembly<T> assembly(context_->pool(), first_row(context_->rank()), first_row(context_->rank() + 1));
   deliver<T>([&](const Entry& entry) { return entry.row / share; }, [&](auto batches) { assembly.add(batches); });
   SparseRows<T> matrix{context_, info_.rows, info_.cols};
   context_->world().together([&] { matrix.own = assembly.finish(); });

@@ -10,7 +10,7 @@
 #include "config/message.hpp"
 #include "tasks/hpcg/multigrid.hpp"
 #include "tasks/krylov/cg_cycle.hpp"
-#include "tasks/submit/courier.hpp"
+#include "tasks/submit/transport_queue.hpp"
 #include "tasks/vector/vectors.hpp"
 
 namespace startile::detail {
@@ -106,7 +106,7 @@ Hpcg::Hpcg(const Runtime& runtime, const HpcgGrid& grid, Smoothing smoothing, Cg
   context_->memory().require(bytes_per_equation * static_cast<double>(volume(grid.local)),
                              fmt::format("HPCG with {}", counted(grid.nonzeros(0), "nonzero")));
   order_ = order_for(*context_, grid, smoothing, block_rows);
-  courier_ = Courier::make(context_, transport);
+  queue_ = TransportQueue::make(context_, transport);
 }
 
 Hpcg::Problem Hpcg::make_problem(const PointOrder& order, bool plain, bool exaggerated) const {
@@ -116,7 +116,7 @@ Hpcg::Problem Hpcg::make_problem(const PointOrder& order, bool plain, bool exagg
     levels.push_back(grid_.level(level, order, context_->rank(), exaggerated && level == 0));
   }
   const GridLevel& fine = levels.front();
-  Problem problem{multigrid_system(context_, levels, plain, courier_), make_matrix<double>(context_, fine.blocks),
+  Problem problem{multigrid_system(context_, levels, plain, queue_), make_matrix<double>(context_, fine.blocks),
                   make_matrix<double>(context_, fine.blocks), variant_};
 
   // The solution is all ones. The spectral test scales each entry of b as it does the diagonal.

@@ -108,7 +108,7 @@ class Hpcg {
   Smoothing smoothing_;
   CgVariant variant_;
   PointOrder order_;
-  std::shared_ptr<Courier> courier_;
+  std::shared_ptr<TransportQueue> queue_;
   std::optional<Problem> problem_;
   std::atomic<Index> set_ = 0;
   Results results_;

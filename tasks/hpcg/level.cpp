@@ -104,16 +104,16 @@ ResidentRows as_tiles(const std::shared_ptr<Context>& context, StagedRows& stage
 }  // namespace
 
 Level::Level(const std::shared_ptr<Context>& context, const GridLevel& rows, bool plain,
-             std::shared_ptr<Courier> courier) {
+             std::shared_ptr<TransportQueue> queue) {
   std::vector<SplitBlock> parts(rows.own_blocks);
   std::vector<Couplings> couplings(rows.own_blocks * kinds_of_outside);
   const auto couplings_for = [&](Index k) {
     return std::span(couplings).subspan(k * kinds_of_outside, kinds_of_outside);
   };
-  context->crew().together("pack", rows.own_blocks,
+  context->pool().together("pack", rows.own_blocks,
                            [&](Index k) { parts[k] = split(rows, rows.first_block + k, plain, couplings_for(k)); });
   halo_.emplace(context, rows.blocks, point_into_halo<double>(rows.blocks, context->rank(), couplings),
-                std::move(courier));
+                std::move(queue));
 
   for (Index k = 0; k < rows.own_blocks; ++k) {
     SplitBlock& part = parts[k];

@@ -40,7 +40,8 @@ struct LevelBlock {
 class Level {
  public:
   /// Collective. It takes the rows as they come, and assumes nothing of their pattern or values.
-  Level(const std::shared_ptr<Context>& context, const GridLevel& rows, bool plain, std::shared_ptr<Courier> courier);
+  Level(const std::shared_ptr<Context>& context, const GridLevel& rows, bool plain,
+        std::shared_ptr<TransportQueue> queue);
 
   [[nodiscard]] const std::vector<LevelBlock>& blocks() const { return blocks_; }
   [[nodiscard]] Halo<double>& halo() { return *halo_; }

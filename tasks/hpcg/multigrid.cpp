@@ -36,8 +36,9 @@ void relax(const LevelBlock& block, const ResidentRows& a, Relaxation relaxation
 /// The steps of the cycle on one level. Each rank submits its own blocks alone, and only the halo leaves it.
 class Smoother {
  public:
-  Smoother(const std::shared_ptr<Context>& context, const GridLevel& rows, bool plain, std::shared_ptr<Courier> courier)
-      : level_(context, rows, plain, std::move(courier)), t_(context, rows.blocks) {}
+  Smoother(const std::shared_ptr<Context>& context, const GridLevel& rows, bool plain,
+           std::shared_ptr<TransportQueue> queue)
+      : level_(context, rows, plain, std::move(queue)), t_(context, rows.blocks) {}
   Smoother(const Smoother&) = delete;
   Smoother& operator=(const Smoother&) = delete;
   virtual ~Smoother() = default;
@@ -172,12 +173,12 @@ class SplitSmoother final : public Smoother {
 class Multigrid final : public FusedPreconditioner<double> {
  public:
   Multigrid(const std::shared_ptr<Context>& context, std::span<const GridLevel> levels, bool plain,
-            const std::shared_ptr<Courier>& courier) {
+            const std::shared_ptr<TransportQueue>& queue) {
     for (const GridLevel& level : levels) {
       if (plain) {
-        smoothers_.push_back(std::make_unique<PlainSmoother>(context, level, plain, courier));
+        smoothers_.push_back(std::make_unique<PlainSmoother>(context, level, plain, queue));
       } else {
-        smoothers_.push_back(std::make_unique<SplitSmoother>(context, level, plain, courier));
+        smoothers_.push_back(std::make_unique<SplitSmoother>(context, level, plain, queue));
       }
       residuals_.emplace_back(context, level.blocks);
       corrections_.emplace_back(context, level.blocks);
@@ -230,12 +231,12 @@ class FineMatrix final : public Operator<double> {
 }  // namespace
 
 System<double> multigrid_system(const std::shared_ptr<Context>& context, std::span<const GridLevel> levels, bool plain,
-                                const std::shared_ptr<Courier>& courier) {
-  const auto multigrid = std::make_shared<Multigrid>(context, levels, plain, courier);
+                                const std::shared_ptr<TransportQueue>& queue) {
+  const auto multigrid = std::make_shared<Multigrid>(context, levels, plain, queue);
   return {.vectors = levels.front().blocks,
           .a = std::make_shared<FineMatrix>(multigrid),
           .preconditioner = multigrid,
-          .courier = courier};
+          .queue = queue};
 }
 
 }  // namespace startile::detail

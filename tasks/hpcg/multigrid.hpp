@@ -14,6 +14,6 @@ inline constexpr auto product_account = "product";
 ///
 /// A `plain` cycle does each step as it is defined. The other gets the same from about half the passes over the matrix.
 System<double> multigrid_system(const std::shared_ptr<Context>& context, std::span<const GridLevel> levels, bool plain,
-                                const std::shared_ptr<Courier>& courier);
+                                const std::shared_ptr<TransportQueue>& queue);
 
 }  // namespace startile::detail

@@ -42,9 +42,9 @@ class Cycle {
         limits_(limits),
         report_(report),
         checkpoint_(checkpoint),
-        kept_(checkpoint, "cycle"),
+        scope_(checkpoint, "cycle"),
         alone_(start()),
-        sums_(r.tiles(), alone_.has_value(), system.courier.get()),
+        sums_(r.tiles(), alone_.has_value(), system.queue.get()),
         states_(r.tiles().shared_context(), one_per_rank()) {}
 
   /// With Jacobi, an iteration moves A once and 12 vectors: 4 for the residual, 6 for the direction, 2 for the product.
@@ -98,7 +98,7 @@ class Cycle {
     Matrix<T>& s = vector("s");
     Matrix<T>& q = vector("q");
     Matrix<T>& z = vector("z");
-    if (!kept_.resumes()) {
+    if (!scope_.resumes()) {
       combine<T>(1, r_, 0, b);
       precondition_and_multiply(r_, u, w);
     }
@@ -124,15 +124,15 @@ class Cycle {
  private:
   /// Resumes if there is a checkpoint, and returns the worker that can go on alone. That repeats whole periods only.
   std::optional<LoneWorker> start() {
-    kept_.keep("within_period", within_period_);
-    kept_.keep("r", r_);
-    kept_.keep("x", x_);
+    scope_.keep("within_period", within_period_);
+    scope_.keep("r", r_);
+    scope_.keep("x", x_);
     return within_period_ == 0 ? lone_worker(system_, r_.tiles()) : std::nullopt;
   }
 
   /// Zeros, or what a checkpoint has under that name.
   Matrix<T>& vector(const std::string& name) {
-    kept_.keep(name, vectors_.emplace_back(vector_like(r_)));
+    scope_.keep(name, vectors_.emplace_back(vector_like(r_)));
     return vectors_.back();
   }
 
@@ -223,7 +223,7 @@ class Cycle {
   Index directions_ = 0;
   int within_period_ = 0;  // of the pipelined form
   std::deque<Matrix<T>> vectors_;
-  Kept kept_;
+  CheckpointScope scope_;
   std::optional<LoneWorker> alone_;
   Reduction sums_;
   Tiles<CgState> states_;

@@ -11,24 +11,24 @@ namespace {
 using Report = std::function<void(const CgState&)>;
 
 /// Has checkpoints hold the state, as rank `source` has it.
-class KeptState {
+class CheckpointedState {
  public:
-  KeptState(const Tile<CgState>& state, int source, Checkpoint* checkpoint)
-      : state_(state), source_(source), checkpoint_(checkpoint), kept_(checkpoint, "step") {
-    kept_.keep("rho", copy_.rho);
-    kept_.keep("squared_residual", copy_.squared_residual);
-    kept_.keep("alpha", copy_.alpha);
-    kept_.keep("beta", copy_.beta);
-    kept_.keep("iterations", copy_.iterations);
-    kept_.keep("ending", copy_.ending);
-    kept_.keep("frozen", copy_.frozen);
-    if (kept_.can_keep("curvature")) kept_.keep("curvature", copy_.curvature);
-    if (!kept_.resumes()) return;
+  CheckpointedState(const Tile<CgState>& state, int source, Checkpoint* checkpoint)
+      : state_(state), source_(source), checkpoint_(checkpoint), scope_(checkpoint, "step") {
+    scope_.keep("rho", copy_.rho);
+    scope_.keep("squared_residual", copy_.squared_residual);
+    scope_.keep("alpha", copy_.alpha);
+    scope_.keep("beta", copy_.beta);
+    scope_.keep("iterations", copy_.iterations);
+    scope_.keep("ending", copy_.ending);
+    scope_.keep("frozen", copy_.frozen);
+    if (scope_.can_keep("curvature")) scope_.keep("curvature", copy_.curvature);
+    if (!scope_.resumes()) return;
     state.store->changed(state.i, state.j);
     state.access(Access::write, [&](Block<CgState> record) { *record = copy_; });
   }
 
-  [[nodiscard]] bool resumes() const { return kept_.resumes(); }
+  [[nodiscard]] bool resumes() const { return scope_.resumes(); }
   [[nodiscard]] bool may_be_saved() const { return checkpoint_ != nullptr; }
   [[nodiscard]] bool is_due() const { return may_be_saved() && checkpoint_->is_due(); }
 
@@ -44,14 +44,14 @@ class KeptState {
   int source_;
   Checkpoint* checkpoint_;
   CgState copy_;
-  Kept kept_;
+  CheckpointScope scope_;
 };
 
 /// Follows the state from a distance, so that the workers never wait for the host: it asks for the state as the tasks
 /// so far will leave it, and waits for the one that it asked for `lag` iterations ago. All ranks see the same states,
 /// so they stop submitting at the same iteration.
 CgState iterate_ahead(const Tile<CgState>& state, const CgIterations& iterations, const Report& report,
-                      KeptState& kept) {
+                      CheckpointedState& saved) {
   constexpr std::size_t lag = 2;
   std::deque<std::future<CgState>> awaited;
   std::optional<SkipWhen> surplus;
@@ -80,9 +80,9 @@ CgState iterate_ahead(const Tile<CgState>& state, const CgIterations& iterations
     return ends_within(lag);
   };
   const auto pause = [&] {
-    if (!kept.is_due()) return false;
+    if (!saved.is_due()) return false;
     if (ends_within(0)) return true;
-    kept.save();
+    saved.save();
     return false;
   };
   do iterations(has_ended, pause);
@@ -91,7 +91,7 @@ CgState iterate_ahead(const Tile<CgState>& state, const CgIterations& iterations
 }
 
 CgState iterate_in_one_task(const Tile<CgState>& state, LoneWorker worker, const CgIterations& iterations,
-                            const Report& report, KeptState& kept) {
+                            const Report& report, CheckpointedState& saved) {
   constexpr Index iterations_per_task = 500;
   Context& context = state.store->context();
   std::vector<CgState> seen;
@@ -107,7 +107,7 @@ CgState iterate_in_one_task(const Tile<CgState>& state, LoneWorker worker, const
   if (context.rank() == worker.rank)
     loop.emplace("cg_iterations", worker.device, [&] { iterations(mark, [] { return false; }); });
   // A checkpoint waits for the task's end, so with those it starts short and grows only while it stays brief.
-  for (Index length = kept.may_be_saved() ? 1 : iterations_per_task;;) {
+  for (Index length = saved.may_be_saved() ? 1 : iterations_per_task;;) {
     seen.clear();
     const auto brief = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
     if (loop) loop->submit(ceil_div(length, marks), ended);
@@ -116,7 +116,7 @@ CgState iterate_in_one_task(const Tile<CgState>& state, LoneWorker worker, const
     seen = context.world().broadcast(std::move(seen), worker.rank);
     std::for_each(seen.begin(), seen.end(), report);
     if (seen.back().ending != CgEnding::none) return seen.back();
-    if (kept.is_due()) kept.save();
+    if (saved.is_due()) saved.save();
   }
 }
 
@@ -127,10 +127,10 @@ CgState iterate(const Tile<CgState>& state, std::optional<LoneWorker> alone, con
   const Report live = [&](const CgState& seen) {
     if (!seen.frozen) report(seen);
   };
-  KeptState kept(state, alone ? alone->rank : 0, checkpoint);
-  if (!kept.resumes() && kept.is_due()) kept.save();  // a cycle may end before its first pause
-  return alone ? iterate_in_one_task(state, *alone, iterations, live, kept)
-               : iterate_ahead(state, iterations, live, kept);
+  CheckpointedState saved(state, alone ? alone->rank : 0, checkpoint);
+  if (!saved.resumes() && saved.is_due()) saved.save();  // a cycle may end before its first pause
+  return alone ? iterate_in_one_task(state, *alone, iterations, live, saved)
+               : iterate_ahead(state, iterations, live, saved);
 }
 
 }  // namespace startile::detail

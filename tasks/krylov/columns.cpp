@@ -48,15 +48,15 @@ template <Scalar T>
 SolveResult for_each_column(Matrix<T>& x, Checkpoint* checkpoint, const std::function<SolveResult(Index)>& solve) {
   SolveResult worst;
   Index column = 0;
-  Kept kept(checkpoint, "solve");
-  kept.keep("column", column);
-  kept.keep("status", worst.status);
-  kept.keep("message", worst.message);
-  kept.keep("iterations", worst.iterations);
-  kept.keep("restarts", worst.restarts);
-  kept.keep("relative_residual", worst.relative_residual);
-  kept.keep("condition", worst.condition_estimate);
-  kept.keep("x", x, [&](Index /*i*/, Index j) { return x.tiles().cols().start(j) < column; });
+  CheckpointScope scope(checkpoint, "solve");
+  scope.keep("column", column);
+  scope.keep("status", worst.status);
+  scope.keep("message", worst.message);
+  scope.keep("iterations", worst.iterations);
+  scope.keep("restarts", worst.restarts);
+  scope.keep("relative_residual", worst.relative_residual);
+  scope.keep("condition", worst.condition_estimate);
+  scope.keep("x", x, [&](Index /*i*/, Index j) { return x.tiles().cols().start(j) < column; });
   for (; column < x.cols(); ++column) take_worst(worst, solve(column), column, x.cols());
   x.tiles().context().wait();
   return worst;

@@ -47,21 +47,21 @@ class Solver {
   SolveResult run() {
     bool first = true;
     CgVariant variant = options_.variant;
-    Kept kept(checkpoint_, "column");
-    kept.keep("first", first);
-    kept.keep("variant", variant);
-    kept.keep("residual", residual_);
-    kept.keep("latest_residual", latest_residual_);
-    kept.keep("iterations", iterations_);
-    kept.keep("restarts", restarts_);
-    kept.keep("condition", condition_);
-    kept.keep("x", x_);
-    measure_.keep_in(kept);
-    if (kept.resumes()) residual_ = true_residual(x_, false);
+    CheckpointScope scope(checkpoint_, "column");
+    scope.keep("first", first);
+    scope.keep("variant", variant);
+    scope.keep("residual", residual_);
+    scope.keep("latest_residual", latest_residual_);
+    scope.keep("iterations", iterations_);
+    scope.keep("restarts", restarts_);
+    scope.keep("condition", condition_);
+    scope.keep("x", x_);
+    measure_.keep_in(scope);
+    if (scope.resumes()) residual_ = true_residual(x_, false);
     plain_residual_ = last_plain_;
-    if (normal_residual_) kept.keep("noise", noise_);
-    if (system_.narrow) kept.keep("narrow", narrow_);
-    if (const auto at_once = kept.resumes() ? std::nullopt : start()) return *at_once;
+    if (normal_residual_) scope.keep("noise", noise_);
+    if (system_.narrow) scope.keep("narrow", narrow_);
+    if (const auto at_once = scope.resumes() ? std::nullopt : start()) return *at_once;
     if (const auto in_single = refine_in_single(variant)) return *in_single;
     for (;; ++restarts_) {
       const Length before = latest_residual_;
@@ -145,11 +145,11 @@ class Solver {
     Attempt next{vector_like(b_)};
     scale<T>(1 / sigma, r_);
     bool refining = latest_.has_value();
-    Kept kept(checkpoint, "refinement");
-    kept.keep("refining", refining);
-    kept.keep("coefficients", next.coefficients);
+    CheckpointScope scope(checkpoint, "refinement");
+    scope.keep("refining", refining);
+    scope.keep("coefficients", next.coefficients);
     if (refining && !latest_) latest_ = vector_like(b_);
-    if (refining) kept.keep("x", *latest_);
+    if (refining) scope.keep("x", *latest_);
     const auto report = [&](const CgState& state) {
       next.coefficients.insert(next.coefficients.end(), {state.alpha, state.beta});
       if (!options_.monitor || (restarts_ > 0 && state.iterations == 0)) return;

@@ -25,8 +25,8 @@ class ResidualMeasure {
     first_weight_in_x_ = weight_in_x_ = of_b_[0] / of_b_[2] / system.slack;
   }
 
-  void keep_in(Kept& kept) {
-    if (inverse_diagonal_ != nullptr && kept.can_keep("weight_in_x")) kept.keep("weight_in_x", weight_in_x_);
+  void keep_in(CheckpointScope& scope) {
+    if (inverse_diagonal_ != nullptr && scope.can_keep("weight_in_x")) scope.keep("weight_in_x", weight_in_x_);
   }
 
   [[nodiscard]] long double of(const Matrix<T>& r, long double plain) const {

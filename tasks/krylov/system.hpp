@@ -38,7 +38,7 @@ struct System {
   /// The operators do nothing but submit tasks, the same each time, so those can be kept and run again.
   bool repeatable = false;
   /// What carries the iteration's sums, if not StarPU-MPI.
-  std::shared_ptr<Courier> courier{};
+  std::shared_ptr<TransportQueue> queue{};
 
   /// For reports: how A is stored, the bytes of it and the preconditioner that an iteration reads,
   /// and the largest shift of IC(0).

@@ -189,8 +189,8 @@ CglsResult solve(const NormalEquations<T>& equations, const Matrix<T>& b, Matrix
     return {{*refusal}};
 
   const auto independence = is_uneven(equations, options) ? test_independence(equations, options) : std::nullopt;
-  Kept kept(checkpoint, "least_squares");
-  kept.keep("residual_norm", all.residual_norm);
+  CheckpointScope scope(checkpoint, "least_squares");
+  scope.keep("residual_norm", all.residual_norm);
   static_cast<SolveResult&>(all) = for_each_column(x, checkpoint, [&](Index column) -> SolveResult {
     if (outcomes[column].ending != ColumnOutcome::unsolved) return result_of(outcomes[column], options);
     const LeastSquaresResult result =

@@ -117,11 +117,11 @@ SolveResult solve_by_corrections(const NormalEquations<T>& equations, const Inde
   const Index limit = iteration_limit(options, x.rows());
   SolveResult result{.condition_estimate = independence.condition};
   double change = HUGE_VAL;  // that the last correction made, as a part of x
-  Kept kept(checkpoint, "corrections");
-  kept.keep("x", x);
-  kept.keep("change", change);
-  kept.keep("iterations", result.iterations);
-  kept.keep("restarts", result.restarts);
+  CheckpointScope scope(checkpoint, "corrections");
+  scope.keep("x", x);
+  scope.keep("change", change);
+  scope.keep("iterations", result.iterations);
+  scope.keep("restarts", result.restarts);
   const auto report = [&](const CgState& state, double sigma) {
     if (!options.monitor || (result.restarts > 0 && state.iterations == 0)) return;
     const auto relative = static_cast<double>(std::sqrt(state.squared_residual) * sigma / norm_b);

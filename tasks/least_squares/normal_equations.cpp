@@ -206,7 +206,7 @@ template <Scalar T>
 NormalEquations<T> normal_equations(const SparseBlocks<T>& a, double damping) {
   const Axis& cuts = a.tiling.rows;
   std::vector<long double> squares(cuts.count());
-  a.context->crew().together("norm_of_block", a.own_blocks, [&](Index k) {
+  a.context->pool().together("norm_of_block", a.own_blocks, [&](Index k) {
     const auto start = [&](Index block) { return a.own.starts[cuts.start(block) - a.own.first_row]; };
     const Index block = a.first_block + k;
     squares[block] = sum_of_squares(a.own.values.data() + start(block), start(block + 1) - start(block));

@@ -51,7 +51,7 @@ void add_block_preconditioner(System<T>& system, const std::shared_ptr<Context>&
     if (system.vectors.owner(i, 0) == context->rank()) own.push_back(i);
   }
   std::vector<LdlFactor<T>> factors(own.size());
-  context->crew().together("factor", std::ssize(own), [&](Index k) {
+  context->pool().together("factor", std::ssize(own), [&](Index k) {
     factors[k] = (kind == Preconditioner::ic0 ? incomplete_cholesky<T> : gauss_seidel_factor<T>)(lower_of(own[k]));
   });
   const auto preconditioner = std::make_shared<BlockPreconditioner<T>>();

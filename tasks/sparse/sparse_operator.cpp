@@ -14,7 +14,7 @@ SparseOperator<T>::SparseOperator(const SparseBlocks<T>& a, bool hermitian, cons
     : context_(a.context), first_block_(a.first_block), hermitian_(hermitian) {
   std::vector<HalfBlock<T>> halves(hermitian ? a.own_blocks : 0);
   std::vector<std::vector<Coupling<T>>> couplings(a.own_blocks);
-  context_->crew().together("pack", a.own_blocks, [&](Index k) {
+  context_->pool().together("pack", a.own_blocks, [&](Index k) {
     if (hermitian) halves[k] = pack_lower(a.block(k));
     couplings[k] = find_couplings(a.block(k), inputs.rows, !hermitian);
     for (Coupling<T>& coupling : couplings[k]) {

@@ -71,7 +71,7 @@ class Examination {
   /// Collective. Calls work(first, end) on the workers, for runs of this rank's rows counted from its first.
   void for_each_run(const std::function<void(Index, Index)>& work) const {
     const Index count = ceil_div<Index>(own_.entries() + own_.rows(), 1 << 18);
-    a_.context->crew().together("examine", count,
+    a_.context->pool().together("examine", count,
                                 [&](Index k) { work(own_.rows() * k / count, own_.rows() * (k + 1) / count); });
   }
 

@@ -17,7 +17,7 @@ namespace {
 
 thread_local std::shared_ptr<const std::atomic<bool>> needless_now;  // solvers in lockstep each have their own
 TaskLoop* loop_being_made = nullptr;
-int urgency_now = 0;
+int priority_now = 0;
 PlaceTasks::Choose choose_rank_now;
 
 starpu_data_access_mode mode_of(Access access) {
@@ -105,7 +105,7 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
   starpu_task* made = starpu_task_create();
   made->name = name;
   made->cl = choice.description;
-  if (urgency_now > 0) made->priority = std::min(urgency_now, starpu_sched_get_max_priority());
+  if (priority_now > 0) made->priority = std::min(priority_now, starpu_sched_get_max_priority());
   if (!may_use_gpu || context.keeps_to_gpus()) made->where = may_use_gpu ? STARPU_CUDA : STARPU_CPU;
   attach(*made, operands);
   if (Tracing::is_on()) {
@@ -224,9 +224,9 @@ PlaceTasks::~PlaceTasks() { choose_rank_now = std::move(outer_); }
 
 bool PlaceTasks::is_active() { return bool{choose_rank_now}; }
 
-Urgency::Urgency(int level) : outer_(std::exchange(urgency_now, level)) {}
+Priority::Priority(int level) : outer_(std::exchange(priority_now, level)) {}
 
-Urgency::~Urgency() { urgency_now = outer_; }
+Priority::~Priority() { priority_now = outer_; }
 
 SkipWhen::SkipWhen(std::shared_ptr<const std::atomic<bool>> needless)
     : outer_(std::exchange(needless_now, std::move(needless))) {}

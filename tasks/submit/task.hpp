@@ -120,12 +120,12 @@ class PlaceTasks {
 };
 
 /// Tasks submitted while this object lives go before ready ones of a lower level. The ordinary level is 0.
-class Urgency {
+class Priority {
  public:
-  explicit Urgency(int level);
-  Urgency(const Urgency&) = delete;
-  Urgency& operator=(const Urgency&) = delete;
-  ~Urgency();
+  explicit Priority(int level);
+  Priority(const Priority&) = delete;
+  Priority& operator=(const Priority&) = delete;
+  ~Priority();
 
  private:
   int outer_;

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "tasks/submit/courier.hpp"
+#include "tasks/submit/transport_queue.hpp"
 
 namespace startile::detail {
 namespace {
@@ -19,9 +19,9 @@ void sum_over_ranks(Transport& transport, Totals& totals) {
 
 }  // namespace
 
-Reduction::Reduction(const TileStore& vector, bool alone, Courier* courier)
+Reduction::Reduction(const TileStore& vector, bool alone, TransportQueue* queue)
     : alone_(alone),
-      courier_(courier),
+      queue_(queue),
       terms_(vector.shared_context(), one_per_tile(vector.tiling().column())),
       running_(vector.shared_context(), {Axis(2), Axis(), [](Index, Index) { return every_rank; }}),
       rounds_(vector.shared_context(), {Axis(vector.context().ranks()), Axis(most_rounds),
@@ -58,11 +58,11 @@ Tile<Totals> Reduction::sum() {
   rounds_.outdate_copies();
 
   sum_own_terms(rounds_(me, 0));
-  if (courier_ != nullptr) {
-    const auto sum = [&transport = courier_->transport()](InOut<Totals> totals) { sum_over_ranks(transport, *totals); };
-    courier_->submit<InOut<Totals>>("sum_over_ranks", sum, rounds_(me, 0));
+  if (queue_ != nullptr) {
+    const auto sum = [&transport = queue_->transport()](InOut<Totals> totals) { sum_over_ranks(transport, *totals); };
+    queue_->submit<InOut<Totals>>("sum_over_ranks", sum, rounds_(me, 0));
   }
-  if (alone_ || courier_ != nullptr) return rounds_(me, 0);
+  if (alone_ || queue_ != nullptr) return rounds_(me, 0);
   if (guest < ranks) add({rounds_(host, 0), rounds_(guest, 0)}, tile(host, 0));
   const int rounds = std::countr_zero(doubling);
   for (int round = 0; me == host && round < rounds; ++round) {

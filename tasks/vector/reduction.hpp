@@ -7,15 +7,15 @@
 
 namespace startile::detail {
 
-class Courier;
+class TransportQueue;
 
 /// Sums one record of Terms for each tile of a vector, and gives every rank the totals, in about log₂ P rounds.
 /// The sums are exact, so their bits depend on neither the ranks nor the order. One object serves again and again.
 class Reduction {
  public:
-  /// With `alone`, one rank has all the tiles, and only that rank asks for the sums. A courier
+  /// With `alone`, one rank has all the tiles, and only that rank asks for the sums. A transport queue
   /// takes the place of StarPU-MPI.
-  explicit Reduction(const TileStore& vector, bool alone = false, Courier* courier = nullptr);
+  explicit Reduction(const TileStore& vector, bool alone = false, TransportQueue* queue = nullptr);
 
   /// Where the task for tile i leaves its terms. Only the tile's owner may read them.
   Tile<Terms> terms(Index i) { return terms_(i); }
@@ -28,7 +28,7 @@ class Reduction {
   void sum_own_terms(const Tile<Totals>& result);
 
   bool alone_;
-  Courier* courier_;
+  TransportQueue* queue_;
   Tiles<Terms> terms_;
   std::vector<Tile<Terms>> own_terms_;
   Tiles<Totals> running_;  // this rank's sums of its first terms

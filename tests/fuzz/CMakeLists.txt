@@ -3,7 +3,7 @@ file(GLOB readers ${PROJECT_SOURCE_DIR}/data/io/*.cpp)
 list(FILTER readers EXCLUDE REGEX "writer|text_output")
 file(GLOB_RECURSE setup ${PROJECT_SOURCE_DIR}/config/*.cpp)
 list(FILTER setup INCLUDE REGEX
-     "/(communicator|core_sharing|crew|environment|huge_pages|message|mpi_session|partial_files|time_slice).cpp$")
+     "/(communicator|core_sharing|environment|huge_pages|message|mpi_session|partial_files|time_slice|worker_pool).cpp$")
 add_library(fuzzed OBJECT ${readers} ${setup})
 target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(fuzzed PUBLIC _GLIBCXX_ASSERTIONS)

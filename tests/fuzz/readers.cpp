@@ -45,16 +45,16 @@ void read_npy(const std::string& path) {
 
 void read_file(const std::string& path, Index size) {
   static const Communicator world;
-  const Crew crew(world, 1);
+  const WorkerPool pool(world, 1);
   constexpr double memory = 1 << 20;
   const TextFile text{.path = path, .piece_bytes = size % 2 == 0 ? 37 : 4096};
   const Format format = format_of(FUZZED_FORMAT);
   if (format == Format::npy) read_npy(path);
-  if (format == Format::npz) read_entries(*open_npz(crew, path, memory));
-  if (format == Format::matrix_market) read_entries(*open_matrix_market(crew, text));
+  if (format == Format::npz) read_entries(*open_npz(pool, path, memory));
+  if (format == Format::matrix_market) read_entries(*open_matrix_market(pool, text));
   if (format != Format::csv) return;
   const auto answer = [](Index choice) { return choice < 2 ? std::optional(choice == 1) : std::nullopt; };
-  read_entries(*open_table(crew, text, {{}, answer(size % 7), answer(size % 11), size % 5 == 0}, memory));
+  read_entries(*open_table(pool, text, {{}, answer(size % 7), answer(size % 11), size % 5 == 0}, memory));
 }
 
 }  // namespace

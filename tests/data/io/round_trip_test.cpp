@@ -85,7 +85,7 @@ TYPED_TEST(RoundTrip, LooseEntriesAreSortedSummedInOrderAndKept) {
 
 TEST(TextPieces, CanEndAnywhere) {
   const Folder folder;
-  const detail::Crew& crew = runtime().context()->crew();
+  const detail::WorkerPool& pool = runtime().context()->pool();
   check_property(40, [&] {
     const bool table = draw(0, 1) == 0;
     const Index n = draw(1, 6);
@@ -103,13 +103,13 @@ TEST(TextPieces, CanEndAnywhere) {
     text.resize(text.size() - draw(0, 1));
     const detail::TextFile file{.path = folder.write("a.txt", text), .piece_bytes = draw(1, 40)};
     std::vector<double> found(n * n);
-    (table ? open_table(crew, file, {}, 1e9) : open_matrix_market(crew, file))
+    (table ? open_table(pool, file, {}, 1e9) : open_matrix_market(pool, file))
         ->read([&](std::span<detail::Batch> batches) {
           for (const detail::Batch& batch : batches) {
             for (const detail::Entry& entry : batch) found.at(entry.row * n + entry.col) += entry.value.real();
           }
         });
-    crew.ranks().sum_each(std::span(found));
+    pool.ranks().sum_each(std::span(found));
     for (Index k = 0; k < n * n; ++k) RC_ASSERT(found[k] == value(k / n, k % n));
   });
 }

@@ -1,4 +1,4 @@
-#include "config/runtime/crew.hpp"
+#include "config/runtime/worker_pool.hpp"
 
 #include <starpu.h>
 
@@ -43,7 +43,7 @@ class Items {
   std::exception_ptr error_;
 };
 
-starpu_codelet* crew_codelet() {
+starpu_codelet* pool_codelet() {
   static starpu_codelet codelet = [] {
     starpu_codelet made{};
     starpu_codelet_init(&made);
@@ -59,7 +59,7 @@ starpu_codelet* crew_codelet() {
 
 }  // namespace
 
-void Crew::for_each(const char* name, Index count, const std::function<void(Index)>& work) const {
+void WorkerPool::for_each(const char* name, Index count, const std::function<void(Index)>& work) const {
   if (workers_ == 1 || count <= 1) {
     for (Index k = 0; k < count; ++k) work(k);
     return;
@@ -69,7 +69,7 @@ void Crew::for_each(const char* name, Index count, const std::function<void(Inde
   for (starpu_task*& task : tasks) {
     task = starpu_task_create();
     task->name = name;
-    task->cl = crew_codelet();
+    task->cl = pool_codelet();
     task->cl_arg = &items;
     task->detach = 0;
     if (starpu_task_submit(task) != 0) throw std::logic_error("there is no CPU worker");

@@ -7,10 +7,10 @@
 namespace startile::detail {
 
 /// The ranks and their CPU workers, for work on plain memory that is not in tiles: parsing, sorting, formatting.
-class Crew {
+class WorkerPool {
  public:
   /// With one worker, StarPU need not be running.
-  Crew(const Communicator& ranks, int workers) : ranks_(ranks), workers_(workers) {}
+  WorkerPool(const Communicator& ranks, int workers) : ranks_(ranks), workers_(workers) {}
 
   [[nodiscard]] const Communicator& ranks() const { return ranks_; }
   /// The same on every rank.

@@ -7,18 +7,18 @@ namespace startile::detail {
 
 /// Has the workers call a Transport. Its tasks run one after another in the order of submission, and are never
 /// skipped, so all ranks make the same calls and a task that waits for a neighbour is sure to be answered.
-class Courier {
+class TransportQueue {
  public:
-  Courier(const std::shared_ptr<Context>& context, std::unique_ptr<Transport> transport)
+  TransportQueue(const std::shared_ptr<Context>& context, std::unique_ptr<Transport> transport)
       : transport_(std::move(transport)), turn_(context, one_per_rank()) {}
-  Courier(const Courier&) = delete;
-  Courier& operator=(const Courier&) = delete;
-  ~Courier() { drain(); }
+  TransportQueue(const TransportQueue&) = delete;
+  TransportQueue& operator=(const TransportQueue&) = delete;
+  ~TransportQueue() { drain(); }
 
   /// Collective. Null where StarPU-MPI is to carry everything.
-  static std::shared_ptr<Courier> make(const std::shared_ptr<Context>& context, TransportKind kind) {
+  static std::shared_ptr<TransportQueue> make(const std::shared_ptr<Context>& context, TransportKind kind) {
     std::unique_ptr<Transport> transport = make_transport(context->world(), kind);
-    return transport ? std::make_shared<Courier>(context, std::move(transport)) : nullptr;
+    return transport ? std::make_shared<TransportQueue>(context, std::move(transport)) : nullptr;
   }
 
   [[nodiscard]] Transport& transport() const { return *transport_; }
@@ -27,7 +27,7 @@ class Courier {
   template <class Parameter, class Work>
   void submit(const char* name, Work work, const typename Binding<Parameter>::Given& tile) {
     const SkipWhen never(nullptr);
-    const Urgency neighbours_wait(1);
+    const Priority neighbours_wait(1);
     submit_on_host<Parameter, InOut<char>>(
         name, [work = std::move(work)](Parameter operand, InOut<char> /*turn*/) { work(operand); }, tile, turn_(0));
   }
