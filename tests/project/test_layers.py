@@ -1,46 +1,72 @@
 import re
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-LAYERS = ["config", "data", "codelets", "tasks", "drivers"]
+from conftest import ROOT
+
+# Lowest first. "." stands for the files that lie loose in a layer.
+FOLDERS = {
+    "config": ". mpi gpu trace starpu memory runtime",
+    "data": ". dense sparse problems io trace",
+    "codelets": "registry . vector dense sparse krylov least_squares hpcg",
+    "tasks": "submit checkpoint vector dense sparse krylov preconditioners least_squares solve files check hpcg"
+    " bandwidth",
+    "drivers": "cli report commands .",
+}
+LAYERS = list(FOLDERS)
+ORDER = [Path(layer, folder) for layer, folders in FOLDERS.items() for folder in folders.split()]
 
 
-def sources(layer):
-    folders = [ROOT / layer, ROOT / "include" / "startile" / layer]
-    files = [path for folder in folders for path in folder.rglob("*") if path.suffix in (".hpp", ".cpp", ".cu", ".cuh")]
+def sources(folder):
+    files = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".hpp", ".cpp", ".cu", ".cuh")]
     assert files
-    return files
+    return [path.relative_to(ROOT) for path in files]
 
 
 def includes(path):
-    return re.findall(r'#\s*include\s*["<]([^">]+)[">]', path.read_text())
+    return re.findall(r'#\s*include\s*["<]([^">]+)[">]', (ROOT / path).read_text())
 
 
-def points_up(layer, include):
-    above = [other for other in LAYERS if LAYERS.index(other) > LAYERS.index(layer)]
-    return include.endswith("startile.hpp") or any(part in above for part in Path(include).parts[:-1])
+def level(path):
+    """Raises ValueError for a file in a folder that has no place in the order."""
+    return ORDER.index(Path(*Path(path).parent.parts[:2]))
+
+
+def points_up(path, include):
+    """Public headers have a layer, but no subsystem."""
+    parts = Path(include).parts
+    if parts[0] == "startile" or Path(path).parts[0] == "include":
+        layer = next(part for part in Path(path).parts if part in LAYERS)
+        return parts[-1] == "startile.hpp" or any(part in LAYERS[LAYERS.index(layer):][1:] for part in parts[:-1])
+    return parts[0] == ".." or (parts[0] in LAYERS and level(include) > level(path))
 
 
 def test_the_rule_knows_an_upward_include():
-    assert points_up("data", "tasks/submit/submit.hpp")
-    assert points_up("data", "startile/codelets/implementations.hpp")
-    assert points_up("config", "../data/block.hpp")
-    assert not points_up("tasks", "data/io/npy.hpp")
+    assert points_up("data/tiling.cpp", "tasks/submit/submit.hpp")
+    assert points_up("data/tiling.cpp", "data/dense/tiles.hpp")
+    assert points_up("tasks/sparse/halo.cpp", "tasks/krylov/system.hpp")
+    assert points_up("include/startile/data/matrix.hpp", "startile/codelets/implementations.hpp")
+    assert points_up("config/message.cpp", "../data/block.hpp")
+    assert not points_up("tasks/check/verify/verify.cpp", "data/io/npy.hpp")
+    assert not points_up("tasks/vector/diagnosis.hpp", "startile/tasks/cg.hpp")
 
 
 def test_includes_point_down():
-    upward = [
-        (path, name) for layer in LAYERS for path in sources(layer) for name in includes(path) if points_up(layer, name)
-    ]
-    assert upward == []
+    public = [path for path in sources("include") if path.name != "startile.hpp"]
+    files = public + [path for layer in LAYERS for path in sources(layer)]
+    assert [(path, name) for path in files for name in includes(path) if points_up(path, name)] == []
+
+
+def test_few_files_lie_loose_in_a_layer():
+    for layer in LAYERS:
+        assert len([path for path in (ROOT / layer).iterdir() if path.is_file()]) <= 10, layer
 
 
 def test_public_headers_need_only_each_other_and_mpi():
-    for path in (ROOT / "include").rglob("*.hpp"):
+    for path in sources("include"):
         assert [name for name in includes(path) if "." in name and not name.startswith(("startile/", "mpi.h"))] == []
 
 
 def test_only_submission_calls_starpu_above_the_codelets():
     calls = re.compile(r"\b(starpu_[a-z_]+|MPI_[A-Z][a-z_]+|cuda[A-Z]\w+)\(")
-    callers = [path.name for layer in ("tasks", "drivers") for path in sources(layer) if calls.search(path.read_text())]
-    assert callers == ["task.cpp"]
+    files = sources("tasks") + sources("drivers")
+    assert [path.name for path in files if calls.search((ROOT / path).read_text())] == ["task.cpp"]
