@@ -22,7 +22,7 @@ using Sizes = std::map<std::string, Index>;
 struct Placement {
   const char* name;
   Grid grid;
-  PlaceTasks::Choose choose;
+  decltype(Submission::choose_rank) choose;
 };
 
 /// Rank 0 holds every tile and updates the vectors. It deals out the products in turn, and takes its own share, so
@@ -110,7 +110,7 @@ struct Trial {
     context.wait();
     const Index before = context.bytes_sent();
     const auto start = std::chrono::steady_clock::now();
-    const PlaceTasks placed(placement.choose);
+    const ScopedValue placed(context.submission().choose_rank, placement.choose);
     work->run();
     context.wait();
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;

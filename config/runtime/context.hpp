@@ -9,6 +9,7 @@
 #include "config/mpi/communicator.hpp"
 #include "config/runtime/blas.hpp"
 #include "config/runtime/starpu_session.hpp"
+#include "config/runtime/submission.hpp"
 #include "config/runtime/worker_pool.hpp"
 #include "config/window.hpp"
 
@@ -41,6 +42,7 @@ class Context {
   /// Submits a task that zeroes a tile in a GPU's memory.
   void clear_on_gpu(Handle handle);
 
+  [[nodiscard]] Submission& submission() { return submission_; }
   /// Tasks and transfers that were submitted and have not ended.
   [[nodiscard]] Window& pending() { return pending_; }
   /// Bytes of received and temporary tiles whose last use was submitted and has not ended.
@@ -100,6 +102,7 @@ class Context {
   std::optional<StandIn> stand_in_;
   Communicator world_;
   Communicator node_;
+  Submission submission_;
   Window pending_;
   Window retiring_;
   std::mutex error_mutex_;

@@ -73,7 +73,7 @@ class Factorisation {
   }
 
   void factor_panel(Index k, TileRange rows) {
-    const Priority priority(panel_priority);
+    const ScopedValue priority(a_.context().submission().priority, panel_priority);
     if (k >= rows.begin && takes(k, k, k)) {
       submit<T>(potrf_codelet(), {}, a_(k, k), bad_pivots_(k));
       const auto note = [first = first_bad_, top = a_.rows().start(k)](In<int> bad) {
@@ -100,7 +100,7 @@ class Factorisation {
   }
 
   void update_column(Index k, Index j, const std::vector<Index>& rows) {
-    const Priority priority(j == k + 1 ? next_column_priority : 0);
+    const ScopedValue priority(a_.context().submission().priority, j == k + 1 ? next_column_priority : 0);
     for (const Index i : rows) {
       if (!takes(k, i, j)) continue;
       if (i == j) {
@@ -186,7 +186,7 @@ void substitute(Substitution form, Tiles<T>& l, Tiles<T>& b) {
       for (Index k = 0; k < rows.end; ++k) {
         for (Index i = std::max(k, rows.begin); i < rows.end; ++i) {
           const Tile<T> factor = triangle(at(i), at(k));
-          const Priority priority(i <= k + 1 ? panel_priority : 0);
+          const ScopedValue priority(b.context().submission().priority, i <= k + 1 ? panel_priority : 0);
           for (Index j = cols.begin; j < cols.end; ++j) {
             i == k ? submit<T>(trsm_codelet(), form, factor, b(at(k), j))
                    : submit<T>(gemm_codelet(), {-1, 1, factor.op, Op::none}, factor, b(at(k), j), b(at(i), j));

@@ -34,7 +34,7 @@ void HermitianOperator<T>::plan() {
   });
   for (auto& [block, columns] : sums_) std::sort(columns.begin(), columns.end());
   for (Index block = 0; block < count; ++block) {
-    if (!a_.is_local(block, block) && !PlaceTasks::is_active()) continue;
+    if (!a_.is_local(block, block) && !*planned_for_all_) continue;
     sums_.try_emplace(block);
     for (Index other = 0; other < count; ++other) {
       is_read(other, block, count) ? by_column.emplace(block, other) : by_column.emplace(other, block);
@@ -47,7 +47,8 @@ void HermitianOperator<T>::plan() {
 
 template <Scalar T>
 void HermitianOperator<T>::apply(const Matrix<T>& x, Matrix<T>& y) {
-  if (std::exchange(planned_for_all_, PlaceTasks::is_active()) != PlaceTasks::is_active()) plan();
+  const bool for_all = bool{a_.context().submission().choose_rank};
+  if (std::exchange(planned_for_all_, for_all) != for_all) plan();
   Tiles<T>& in = x.tiles();
   for (const auto& [i, j] : order_) {
     if (i == j) {

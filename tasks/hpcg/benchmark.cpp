@@ -198,7 +198,7 @@ void Hpcg::calibrate(double seconds) {
 
 void Hpcg::run_sets() {
   const ReferenceKernels kernels(smoothing_ == Smoothing::reference);
-  const TaskClock clock;
+  TaskClock clock(context_->submission());
   std::vector<double> residuals;
   for (; set_ < results_.sets; ++set_) {
     const Outcome outcome = iterate(*problem_, results_.iterations_per_set, 0);

@@ -186,7 +186,7 @@ class Multigrid final : public FusedPreconditioner<double> {
   }
 
   void apply(const Matrix<double>& r, Matrix<double>& u) override {
-    const TaskClock::Account account(multigrid_account);
+    const ScopedValue account(u.tiles().context().submission().account, multigrid_account);
     u.tiles().outdate_copies();
     cycle(0, r.tiles(), u.tiles());
   }
@@ -197,7 +197,7 @@ class Multigrid final : public FusedPreconditioner<double> {
   }
 
   void multiply(const Matrix<double>& x, Matrix<double>& y, bool smoothed) {
-    const TaskClock::Account account(product_account);
+    const ScopedValue account(y.tiles().context().submission().account, product_account);
     y.tiles().outdate_copies();
     smoothers_.front()->multiply(x.tiles(), y.tiles(), smoothed);
   }

@@ -54,7 +54,8 @@ CgState iterate_ahead(const Tile<CgState>& state, const CgIterations& iterations
                       CheckpointedState& saved) {
   constexpr std::size_t lag = 2;
   std::deque<std::future<CgState>> awaited;
-  std::optional<SkipWhen> surplus;
+  auto& needless = state.store->context().submission().needless;
+  const ScopedValue surplus(needless, nullptr);
   CgState last;
   TracedIteration iteration;
   const auto ends_within = [&](std::size_t distance) {
@@ -70,8 +71,7 @@ CgState iterate_ahead(const Tile<CgState>& state, const CgIterations& iterations
     awaited.push_back(promise->get_future());
     // The workers learn of the end before the host. Tasks from before this point must still run.
     const auto ended = std::make_shared<std::atomic<bool>>(false);
-    surplus.reset();
-    surplus.emplace(ended);
+    needless = ended;
     state.store->read_later(state.i, state.j, [promise, ended](const void* data) {
       const auto& seen = *static_cast<const CgState*>(data);
       if (seen.ending != CgEnding::none) *ended = true;
@@ -105,7 +105,7 @@ CgState iterate_in_one_task(const Tile<CgState>& state, LoneWorker worker, const
   };
   std::optional<TaskLoop> loop;
   if (context.rank() == worker.rank)
-    loop.emplace("cg_iterations", worker.device, [&] { iterations(mark, [] { return false; }); });
+    loop.emplace(context, "cg_iterations", worker.device, [&] { iterations(mark, [] { return false; }); });
   // A checkpoint waits for the task's end, so with those it starts short and grows only while it stays brief.
   for (Index length = saved.may_be_saved() ? 1 : iterations_per_task;;) {
     seen.clear();

@@ -16,10 +16,13 @@ template <Scalar T>
 class PausingSolver final : public Operator<T> {
  public:
   PausingSolver(const System<T>& shared, const Matrix<T>& b, Matrix<T>& x, SolveOptions options, Index column)
-      : column_(column), thread_([this, &shared, &b, &x, own = std::move(options)] { run(shared, b, x, own); }) {}
+      : submission_(b.tiles().context().submission()),
+        column_(column),
+        thread_([this, &shared, &b, &x, own = std::move(options)] { run(shared, b, x, own); }) {}
 
   ~PausingSolver() override {
     cancelled_ = true;
+    const ScopedValue own(submission_.needless, needless_);
     if (!ended_) resume_.release();
     thread_.join();
   }
@@ -27,8 +30,10 @@ class PausingSolver final : public Operator<T> {
   /// Runs it until it wants a product, and returns whether it does.
   bool advance() {
     if (ended_) return false;
+    const ScopedValue own(submission_.needless, needless_);
     resume_.release();
     paused_.acquire();
+    needless_ = submission_.needless;
     if (error_) std::rethrow_exception(error_);
     return !ended_;
   }
@@ -77,6 +82,8 @@ class PausingSolver final : public Operator<T> {
     paused_.release();
   }
 
+  Submission& submission_;
+  std::shared_ptr<const std::atomic<bool>> needless_;  // its own, while it pauses
   Index column_;
   std::binary_semaphore resume_{0};
   std::binary_semaphore paused_{0};

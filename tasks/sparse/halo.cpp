@@ -80,7 +80,7 @@ void Halo<T>::exchange_by_queue(Tiles<T>& x) {
 
 template <Scalar T>
 void Halo<T>::exchange(Tiles<T>& x) {
-  const Priority neighbours_wait(1);
+  const ScopedValue neighbours_wait(x.context().submission().priority, 1);
   if (queue_) return exchange_by_queue(x);
   for (const auto& [key, link] : links_) {
     const auto& [block, receiver] = key;

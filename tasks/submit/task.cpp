@@ -15,11 +15,6 @@
 namespace startile::detail {
 namespace {
 
-thread_local std::shared_ptr<const std::atomic<bool>> needless_now;  // solvers in lockstep each have their own
-TaskLoop* loop_being_made = nullptr;
-int priority_now = 0;
-PlaceTasks::Choose choose_rank_now;
-
 starpu_data_access_mode mode_of(Access access) {
   return access == Access::read ? STARPU_R : access == Access::write ? STARPU_W : STARPU_RW;
 }
@@ -62,9 +57,10 @@ bool fits_a_gpu(const char* name, const Choice& choice, std::vector<Handle> hand
 bool TaskOperands::route(const char* name) {
   const TileId& anchor = begin()[anchor_of(*this)].tile;
   const int owner = anchor.store->owner(anchor.i, anchor.j);
-  if (choose_rank_now && loop_being_made == nullptr) chosen_rank_ = choose_rank_now(name);
-  const int executor = chosen_rank_.value_or(owner);
   Context& context = anchor.store->context();
+  const Submission& submission = context.submission();
+  if (submission.choose_rank && submission.loop == nullptr) chosen_rank_ = submission.choose_rank(name);
+  const int executor = chosen_rank_.value_or(owner);
   context.throttle();
   for (const auto& [tile, access] : *this) {
     if (access != Access::write) tile.store->bring(tile.i, tile.j, executor);
@@ -91,9 +87,10 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
   task->context_ = &context;
   task->choice_ = &choice;
   task->type_ = type;
-  if (loop_being_made != nullptr) return loop_being_made->keep(std::move(task), operands);
-  task->needless_ = needless_now;
-  task->bill_ = TaskClock::bill_for(name);
+  const Submission& submission = context.submission();
+  if (submission.loop != nullptr) return submission.loop->keep(std::move(task), operands);
+  task->needless_ = submission.needless;
+  task->bill_ = {submission.clock, submission.account != nullptr ? submission.account : name};
   bool may_use_gpu = context.starpu().cuda_workers() > 0 && choice.runs_on(Device::cuda);
   if (context.room_for_tiles() > 0) {
     std::vector<Handle> handles;
@@ -105,7 +102,7 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
   starpu_task* made = starpu_task_create();
   made->name = name;
   made->cl = choice.description;
-  if (priority_now > 0) made->priority = std::min(priority_now, starpu_sched_get_max_priority());
+  if (submission.priority > 0) made->priority = std::min(submission.priority, starpu_sched_get_max_priority());
   if (!may_use_gpu || context.keeps_to_gpus()) made->where = may_use_gpu ? STARPU_CUDA : STARPU_CPU;
   attach(*made, operands);
   if (Tracing::is_on()) {
@@ -193,9 +190,9 @@ class TaskLoop::Runner final : public Task {
   int slot_ = 0;
 };
 
-TaskLoop::TaskLoop(const char* name, Device device, const std::function<void()>& body) : name_(name), device_(device) {
-  const std::unique_ptr<TaskLoop, void (*)(TaskLoop*)> making(loop_being_made = this,
-                                                              [](TaskLoop* /*loop*/) { loop_being_made = nullptr; });
+TaskLoop::TaskLoop(Context& context, const char* name, Device device, const std::function<void()>& body)
+    : name_(name), device_(device) {
+  const ScopedValue keeping(context.submission().loop, this);
   body();
 }
 
@@ -217,20 +214,5 @@ void TaskLoop::keep(std::unique_ptr<Task> task, std::span<const TaskOperands::Op
 void TaskLoop::submit(Index times, const std::atomic<bool>& ended) const {
   Task::insert(std::make_unique<Runner>(*this, times, ended), name_, plain_work(device_), ScalarType::f64, operands_);
 }
-
-PlaceTasks::PlaceTasks(Choose choose) : outer_(std::exchange(choose_rank_now, std::move(choose))) {}
-
-PlaceTasks::~PlaceTasks() { choose_rank_now = std::move(outer_); }
-
-bool PlaceTasks::is_active() { return bool{choose_rank_now}; }
-
-Priority::Priority(int level) : outer_(std::exchange(priority_now, level)) {}
-
-Priority::~Priority() { priority_now = outer_; }
-
-SkipWhen::SkipWhen(std::shared_ptr<const std::atomic<bool>> needless)
-    : outer_(std::exchange(needless_now, std::move(needless))) {}
-
-SkipWhen::~SkipWhen() { needless_now = std::move(outer_); }
 
 }  // namespace startile::detail

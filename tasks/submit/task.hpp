@@ -32,9 +32,9 @@ class TaskOperands {
   [[nodiscard]] const Operand* end() const { return begin() + count_; }
 
   /// Submits the transfers that the task needs, and says whether this rank runs it: the one that owns the tiles it
-  /// writes, or failing those its first tile, unless a PlaceTasks names another.
+  /// writes, or failing those its first tile, unless Submission::choose_rank names another.
   [[nodiscard]] bool route(const char* name);
-  /// Follows the task. If a PlaceTasks chose its rank, sends what it wrote to the owner and drops all copies.
+  /// Follows the task. If its rank was chosen so, sends what it wrote to the owner and drops all copies.
   void return_tiles() const;
 
  private:
@@ -80,7 +80,7 @@ class TaskLoop {
   ///
   /// On a GPU all their tiles must fit at once, and a host task may only read one small record. It sees that record
   /// late, when the next host task's turn has come, so that the GPU always has work in hand.
-  TaskLoop(const char* name, Device device, const std::function<void()>& body);
+  TaskLoop(Context& context, const char* name, Device device, const std::function<void()>& body);
 
   /// Submits a task that runs them `times` times, or until one of them sets `ended`. This object must outlast it.
   void submit(Index times, const std::atomic<bool>& ended) const;
@@ -99,48 +99,6 @@ class TaskLoop {
   Device device_;
   std::vector<Step> steps_;
   std::vector<TaskOperands::Operand> operands_;
-};
-
-/// While it lives, `choose` may name the rank that runs a task, given the task's name: for studies of placement.
-/// It must answer alike on all ranks, and only for tasks that all of them submit and that write no per-rank record.
-class PlaceTasks {
- public:
-  using Choose = std::function<std::optional<int>(std::string_view name)>;
-
-  explicit PlaceTasks(Choose choose);
-  PlaceTasks(const PlaceTasks&) = delete;
-  PlaceTasks& operator=(const PlaceTasks&) = delete;
-  ~PlaceTasks();
-
-  /// An algorithm must then leave out no task, whichever ranks own its tiles.
-  static bool is_active();
-
- private:
-  Choose outer_;
-};
-
-/// Tasks submitted while this object lives go before ready ones of a lower level. The ordinary level is 0.
-class Priority {
- public:
-  explicit Priority(int level);
-  Priority(const Priority&) = delete;
-  Priority& operator=(const Priority&) = delete;
-  ~Priority();
-
- private:
-  int outer_;
-};
-
-/// Tasks submitted while this object lives do nothing if `needless` is set by the time they start.
-class SkipWhen {
- public:
-  explicit SkipWhen(std::shared_ptr<const std::atomic<bool>> needless);
-  SkipWhen(const SkipWhen&) = delete;
-  SkipWhen& operator=(const SkipWhen&) = delete;
-  ~SkipWhen();
-
- private:
-  std::shared_ptr<const std::atomic<bool>> outer_;
 };
 
 }  // namespace startile::detail

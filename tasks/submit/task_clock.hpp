@@ -5,6 +5,8 @@
 #include <mutex>
 #include <string_view>
 
+#include "config/runtime/submission.hpp"
+
 namespace startile::detail {
 
 /// Shares out this rank's wall time among the tasks that are submitted while it lives. Each is charged the time since
@@ -12,22 +14,7 @@ namespace startile::detail {
 /// It must outlast those tasks.
 class TaskClock {
  public:
-  TaskClock() { current_ = this; }
-  TaskClock(const TaskClock&) = delete;
-  TaskClock& operator=(const TaskClock&) = delete;
-  ~TaskClock() { current_ = nullptr; }
-
-  /// Tasks submitted while this object lives are charged to `name`, a literal, instead of to their own names.
-  class Account {
-   public:
-    explicit Account(const char* name) : outer_(account_) { account_ = name; }
-    Account(const Account&) = delete;
-    Account& operator=(const Account&) = delete;
-    ~Account() { account_ = outer_; }
-
-   private:
-    const char* outer_;
-  };
+  explicit TaskClock(Submission& submission) : in_use_(submission.clock, this) {}
 
   /// What a task settles when it ends.
   struct Bill {
@@ -43,15 +30,11 @@ class TaskClock {
     }
   };
 
-  static Bill bill_for(const char* task) { return {current_, account_ != nullptr ? account_ : task}; }
-
   /// By account, once the tasks have ended.
   [[nodiscard]] const std::map<std::string_view, double>& seconds() const { return seconds_; }
 
  private:
-  static inline TaskClock* current_ = nullptr;
-  static inline const char* account_ = nullptr;
-
+  ScopedValue<TaskClock*> in_use_;
   std::mutex mutex_;
   std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
   std::map<std::string_view, double> seconds_;

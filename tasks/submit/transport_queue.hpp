@@ -26,8 +26,9 @@ class TransportQueue {
   /// Like submit_on_host, for one of this rank's tiles.
   template <class Parameter, class Work>
   void submit(const char* name, Work work, const typename Binding<Parameter>::Given& tile) {
-    const SkipWhen never(nullptr);
-    const Priority neighbours_wait(1);
+    Submission& submission = turn_.context().submission();
+    const ScopedValue never_skipped(submission.needless, nullptr);
+    const ScopedValue neighbours_wait(submission.priority, 1);
     submit_on_host<Parameter, InOut<char>>(
         name, [work = std::move(work)](Parameter operand, InOut<char> /*turn*/) { work(operand); }, tile, turn_(0));
   }

@@ -126,7 +126,7 @@ Rate measure_rate(const Runtime& runtime, AnyCodelet& codelet, const Implementat
   const Selection selection(codelet, implementation);
   const int size = implementation.device == Device::cpu ? trial.on_cpu : trial.on_gpu;
   const auto bench = trial.set_up(size_that_fits(trial, implementation.device, size), 0, 0);
-  const TaskLoop loop("rate", implementation.device, bench->submit_task);
+  const TaskLoop loop(*runtime.context(), "rate", implementation.device, bench->submit_task);
   const std::atomic<bool> never = false;
   const auto time = [&](Index calls) {
     const auto start = std::chrono::steady_clock::now();

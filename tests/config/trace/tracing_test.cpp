@@ -19,7 +19,7 @@ void touch_tiles(const Runtime& on, const char* name, Index tiles, bool in_one_t
   };
   if (!in_one_task) return touch();
   const std::atomic<bool> ended = false;
-  const detail::TaskLoop loop(name, Device::cpu, touch);
+  const detail::TaskLoop loop(*on.context(), name, Device::cpu, touch);
   loop.submit(1, ended);
   a.tiles().context().wait();
 }

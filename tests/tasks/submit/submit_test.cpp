@@ -46,7 +46,8 @@ TEST(Submit, NeedlessTasksDoNothing) {
         "count", [](InOut<double> y) { *y += 1; }, x.tiles()(0));
   };
   {
-    const detail::SkipWhen skip(std::make_shared<std::atomic<bool>>(true));
+    const detail::ScopedValue skip(runtime().context()->submission().needless,
+                                   std::make_shared<std::atomic<bool>>(true));
     count();
   }
   count();
