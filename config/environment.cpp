@@ -1,7 +1,6 @@
 #include "config/environment.hpp"
 
 #include <cstdlib>
-#include <utility>
 
 namespace startile::detail {
 namespace {
@@ -18,21 +17,18 @@ std::optional<std::string> environment(const std::string& name) {
   return value;
 }
 
-EnvironmentDefaults::~EnvironmentDefaults() {
-  for (const std::string& name : names_) unsetenv(name.c_str());
+ScopedEnvironment::~ScopedEnvironment() {
+  for (; !former_.empty(); former_.pop_back()) set_variable(former_.back().first, former_.back().second);
 }
 
-void EnvironmentDefaults::set(const std::string& name, const std::string& value) {
-  if (environment(name)) return;
-  setenv(name.c_str(), value.c_str(), 1);
-  names_.push_back(name);
+void ScopedEnvironment::set(const std::string& name, const std::optional<std::string>& value) {
+  const char* former = std::getenv(name.c_str());
+  former_.emplace_back(name, former != nullptr ? std::optional<std::string>(former) : std::nullopt);
+  set_variable(name, value);
 }
 
-VariableOverride::VariableOverride(std::string name, const std::optional<std::string>& value)
-    : name_(std::move(name)), former_(environment(name_)) {
-  set_variable(name_, value);
+void ScopedEnvironment::set_default(const std::string& name, const std::string& value) {
+  if (!environment(name)) set(name, value);
 }
-
-VariableOverride::~VariableOverride() { set_variable(name_, former_); }
 
 }  // namespace startile::detail

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace startile::detail {
@@ -9,32 +10,22 @@ namespace startile::detail {
 /// The variable's value, unless it is unset or empty.
 std::optional<std::string> environment(const std::string& name);
 
-/// Environment variables that hold while this object lives. StarPU and Open MPI take some settings in no other way.
-class EnvironmentDefaults {
+/// Changes to the environment that hold while this object lives. StarPU and Open MPI take some settings in no other
+/// way.
+class ScopedEnvironment {
  public:
-  EnvironmentDefaults() = default;
-  EnvironmentDefaults(const EnvironmentDefaults&) = delete;
-  EnvironmentDefaults& operator=(const EnvironmentDefaults&) = delete;
-  ~EnvironmentDefaults();
+  ScopedEnvironment() = default;
+  ScopedEnvironment(const ScopedEnvironment&) = delete;
+  ScopedEnvironment& operator=(const ScopedEnvironment&) = delete;
+  ~ScopedEnvironment();
 
+  /// Gives the variable this value, or none, even if the user has set it.
+  void set(const std::string& name, const std::optional<std::string>& value);
   /// Sets the variable unless the user has.
-  void set(const std::string& name, const std::string& value);
+  void set_default(const std::string& name, const std::string& value);
 
  private:
-  std::vector<std::string> names_;
-};
-
-/// Gives an environment variable another value, or none, while it lives, even if the user set it.
-class VariableOverride {
- public:
-  VariableOverride(std::string name, const std::optional<std::string>& value);
-  VariableOverride(const VariableOverride&) = delete;
-  VariableOverride& operator=(const VariableOverride&) = delete;
-  ~VariableOverride();
-
- private:
-  std::string name_;
-  std::optional<std::string> former_;
+  std::vector<std::pair<std::string, std::optional<std::string>>> former_;
 };
 
 }  // namespace startile::detail

@@ -65,7 +65,7 @@ int print_for_installation(const std::vector<std::string>& arguments) {
   }
 }
 
-void start_mpi_for(const std::vector<std::string>& arguments, EnvironmentDefaults& variables) {
+void start_mpi_for(const std::vector<std::string>& arguments, ScopedEnvironment& variables) {
   const std::vector<Command> commands = all_commands();
   for (const Command& command : commands) {
     if (command.prepare == nullptr || arguments.empty() || command.name != arguments[0]) continue;
@@ -83,7 +83,7 @@ int run(const std::vector<std::string>& arguments) {
   if (!arguments.empty() && (arguments[0] == "--man" || arguments[0] == "--completion")) {
     return print_for_installation(arguments);
   }
-  EnvironmentDefaults variables;
+  ScopedEnvironment variables;
   start_mpi_for(arguments, variables);
   const Communicator world;
   int code = exit_success;

@@ -92,8 +92,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   using namespace startile::detail;
   std::vector<std::string> edges(argv + 1, argv + argc);
   if (edges.empty()) edges = {"4", "16", "32"};
-  EnvironmentDefaults variables;
-  variables.set("STARPU_DISABLE_KERNELS", "1");
+  ScopedEnvironment variables;
+  variables.set_default("STARPU_DISABLE_KERNELS", "1");
   const startile::Runtime runtime({.cpu_workers = 1, .cuda_workers = 0});
   const double handle_bytes = measure_handle(runtime);
   fmt::print(

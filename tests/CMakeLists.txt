@@ -5,7 +5,7 @@ file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(library_tests main.cpp ${test_sources})
 # As one unit, since GoogleTest's and RapidCheck's headers cost more than most folders of tests.
 set_target_properties(library_tests PROPERTIES UNITY_BUILD ${STARTILE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
-target_link_libraries(library_tests PRIVATE startile startile_internal GTest::gmock rapidcheck)
+target_link_libraries(library_tests PRIVATE startile startile_internal GTest::gmock rapidcheck PkgConfig::OPENBLAS)
 target_include_directories(library_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_compile_options(library_tests PRIVATE -O0)  # they compile three times as fast, and the library does the work
 add_custom_target(startile_tests DEPENDS library_tests startile_command)

@@ -50,7 +50,7 @@ double free_in_process(int workers, bool spills) {
 
 }  // namespace
 
-MemoryCap::MemoryCap(const Settings& settings, const Communicator& world) {
+MemoryCap::MemoryCap(const Settings& settings, const Communicator& world, ScopedEnvironment& variables) {
   constexpr Index none = std::numeric_limits<Index>::max();
   Index own = settings.memory;
   world.together([&] {
@@ -62,8 +62,8 @@ MemoryCap::MemoryCap(const Settings& settings, const Communicator& world) {
   bytes_ = smallest;
   const std::string folder = !settings.scratch.empty() ? settings.scratch : environment("TMPDIR").value_or("/var/tmp");
   world.together([&] { scratch_ = std::make_unique<Scratch>(folder); });
-  defaults_.set("STARPU_LIMIT_CPU_MEM", std::to_string(std::min<Index>(ceil_div(bytes_, mebibyte), INT_MAX)));
-  defaults_.set("STARPU_MINIMUM_CLEAN_BUFFERS", "0");  // or it would write tiles that are about to change again
+  variables.set_default("STARPU_LIMIT_CPU_MEM", std::to_string(std::min<Index>(ceil_div(bytes_, mebibyte), INT_MAX)));
+  variables.set_default("STARPU_MINIMUM_CLEAN_BUFFERS", "0");  // or it would write tiles that are about to change again
 }
 
 MemoryBudget::MemoryBudget(const Communicator& world, const Communicator& node, int workers, const MemoryCap& cap)

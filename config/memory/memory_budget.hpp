@@ -14,7 +14,7 @@ namespace startile::detail {
 class MemoryCap {
  public:
   /// Collective. Throws InputError for a cap that is too small or a folder that cannot be used.
-  MemoryCap(const Settings& settings, const Communicator& world);
+  MemoryCap(const Settings& settings, const Communicator& world, ScopedEnvironment& variables);
 
   /// The smallest of the ranks' caps; 0 for none.
   [[nodiscard]] Index bytes() const { return bytes_; }
@@ -24,7 +24,6 @@ class MemoryCap {
  private:
   Index bytes_ = 0;
   std::unique_ptr<Scratch> scratch_;
-  EnvironmentDefaults defaults_;
 };
 
 /// Refuses work that cannot fit before it starts: past that point the system would kill it, or StarPU would hang.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "config/cgroup.hpp"
 #include "config/environment.hpp"
@@ -54,7 +55,7 @@ Share share_among(const Communicator& node, const std::string& identity, int cou
 }
 
 Cores::Cores(const Communicator& node)
-    : topology_(load_topology(), hwloc_topology_destroy), original_binding_(empty_bitmap()) {
+    : topology_(load_topology(), hwloc_topology_destroy), original_binding_(empty_bitmap()), share_(empty_bitmap()) {
   hwloc_topology_t topology = topology_.get();
   if (hwloc_get_cpubind(topology, original_binding_.get(), HWLOC_CPUBIND_THREAD) != 0) {
     hwloc_bitmap_copy(original_binding_.get(), hwloc_topology_get_allowed_cpuset(topology));
@@ -82,10 +83,19 @@ Cores::Cores(const Communicator& node)
     hwloc_obj_t thread = hwloc_get_pu_obj_by_os_index(topology, hwloc_bitmap_first(usable.get()));
     threads_.push_back(static_cast<int>(thread->logical_index));
   }
-  hwloc_set_cpubind(topology, (exclusive_ ? own : allowed).get(), HWLOC_CPUBIND_THREAD);
+  hwloc_bitmap_copy(share_.get(), (exclusive_ ? own : allowed).get());
+  confine_caller();
 }
 
-Cores::~Cores() { hwloc_set_cpubind(topology_.get(), original_binding_.get(), HWLOC_CPUBIND_THREAD); }
+void Cores::confine_caller() {
+  hwloc_set_cpubind(topology_.get(), share_.get(), HWLOC_CPUBIND_THREAD);
+  confines_ = true;
+}
+
+void Cores::release_caller() {
+  if (std::exchange(confines_, false))
+    hwloc_set_cpubind(topology_.get(), original_binding_.get(), HWLOC_CPUBIND_THREAD);
+}
 
 int Cores::on_whole_node() const {
   return hwloc_get_nbobjs_by_depth(topology_.get(), hwloc_get_type_or_below_depth(topology_.get(), HWLOC_OBJ_CORE));
@@ -105,13 +115,11 @@ std::string Cores::describe_node() const {
 }
 
 std::string Cores::describe_share() const {
-  const Bitmap bound = empty_bitmap();
-  hwloc_get_cpubind(topology_.get(), bound.get(), HWLOC_CPUBIND_THREAD);
   std::array<char, 256> cpus{};
   std::array<char, 256> host{};
-  hwloc_bitmap_list_snprintf(cpus.data(), cpus.size(), bound.get());
+  hwloc_bitmap_list_snprintf(cpus.data(), cpus.size(), share_.get());
   gethostname(host.data(), host.size() - 1);
-  return fmt::format("CPU{} {} of {}", hwloc_bitmap_weight(bound.get()) == 1 ? "" : "s", cpus.data(), host.data());
+  return fmt::format("CPU{} {} of {}", hwloc_bitmap_weight(share_.get()) == 1 ? "" : "s", cpus.data(), host.data());
 }
 
 }  // namespace startile::detail

@@ -26,14 +26,18 @@ Share share_of(int count, int sharers, int position);
 /// Collective over a node. This rank's share of the devices that it sees; ranks with equal `identity` see the same.
 Share share_among(const Communicator& node, const std::string& identity, int count);
 
-/// This rank's cores. The calling thread, and threads that it starts, stay on them while this object lives.
+/// This rank's cores. It confines the calling thread to them, and so the threads that this starts.
 class Cores {
  public:
   /// Collective over the ranks of a node.
   explicit Cores(const Communicator& node);
   Cores(const Cores&) = delete;
   Cores& operator=(const Cores&) = delete;
-  ~Cores();
+  ~Cores() { release_caller(); }
+
+  void confine_caller();
+  /// Gives the calling thread the binding that it had at the start, unless it has that back already.
+  void release_caller();
 
   /// One hardware thread per core, by hwloc's logical index.
   [[nodiscard]] const std::vector<int>& threads() const { return threads_; }
@@ -51,6 +55,8 @@ class Cores {
  private:
   std::unique_ptr<hwloc_topology, void (*)(hwloc_topology*)> topology_;
   std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_s*)> original_binding_;
+  std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_s*)> share_;
+  bool confines_ = false;
   std::vector<int> threads_;
   bool exclusive_ = true;
 };

@@ -13,7 +13,7 @@
 namespace startile::detail {
 
 // Open MPI 4.1 crashes in shmem_finalize: its memory hook calls into a one-sided component that it has unloaded.
-void prepare_for_shmem(EnvironmentDefaults& variables) { variables.set("OMPI_MCA_memory", "^patcher"); }
+void prepare_for_shmem(ScopedEnvironment& variables) { variables.set_default("OMPI_MCA_memory", "^patcher"); }
 
 #ifdef STARTILE_WITH_SHMEM
 namespace {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <charconv>
 #include <condition_variable>
 #include <mutex>
@@ -18,16 +19,29 @@ namespace {
 std::mutex blas_turns_mutex;
 std::condition_variable blas_turn_ended;
 int blas_callers = 0;
-int blas_own_threads = 0;
+
+std::mutex serial_blas_mutex;
+int serial_blas_holders = 0;
+int programs_blas_threads = 1;
+std::atomic<int> blas_own_threads = 0;  // the most that it has had, since it never ends one
+
+bool has_shared_limit() { return openblas_get_parallel() == OPENBLAS_THREAD; }
 
 }  // namespace
 
-SerialBlas::SerialBlas() : threads_(openblas_get_num_threads()) {
-  blas_own_threads = std::max(blas_own_threads, threads_);
-  openblas_set_num_threads(1);
+SerialBlas::SerialBlas() {
+  const std::lock_guard lock(serial_blas_mutex);
+  if (serial_blas_holders++ > 0) return;
+  programs_blas_threads = openblas_get_num_threads();
+  blas_own_threads = std::max(blas_own_threads.load(), programs_blas_threads);
+  if (programs_blas_threads > 1 && has_shared_limit()) openblas_set_num_threads(1);
 }
 
-SerialBlas::~SerialBlas() { openblas_set_num_threads(threads_); }
+SerialBlas::~SerialBlas() {
+  const std::lock_guard lock(serial_blas_mutex);
+  if (--serial_blas_holders > 0) return;
+  if (programs_blas_threads > 1 && has_shared_limit()) openblas_set_num_threads(programs_blas_threads);
+}
 
 void keep_blas_on_this_thread() {
   if (openblas_get_parallel() != OPENBLAS_OPENMP) return;

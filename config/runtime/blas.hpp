@@ -7,16 +7,14 @@
 
 namespace startile::detail {
 
-/// While it lives, OpenBLAS stays on the calling thread: StarPU's workers are the parallelism.
+/// Held by each task on a core. While any is held, OpenBLAS keeps to one thread, since each core has a worker. After
+/// that the program has its own setting back.
 class SerialBlas {
  public:
   SerialBlas();
   SerialBlas(const SerialBlas&) = delete;
   SerialBlas& operator=(const SerialBlas&) = delete;
   ~SerialBlas();
-
- private:
-  int threads_;
 };
 
 /// For each thread that calls OpenBLAS: its OpenMP build takes the size of a team from the caller's own limit.

@@ -28,11 +28,11 @@ bool wants_cpus(const Settings& settings) {
 
 }  // namespace
 
-Context::Context(const Settings& settings)
+Context::Context(const Settings& settings, ScopedEnvironment&& variables)
     : world_(settings.communicator),
       node_(world_.on_this_node()),
-      cap_(settings, world_),
-      starpu_(settings, world_, node_, cap_.bytes() > 0),
+      cap_(settings, world_, variables),
+      starpu_(settings, world_, node_, cap_.bytes() > 0, variables),
       memory_(world_, node_, starpu_.cpu_workers(), cap_),
       pool_(world_, world_.max(starpu_.cpu_workers())),
       cpu_workers_(world_.sum(starpu_.cpu_workers())),

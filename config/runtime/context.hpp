@@ -7,7 +7,6 @@
 #include "config/memory/memory_budget.hpp"
 #include "config/memory/tile_cache.hpp"
 #include "config/mpi/communicator.hpp"
-#include "config/runtime/blas.hpp"
 #include "config/runtime/starpu_session.hpp"
 #include "config/runtime/submission.hpp"
 #include "config/runtime/worker_pool.hpp"
@@ -18,7 +17,8 @@ namespace startile::detail {
 /// What a Runtime holds. Matrices share it, so StarPU stops only when the last of them is gone.
 class Context {
  public:
-  explicit Context(const Settings& settings);
+  /// `variables` are the changes to the environment that the start needs.
+  explicit Context(const Settings& settings, ScopedEnvironment&& variables = {});
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context();
@@ -107,7 +107,6 @@ class Context {
   Window retiring_;
   std::mutex error_mutex_;
   std::exception_ptr error_;
-  SerialBlas blas_;
   MemoryCap cap_;
   StarpuSession starpu_;
   MemoryBudget memory_;

@@ -37,14 +37,14 @@ void start_mpi() {
   if (running != 0) {
     MPI_Query_thread(&threading);
   } else {
-    EnvironmentDefaults defaults;
+    ScopedEnvironment variables;
     if (!has_launcher()) {
       // A lone process needs neither a daemon nor a network: looking for them takes 0.3 s.
-      defaults.set("OMPI_MCA_ess_singleton_isolated", "1");
-      defaults.set("OMPI_MCA_pml", "ob1");
-      defaults.set("OMPI_MCA_btl", "self");
+      variables.set_default("OMPI_MCA_ess_singleton_isolated", "1");
+      variables.set_default("OMPI_MCA_pml", "ob1");
+      variables.set_default("OMPI_MCA_btl", "self");
       // All lone processes would share one session folder, which one that ends removes under one that starts.
-      defaults.set("OMPI_MCA_orte_create_session_dirs", "0");
+      variables.set_default("OMPI_MCA_orte_create_session_dirs", "0");
     }
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &threading);
     if (std::atexit(finalise) != 0) fail("cannot arrange for MPI to be finalised at exit");

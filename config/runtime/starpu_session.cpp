@@ -29,13 +29,13 @@ std::string choose_scheduler(const Settings& settings, bool has_gpu) {
 
 /// StarPU's modular schedulers fetch the data of every queued task at once, which fills a capped memory
 /// with tiles that cannot be evicted. Those that predict when a task ends abort on the disk, which has no rate.
-void fit_to_cap(const std::string& scheduler, std::list<VariableOverride>& variables) {
+void fit_to_cap(const std::string& scheduler, ScopedEnvironment& variables) {
   if (!scheduler.starts_with("modular-")) return;
   const auto has = [&](const char* word) { return scheduler.find(word) != std::string::npos; };
   if (has("dmda") || has("heft") || has("heteroprio")) {
     refuse("the scheduler {} cannot work under a memory cap; choose another, such as dmdas or lws", quote(scheduler));
   }
-  variables.emplace_back("STARPU_PREFETCH", "0");
+  variables.set("STARPU_PREFETCH", "0");
 }
 
 void choose_gpus(starpu_conf& conf, const std::vector<GpuRoom>& gpus) {
@@ -46,24 +46,22 @@ void choose_gpus(starpu_conf& conf, const std::vector<GpuRoom>& gpus) {
 }
 
 /// What StarPU must read to keep to the rank's share of its GPUs.
-std::list<VariableOverride> gpu_variables(const std::vector<GpuRoom>& gpus) {
-  std::list<VariableOverride> variables;
+void limit_gpus(const std::vector<GpuRoom>& gpus, ScopedEnvironment& variables) {
   // Small tiles would come from chunks of 32 MiB, on the device and in pinned memory. Under a limit that is not many
   // chunks, StarPU would wait forever for one.
   const auto is_small = [](const GpuRoom& gpu) { return gpu.mebibytes < 1024; };
   if ((!gpus.empty() && environment("STARPU_LIMIT_CPU_MEM")) || std::ranges::any_of(gpus, is_small)) {
-    variables.emplace_back("STARPU_SUBALLOCATOR", "0");
+    variables.set("STARPU_SUBALLOCATOR", "0");
   }
-  variables.emplace_back("STARPU_WORKERS_CUDAID", std::nullopt);
-  variables.emplace_back("STARPU_LIMIT_CUDA_MEM", std::nullopt);
+  variables.set("STARPU_WORKERS_CUDAID", std::nullopt);
+  variables.set("STARPU_LIMIT_CUDA_MEM", std::nullopt);
   for (const auto& [device, mebibytes] : gpus) {
-    variables.emplace_back(fmt::format("STARPU_LIMIT_CUDA_{}_MEM", device), std::to_string(mebibytes));
+    variables.set(fmt::format("STARPU_LIMIT_CUDA_{}_MEM", device), std::to_string(mebibytes));
   }
-  return variables;
 }
 
 void choose_cpus(starpu_conf& conf, const Settings& settings, const Cores& cores, int ranks,
-                 EnvironmentDefaults& defaults) {
+                 ScopedEnvironment& variables) {
   const int plentiful = CoreSharing::can_pace_mpi() ? 16 : 3;
   const int for_mpi = ranks > 1 && cores.count() >= plentiful ? 1 : 0;
   const int for_main = count_in({"STARPU_MAIN_THREAD_BIND"}).value_or(0) != 0 ? 1 : 0;
@@ -83,17 +81,18 @@ void choose_cpus(starpu_conf& conf, const Settings& settings, const Cores& cores
     std::string list;
     for (const int thread : cores.threads()) list += fmt::format("{} ", thread);
     list.pop_back();
-    defaults.set("STARPU_WORKERS_CPUID", list);
+    variables.set_default("STARPU_WORKERS_CPUID", list);
   } else {
-    defaults.set("STARPU_WORKERS_NOBIND", "1");
+    variables.set_default("STARPU_WORKERS_NOBIND", "1");
   }
 }
 
 /// Collective over the node. Its first rank starts alone: it may measure the buses, which others would disturb.
 int start_starpu(starpu_conf& conf, const ModelFolder& models, const Communicator& node) {
-  const VariableOverride folder("STARPU_PERF_MODEL_DIR", models.path());
+  ScopedEnvironment folders;
+  folders.set("STARPU_PERF_MODEL_DIR", models.path());
   // StarPU also looks in the home, and would write to a model that it finds there even if that is read-only.
-  const VariableOverride home("XDG_CACHE_HOME", models.path());
+  folders.set("XDG_CACHE_HOME", models.path());
   if (node.rank() != 0 || models.has_own_buses()) conf.bus_calibrate = 0;
   if (node.rank() != 0) {
     node.barrier();
@@ -122,7 +121,7 @@ std::vector<std::string> scheduler_names() {
 }
 
 StarpuSession::StarpuSession(const Settings& settings, const Communicator& world, const Communicator& node,
-                             bool is_capped)
+                             bool is_capped, ScopedEnvironment& variables)
     : transfers_(world.get()), cores_(node) {
   world.together([] {
     if (starpu_is_initialized() != 0) refuse("StarPU is running already: only one Runtime can exist at a time");
@@ -136,11 +135,11 @@ StarpuSession::StarpuSession(const Settings& settings, const Communicator& world
   world.together([&] {
     starpu_conf_init(&conf);
     choose_gpus(conf, gpus);
-    choose_cpus(conf, settings, cores_, world.size(), defaults_);
+    choose_cpus(conf, settings, cores_, world.size(), variables);
     require_room_for_threads(conf.ncpus + conf.ncuda);
     scheduler_ = choose_scheduler(settings, conf.ncuda > 0);
-    variables_ = gpu_variables(gpus);
-    if (is_capped) fit_to_cap(scheduler_, variables_);
+    limit_gpus(gpus, variables);
+    if (is_capped) fit_to_cap(scheduler_, variables);
     models.emplace();
     const HostShape host{cores_.on_whole_node(), std::min(cores_.numa_nodes(), STARPU_MAXNUMANODES),
                          usable_gpu_count()};
@@ -153,16 +152,16 @@ StarpuSession::StarpuSession(const Settings& settings, const Communicator& world
   // The variables are in `conf` already. Read again, STARPU_RESERVE_NCPU would take its cores a second time.
   conf.precedence_over_environment_variables = 1;
   conf.will_use_mpi = 1;
-  defaults_.set("STARPU_SILENT", "1");
-  defaults_.set("STARPU_WORKERS_GETBIND", "0");
+  variables.set_default("STARPU_SILENT", "1");
+  variables.set_default("STARPU_WORKERS_GETBIND", "0");
   if (!environment("STARPU_MPI_THREAD_CPUID") && !environment("STARPU_MPI_THREAD_COREID")) {
-    defaults_.set("STARPU_MPI_NOBIND", "1");
+    variables.set_default("STARPU_MPI_NOBIND", "1");
   }
   // By codelet, not by model: heteroprio garbles names of 32 characters or more, and holds only 100 over all runs.
-  defaults_.set("STARPU_HETEROPRIO_CODELET_GROUPING_STRATEGY", "1");
+  variables.set_default("STARPU_HETEROPRIO_CODELET_GROUPING_STRATEGY", "1");
   // No codelet is parallel. And StarPU takes a team of workers for the single one that had its number in an earlier
   // session, so that each member runs the same task.
-  defaults_.set("STARPU_MAX_WORKERSIZE", "1");
+  variables.set_default("STARPU_MAX_WORKERSIZE", "1");
   if (first_gpu) {
     pinned_pages_.emplace(*first_gpu);
   } else {
@@ -191,6 +190,7 @@ StarpuSession::StarpuSession(const Settings& settings, const Communicator& world
   starpu_execute_on_each_worker([](void* /*unused*/) { keep_blas_on_this_thread(); }, nullptr, STARPU_CPU);
   if (cuda_workers_ > 0) gpu_libraries_.emplace();
   callers_gpu_.restore();
+  if (count_in({"STARPU_MAIN_THREAD_BIND"}).value_or(0) == 0) cores_.release_caller();
 }
 
 StarpuSession::~StarpuSession() {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <list>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,14 +20,16 @@ namespace startile::detail {
 class StarpuSession {
  public:
   /// Collective. Throws InputError for an unknown scheduler, a malformed variable or a setting that leaves no worker.
-  StarpuSession(const Settings& settings, const Communicator& world, const Communicator& node, bool is_capped);
+  /// StarPU reads what this adds to `variables` only while it starts, and when it is given a disk.
+  StarpuSession(const Settings& settings, const Communicator& world, const Communicator& node, bool is_capped,
+                ScopedEnvironment& variables);
   StarpuSession(const StarpuSession&) = delete;
   StarpuSession& operator=(const StarpuSession&) = delete;
   ~StarpuSession();
 
   /// The communicator that StarPU-MPI's transfers use.
   [[nodiscard]] MPI_Comm transfers() const { return transfers_.get(); }
-  [[nodiscard]] const Cores& cores() const { return cores_; }
+  [[nodiscard]] Cores& cores() const { return cores_; }
   /// Workers on this rank.
   [[nodiscard]] int cpu_workers() const { return cpu_workers_; }
   [[nodiscard]] int cuda_workers() const { return cuda_workers_; }
@@ -49,10 +50,8 @@ class StarpuSession {
 
  private:
   Communicator transfers_;
-  Cores cores_;
+  mutable Cores cores_;
   CallersGpu callers_gpu_;
-  EnvironmentDefaults defaults_;
-  std::list<VariableOverride> variables_;
   std::optional<Tracing> tracing_;
   std::optional<HugePages> huge_pages_;
   std::optional<PinnedPages> pinned_pages_;

@@ -117,9 +117,9 @@ Tracing::Tracing(const std::string& folder, const Communicator& world) {
     create_trace_file(file_);
     remove_further_ranks(file_.parent_path(), stem, world.size());
   });
-  variables_.set("STARPU_FXT_TRACE", "1");
-  variables_.set("STARPU_FXT_PREFIX", file_.parent_path());
-  variables_.set("STARPU_FXT_SUFFIX", stem);
+  variables_.set_default("STARPU_FXT_TRACE", "1");
+  variables_.set_default("STARPU_FXT_PREFIX", file_.parent_path());
+  variables_.set_default("STARPU_FXT_SUFFIX", stem);
   name_next_recording(file_, world.rank());
   seal_.run = world.max(Index{std::random_device()()});
   seal_.rank = world.rank();

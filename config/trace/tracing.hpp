@@ -51,7 +51,7 @@ class Tracing {
   void add_receipt(_starpu_data_state* handle, Index tag);
 
   static inline Tracing* current_ = nullptr;
-  EnvironmentDefaults variables_;
+  ScopedEnvironment variables_;
   std::filesystem::path file_;
   TraceSeal seal_;
   bool sealed_ = false;

@@ -5,7 +5,7 @@
 
 namespace startile::detail {
 
-class EnvironmentDefaults;
+class ScopedEnvironment;
 class Options;
 
 inline constexpr int exit_success = 0;
@@ -38,7 +38,7 @@ struct Command {
   /// Returns the exit code.
   int (*run)(const Options&);
   /// Sets the variables that MPI must start with, if there are any.
-  void (*prepare)(const Options&, EnvironmentDefaults&) = nullptr;
+  void (*prepare)(const Options&, ScopedEnvironment&) = nullptr;
 };
 
 inline std::string usage_of(const Command& command) {

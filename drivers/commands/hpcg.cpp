@@ -145,7 +145,7 @@ int run_hpcg(const Options& options) {
                                 format_list(rating.results.failures())));
 }
 
-void prepare_hpcg(const Options& options, EnvironmentDefaults& variables) {
+void prepare_hpcg(const Options& options, ScopedEnvironment& variables) {
   if (options.text("halo") == "shmem") prepare_for_shmem(variables);
 }
 

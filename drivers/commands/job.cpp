@@ -60,8 +60,8 @@ bool compares_implementations(const std::string& scheduler) {
   return scheduler.starts_with("dm") || scheduler == "pheft" || scheduler.starts_with("modular-");
 }
 
-Runtime start_runtime(const Options& options, EnvironmentDefaults& variables) {
-  for (const auto& [name, value] : options.scheduler_variables()) variables.set(name, value);
+Runtime start_runtime(const Options& options, ScopedEnvironment& variables) {
+  for (const auto& [name, value] : options.scheduler_variables()) variables.set_default(name, value);
   const auto selections = selections_from(options);
   const std::map<std::string, std::string> strongest(selections.rbegin(), selections.rend());
   const bool automatic =
@@ -70,6 +70,8 @@ Runtime start_runtime(const Options& options, EnvironmentDefaults& variables) {
                    .trace = options.text("trace").value_or(""),
                    .memory = memory_from(options),
                    .scratch = options.text("scratch").value_or("")});
+  // The library gives its caller's thread back, but this one has nothing else to do.
+  if (!environment("STARPU_MAIN_THREAD_BIND")) runtime.context()->starpu().cores().confine_caller();
   for (const std::string& path : options.texts("plugin")) load_plugin(runtime, path);
   for (const auto& [codelet, name] : selections) select_implementation(runtime, codelet, name);
   if (automatic && !compares_implementations(runtime.scheduler()) && runtime.rank() == 0) {

@@ -85,7 +85,7 @@ class Job {
   Layout layout_;
   TableHints table_hints_;
   std::vector<std::string> sparse_operands_;
-  EnvironmentDefaults scheduler_variables_;
+  ScopedEnvironment scheduler_variables_;
   Runtime runtime_;
   std::optional<Checkpoint> checkpoint_;
   Report report_;

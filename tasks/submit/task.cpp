@@ -10,6 +10,7 @@
 #include "config/gpu/gpu_worker.hpp"
 #include "config/gpu/gpus.hpp"
 #include "config/message.hpp"
+#include "config/runtime/blas.hpp"
 #include "config/starpu/core_sharing.hpp"
 
 namespace startile::detail {
@@ -125,6 +126,8 @@ void Task::run(Device device, int slot, void** buffers) noexcept {
   std::optional<CoreSharing::Busy> busy;
   if (device == Device::cpu) busy.emplace();
   if (needless_ && *needless_) return;
+  std::optional<SerialBlas> serial;
+  if (device == Device::cpu) serial.emplace();
   try {
     execute(device, slot, buffers);
   } catch (...) {
