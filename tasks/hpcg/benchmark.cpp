@@ -229,7 +229,7 @@ void Hpcg::check_last_set() {
   Matrix<double> r = vector_like(problem_->b);
   problem_->system.a->apply(problem_->x, r);
   combine<double>(1, problem_->b, -1, r);
-  results_.true_residual = static_cast<double>(norm(r) / norm(problem_->b));
+  results_.true_residual = static_cast<double>(wide_norm(r) / wide_norm(problem_->b));
 }
 
 std::string Hpcg::progress() const { return fmt::format("set {} of {}", set_ + 1, results_.sets); }

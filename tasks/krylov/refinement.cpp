@@ -39,7 +39,7 @@ class Solver {
         checkpoint_(checkpoint),
         normal_residual_(normal_residual),
         r_(vector_like(b)),
-        norm_b_(norm(b)),
+        norm_b_(wide_norm(b)),
         target_(std::max<Length>(relative_tolerance<T>(options) * norm_b_, options.atol)),
         limit_(iteration_limit(options, b.rows())),
         measure_(system, b, target_ > options.atol && !options.fixed_iterations) {}
@@ -113,7 +113,7 @@ class Solver {
       scale<T>(0, x_);
       return SolveResult();
     }
-    latest_residual_ = residual_ = true_residual(x_, norm(x_) == 0);
+    latest_residual_ = residual_ = true_residual(x_, wide_norm(x_) == 0);
     plain_residual_ = last_plain_;
     if (!std::isfinite(residual_)) return overflow();
     tighten();
@@ -192,7 +192,7 @@ class Solver {
       if (!x_is_zero) (system_.exact_a ? system_.exact_a : system_.a)->apply(x, r_);
       combine<T>(1, b_, x_is_zero ? 0 : -1, r_);
     }
-    last_plain_ = x_is_zero ? norm_b_ : norm(r_);
+    last_plain_ = x_is_zero ? norm_b_ : wide_norm(r_);
     return x_is_zero ? norm_b_ : measure_.of(r_, last_plain_);
   }
 

@@ -50,7 +50,7 @@ class ResidualMeasure {
   /// is stricter than before.
   bool tighten_for(const Matrix<T>& x, const Matrix<T>& r, long double target, double rtol) {
     if (inverse_diagonal_ == nullptr) return false;
-    const long double allowed = std::cbrt(rtol) * norm(x);
+    const long double allowed = std::cbrt(rtol) * wide_norm(x);
     const long double needed = target / allowed * (can_grow_beyond(allowed, r) ? error_growth(system_, r, b_) : 1);
     if (!(needed > weight_in_x_) || std::isinf(needed)) return false;
     weight_in_x_ = 2 * needed;
@@ -61,7 +61,7 @@ class ResidualMeasure {
   /// At worst, all of the scaled residual ends in the unknown with the least diagonal.
   [[nodiscard]] bool can_grow_beyond(long double allowed, const Matrix<T>& r) const {
     const long double scaled = scaled_norms(*inverse_diagonal_, r).front()[1] + epsilon<T> * of_b_[1];
-    return scaled * std::sqrt(norm(*inverse_diagonal_)) > allowed;
+    return scaled * std::sqrt(wide_norm(*inverse_diagonal_)) > allowed;
   }
 
   const System<T>& system_;

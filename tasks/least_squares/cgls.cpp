@@ -77,7 +77,7 @@ class ScaledColumn {
         right_side_(make_matrix<T>(b.tiles().shared_context(), equations.system.vectors)),
         squares_(b_.tiles()) {
     copy_column(b, column, b_, 0);
-    const long double length = norm(b_);
+    const long double length = wide_norm(b_);
     factor_ = length > 0 ? 1 / power_of_two_near<T>(length) : 1;
     misfit_ = length_ = static_cast<double>(length * factor_);
     if (right_side_.rows() > 0)
@@ -100,9 +100,9 @@ class ScaledColumn {
     result.residual_norm = misfit_ / factor_;
     result.condition_estimate = std::sqrt(result.condition_estimate);
 
-    const long double scaled_length = norm(unknowns);
+    const long double scaled_length = wide_norm(unknowns);
     scale_by_power_of_two(-exponent, unknowns);
-    if (!(std::abs(std::ldexp(norm(unknowns), exponent) - scaled_length) <= 16 * epsilon<T> * scaled_length)) {
+    if (!(std::abs(std::ldexp(wide_norm(unknowns), exponent) - scaled_length) <= 16 * epsilon<T> * scaled_length)) {
       result.status = Status::not_finite;
       result.message = fmt::format("the solution leaves the range of {}; rescale A or b", name_of(scalar_type<T>));
       return result;
@@ -119,7 +119,7 @@ class ScaledColumn {
     };
     if (!is_uneven(equations_, options)) return iterate();
     const double rtol = relative_tolerance<T>(options);
-    const long double length = norm(right_side_);
+    const long double length = wide_norm(right_side_);
     if (length == 0 || (options.atol > 0 && options.atol >= rtol * length)) return iterate();
     if (independence_) {
       // An earlier release made no corrections, so its checkpoint is of the plain iteration.

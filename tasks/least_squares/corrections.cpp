@@ -137,7 +137,7 @@ SolveResult solve_by_corrections(const NormalEquations<T>& equations, const Inde
     const SolutionSize moved = size_of_solution(system, step);
     if (std::isfinite(moved.scaled)) combine<T>(1, step, 1, x);
     residual(&x, r);
-    result.relative_residual = static_cast<double>(norm(r) / norm_b);
+    result.relative_residual = static_cast<double>(wide_norm(r) / norm_b);
     if (last.ending == CgEnding::out_of_iterations) {
       result.status = Status::max_iterations;
       result.message = out_of_iterations_message(result.relative_residual, result.iterations, system.remedy);

@@ -96,7 +96,7 @@ std::shared_ptr<NarrowSystem<T>> narrow_dense_system(Tiles<T>& a, const Matrix<T
                                      "a copy of A in single precision");
 
   auto narrow = std::make_shared<NarrowSystem<T>>();
-  narrow->scale = power_of_two_near<T>(norm(weights));
+  narrow->scale = power_of_two_near<T>(wide_norm(weights));
   Tiles<Narrow<T>>& copy = narrow->matrix.emplace(make_matrix<Narrow<T>>(a.shared_context(), a.tiling())).tiles();
   for_each_read([&](Index i, Index j) { convert_tile(narrow->scale, a(i, j), copy(i, j)); });
   narrow->system = unchecked_system(copy, inverse_diagonal_of(copy), kind);

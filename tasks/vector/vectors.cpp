@@ -42,7 +42,7 @@ void dot(const Matrix<T>& x, const Matrix<T>& y, Reduction& sums) {
 }
 
 template <Scalar T>
-long double norm(const Matrix<T>& x) {
+long double wide_norm(const Matrix<T>& x) {
   Reduction sums(x.tiles());
   x.tiles().for_each_local([&](Index i, Index /*j*/) { submit<T>(norm_codelet(), {}, x.tiles()(i), sums.terms(i)); });
   const Tile<Totals> totals = sums.sum();
@@ -93,7 +93,7 @@ void copy_column(const Matrix<T>& from, Index from_col, Matrix<T>& to, Index to_
   template void combine(T, const Matrix<T>&, T, Matrix<T>&);             \
   template void scale(T, Matrix<T>&);                                    \
   template void dot(const Matrix<T>&, const Matrix<T>&, Reduction&);     \
-  template long double norm(const Matrix<T>&);                           \
+  template long double wide_norm(const Matrix<T>&);                      \
   template void copy_column(const Matrix<T>&, Index, Matrix<T>&, Index);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -1,4 +1,4 @@
-// Sums, dot products and norms of tiled vectors and matrices. All are collective, and only `norm` waits.
+// Sums, dot products and norms of tiled vectors and matrices. All are collective, and only `wide_norm` waits.
 #pragma once
 
 #include <cmath>
@@ -48,9 +48,9 @@ void set_all(Matrix<T>& y, T value) {
 template <Scalar T>
 void dot(const Matrix<T>& x, const Matrix<T>& y, Reduction& sums);
 
-/// The 2-norm of a vector, safe from overflow and underflow.
+/// The 2-norm of a vector, in a type in which it can neither overflow nor vanish.
 template <Scalar T>
-long double norm(const Matrix<T>& x);
+long double wide_norm(const Matrix<T>& x);
 
 /// to(:, to_col) = from(:, from_col), however the two are cut and spread.
 template <Scalar T>

@@ -56,7 +56,7 @@ TEST(Submit, NeedlessTasksDoNothing) {
 
 TEST(Norm, SumsManyTilesAtAnyScale) {
   for (const double scale : {1.0, 1e-200, 1e307}) {
-    const long double norm = detail::norm(Plain(400, 1, scale).as<double>({3}));
+    const long double norm = detail::wide_norm(Plain(400, 1, scale).as<double>({3}));
     EXPECT_NEAR(static_cast<double>(norm / scale), 20, 1e-13);
   }
 }
