@@ -15,3 +15,4 @@
 #include "startile/tasks/generate.hpp"
 #include "startile/tasks/least_squares.hpp"
 #include "startile/tasks/operator.hpp"
+#include "startile/tasks/vectors.hpp"

@@ -56,4 +56,40 @@ long double wide_norm(const Matrix<T>& x);
 template <Scalar T>
 void copy_column(const Matrix<T>& from, Index from_col, Matrix<T>& to, Index to_col);
 
+/// Lets code that needs vectors of one tiling work on a column of any matrix. It copies only where it must.
+template <Scalar T>
+class ColumnBuffer {
+ public:
+  ColumnBuffer(const std::shared_ptr<Context>& context, const Tiling& vectors)
+      : own_(make_matrix<T>(context, vectors)) {}
+
+  /// Column j of `matrix`, until the next call.
+  const Matrix<T>& read(const Matrix<T>& matrix, Index j) {
+    if (serves_as_it_is(matrix)) return matrix;
+    copy_column(matrix, j, own_, 0);
+    return own_;
+  }
+
+  /// Calls change(vector), and makes that column j of `matrix`. With `reads`, the vector starts as that column.
+  template <class Change>
+  void write(Matrix<T>& matrix, Index j, bool reads, Change change) {
+    if (serves_as_it_is(matrix)) return change(matrix);
+    if (reads) copy_column(matrix, j, own_, 0);
+    change(own_);
+    copy_column(own_, 0, matrix, j);
+  }
+
+ private:
+  [[nodiscard]] bool serves_as_it_is(const Matrix<T>& matrix) const {
+    const TileStore& tiles = matrix.tiles();
+    if (matrix.cols() != 1 || tiles.rows() != own_.tiles().rows()) return false;
+    for (Index i = 0; i < tiles.rows().count(); ++i) {
+      if (tiles.owner(i, 0) != own_.tiles().owner(i, 0)) return false;
+    }
+    return true;
+  }
+
+  Matrix<T> own_;
+};
+
 }  // namespace startile::detail
