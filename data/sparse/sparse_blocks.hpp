@@ -54,6 +54,9 @@ class RowBlock {
   int rows_;
 };
 
+template <class T>
+class PackedProduct;
+
 /// A sparse matrix cut into blocks of rows. Each rank has some consecutive whole blocks.
 template <class T>
 struct SparseBlocks : SparseRows<T> {
@@ -65,6 +68,8 @@ struct SparseBlocks : SparseRows<T> {
   /// What cut_into_blocks needs to make the same cuts again, on any workers.
   Index shares = 0;
   Index tile = 0;
+  /// What multiply() has made of it.
+  mutable std::shared_ptr<PackedProduct<T>> product{};
 
   /// The kth of this rank's blocks.
   [[nodiscard]] RowBlock<T> block(Index k) const {

@@ -14,5 +14,6 @@
 #include "startile/tasks/gemm.hpp"
 #include "startile/tasks/generate.hpp"
 #include "startile/tasks/least_squares.hpp"
+#include "startile/tasks/multiply.hpp"
 #include "startile/tasks/operator.hpp"
 #include "startile/tasks/vectors.hpp"

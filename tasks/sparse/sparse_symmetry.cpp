@@ -67,14 +67,6 @@ class Examination {
     return {std::nullopt, exact, std::move(zero_rows)};
   }
 
- private:
-  /// Collective. Calls work(first, end) on the workers, for runs of this rank's rows counted from its first.
-  void for_each_run(const std::function<void(Index, Index)>& work) const {
-    const Index count = ceil_div<Index>(own_.entries() + own_.rows(), 1 << 18);
-    a_.context->pool().together("examine", count,
-                                [&](Index k) { work(own_.rows() * k / count, own_.rows() * (k + 1) / count); });
-  }
-
   /// Reads the diagonal, and says whether A is finite and exactly Hermitian. The fingerprints of the two triangles
   /// are then equal; otherwise they are so once in 2⁶⁴. That needs one pass, with no search and no halo.
   bool survey() {
@@ -103,6 +95,14 @@ class Examination {
       if (odd) suspect = true;
     });
     return world_.sum(difference.load()) == 0 && !world_.any(suspect);
+  }
+
+ private:
+  /// Collective. Calls work(first, end) on the workers, for runs of this rank's rows counted from its first.
+  void for_each_run(const std::function<void(Index, Index)>& work) const {
+    const Index count = ceil_div<Index>(own_.entries() + own_.rows(), 1 << 18);
+    a_.context->pool().together("examine", count,
+                                [&](Index k) { work(own_.rows() * k / count, own_.rows() * (k + 1) / count); });
   }
 
   /// Collective. This rank's first entry for which test(row, col, value) holds. With `lower`, one above the
@@ -186,7 +186,15 @@ SparseVerdict examine(const SparseBlocks<T>& a, Buffer<T>& diagonal) {
   return Examination<T>(a, diagonal).run();
 }
 
-#define INSTANTIATE(T) template SparseVerdict examine(const SparseBlocks<T>&, Buffer<T>&);
+template <Scalar T>
+bool is_exactly_hermitian(const SparseBlocks<T>& a) {
+  Buffer<T> diagonal;
+  return a.rows == a.cols && Examination<T>(a, diagonal).survey();
+}
+
+#define INSTANTIATE(T)                                                \
+  template SparseVerdict examine(const SparseBlocks<T>&, Buffer<T>&); \
+  template bool is_exactly_hermitian(const SparseBlocks<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

@@ -19,4 +19,8 @@ struct SparseVerdict {
 template <Scalar T>
 SparseVerdict examine(const SparseBlocks<T>& a, Buffer<T>& diagonal);
 
+/// Collective. Whether A is square, finite and Hermitian to the bit.
+template <Scalar T>
+bool is_exactly_hermitian(const SparseBlocks<T>& a);
+
 }  // namespace startile::detail
