@@ -1,5 +1,7 @@
 #include "startile/tasks/gemm.hpp"
 
+#include <climits>
+
 #include "codelets/dense/gemm.hpp"
 #include "config/message.hpp"
 #include "tasks/dense/blocking.hpp"
@@ -7,6 +9,7 @@
 #include "tasks/dense/pruning.hpp"
 #include "tasks/dense/strassen.hpp"
 #include "tasks/submit/submit.hpp"
+#include "tasks/vector/retile.hpp"
 #include "tasks/vector/vectors.hpp"
 
 namespace startile {
@@ -82,6 +85,44 @@ void check_operands(const View<T>& a, const View<T>& b, const Matrix<T>& c) {
   if (&c == &a.matrix() || &c == &b.matrix()) refuse("the result of a product cannot be one of its factors");
 }
 
+/// A copy of a matrix with other cuts, each tile on the rank that has its first entry. Nothing if those are its cuts.
+template <Scalar T>
+std::optional<Matrix<T>> recut(const View<T>& view, Axis rows, Axis cols) {
+  if (view.op() != Op::none) std::swap(rows, cols);
+  Tiles<T>& tiles = view.matrix().tiles();
+  if (tiles.rows() == rows && tiles.cols() == cols) return std::nullopt;
+  const double entries = static_cast<double>(rows.longest()) * static_cast<double>(cols.longest());
+  if (entries * sizeof(T) > INT_MAX) refuse("the matrices of this product need the same tile edge");
+  double bytes = 0;
+  tiles.for_each_local([&](Index i, Index j) { bytes += static_cast<double>(tiles.bytes(i, j)); });
+  // Asking waits for the other ranks, which an operator's product with a vector should not do.
+  if (std::min(rows.size(), cols.size()) > 1) {
+    tiles.context().memory().require_tiles(bytes, entries, sizeof(T), "a copy of an operand with other tiles");
+  }
+  const auto owner = [rows, cols, old = tiles.tiling()](Index i, Index j) {
+    return old.owner(old.rows.find(rows.start(i)), old.cols.find(cols.start(j)));
+  };
+  Matrix<T> made = make_matrix<T>(tiles.shared_context(), {rows, cols, owner});
+  retile(tiles, made.tiles());
+  return made;
+}
+
+/// Each dimension is cut as in the larger of the two matrices that have it.
+template <Scalar T>
+void multiply_recut(T alpha, const View<T>& a, const View<T>& b, T beta, Matrix<T>& c, GemmAlgorithm algorithm) {
+  const TileView<T> left(a.matrix().tiles(), a.op());
+  const TileView<T> right(b.matrix().tiles(), b.op());
+  const Axis& m = a.cols() >= c.cols() ? left.rows() : c.tiles().rows();
+  const Axis& n = b.rows() >= c.rows() ? right.cols() : c.tiles().cols();
+  const Axis& k = a.rows() >= b.cols() ? left.cols() : right.rows();
+  const std::optional<Matrix<T>> new_a = recut(a, m, k);
+  const std::optional<Matrix<T>> new_b = recut(b, k, n);
+  std::optional<Matrix<T>> new_c = recut<T>(c, m, n);
+  gemm<T>(alpha, {new_a ? *new_a : a.matrix(), a.op()}, {new_b ? *new_b : b.matrix(), b.op()}, beta, new_c ? *new_c : c,
+          algorithm);
+  if (new_c) retile(new_c->tiles(), c.tiles());
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -91,18 +132,18 @@ void gemm(std::type_identity_t<T> alpha, std::type_identity_t<View<T>> a, std::t
   detail::check_operands(a, b, c);
   const detail::TileView<T> left(a.matrix().tiles(), a.op());
   const detail::TileView<T> right(b.matrix().tiles(), b.op());
-  if (left.cols() != right.rows() || left.rows() != c.tiles().rows() || right.cols() != c.tiles().cols()) {
-    detail::refuse("the matrices of a product need the same tile edge");
-  }
   const bool halves = detail::strassen_levels(left.rows(), right.cols(), left.cols()) > 0;
   if (algorithm == GemmAlgorithm::strassen && c.tiles().context().scratch() != nullptr) {
     detail::refuse("strassen needs its operands and their sums in memory, so it cannot run under a memory cap");
   }
+  if (c.rows() == 0 || c.cols() == 0) return;
+  if (a.cols() == 0 || alpha == T(0)) return detail::scale(beta, c);
+  if (left.cols() != right.rows() || left.rows() != c.tiles().rows() || right.cols() != c.tiles().cols()) {
+    return detail::multiply_recut<T>(alpha, a, b, beta, c, algorithm);
+  }
   if (algorithm == GemmAlgorithm::automatic || (algorithm == GemmAlgorithm::strassen && !halves)) {
     algorithm = detail::choose_algorithm(left.rows(), right.cols(), left.cols());
   }
-  if (c.rows() == 0 || c.cols() == 0) return;
-  if (a.cols() == 0 || alpha == T(0)) return detail::scale(beta, c);
   if (algorithm == GemmAlgorithm::strassen) return detail::strassen<T>(alpha, left, right, beta, c.tiles());
   detail::multiply_by_blocks(algorithm, alpha, left, right, beta, c.tiles());
 }

@@ -28,7 +28,7 @@ struct Grid {
   int cols = 0;
 };
 
-/// How a matrix is cut and spread. Matrices that meet in an operation need the same tile edge.
+/// How a matrix is cut and spread. Matrices that meet in an operation should have the same tile edge.
 struct Layout {
   Index tile = 1024;
   /// 0 × 0 stands for the squarest grid of all ranks. A smaller grid leaves the last ranks without tiles.

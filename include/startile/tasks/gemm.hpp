@@ -18,7 +18,8 @@ enum class GemmAlgorithm {
 };
 
 /// Collective. Submits c = alpha a b + beta c and returns before it ends. With beta = 0, c is not read.
-/// Throws InputError if shapes or tiles do not match, or if c is also a factor.
+/// Where the tiles do not match, the smaller matrices are copied into tiles that do.
+/// Throws InputError if the shapes do not match, or if c is also a factor.
 template <Scalar T>
 void gemm(std::type_identity_t<T> alpha, std::type_identity_t<View<T>> a, std::type_identity_t<View<T>> b,
           std::type_identity_t<T> beta, Matrix<T>& c, GemmAlgorithm algorithm = GemmAlgorithm::automatic);

@@ -25,7 +25,11 @@ TYPED_TEST(GemmTest, MatchesPlainLoopsOnAnyShapeTileAndGrid) {
     const std::array factors{T(0), T(1), detail::from_parts<T>(-1.5, 0.5), T(2)};
     const T alpha = factors.at(draw(0, 3));
     const T beta = factors.at(draw(0, 3));
-    const auto layout = [&] { return Layout{tile, all_grids().at(draw(0, static_cast<int>(all_grids().size()) - 1))}; };
+    const bool tiles_match = draw(0, 3) > 0;
+    const auto layout = [&] {
+      return Layout{tiles_match ? tile : draw(4, 26),
+                    all_grids().at(draw(0, static_cast<int>(all_grids().size()) - 1))};
+    };
     const Plain a = random_plain<T>(m, k, 1);
     const Plain b = random_plain<T>(k, n, 2);
     const Plain c0 = random_plain<T>(m, n, 3);
@@ -137,7 +141,6 @@ TEST(Gemm, RefusesOperandsThatDoNotFit) {
   Matrix<double> square(runtime(), 4, 4, {2});
   const Matrix<double> other(runtime(), 4, 4, {2});
   EXPECT_THAT([&] { gemm(1, other, Matrix<double>(runtime(), 3, 4, {2}), 0, square); }, throws("4x4 by 3x4"));
-  EXPECT_THAT([&] { gemm(1, other, Matrix<double>(runtime(), 4, 4, {3}), 0, square); }, throws("same tile"));
   EXPECT_THAT([&] { gemm(1, other, square, 0, square); }, throws("one of its factors"));
 }
 
