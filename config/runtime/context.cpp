@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 #include <limits>
 #include <stdexcept>
 #include <thread>
@@ -15,6 +16,8 @@
 
 namespace startile::detail {
 namespace {
+
+Index bytes_of(Handle handle) { return static_cast<Index>(starpu_data_get_size(handle)); }
 
 void transfer_ended(void* pending) { static_cast<Window*>(pending)->leave(1); }
 
@@ -68,7 +71,7 @@ void Context::forget(Handle handle) {
 void Context::retire(Handle handle, bool counted) {
   if (stand_in_) --stand_in_->handles;
   if (cache_ ? cache_->forget(handle) : counted) {
-    const auto bytes = static_cast<Index>(starpu_data_get_size(handle));
+    const auto bytes = bytes_of(handle);
     retiring_.enter(bytes);
     when_available(handle, STARPU_ACQUIRE_NO_NODE, Access::write, [this, bytes] { retiring_.leave(bytes); });
   }
@@ -113,25 +116,64 @@ void Context::throttle() {
 
 void Context::send(Handle handle, int to) {
   make_room({&handle, 1});
-  bytes_sent_ += static_cast<Index>(starpu_data_get_size(handle));
+  bytes_sent_ += bytes_of(handle);
   if (stand_in_) return;
   // A large tile waits for its receive; if it arrived early, StarPU-MPI would buffer it outside any window.
   constexpr std::size_t large = std::size_t{256} << 10U;
   const auto post = starpu_data_get_size(handle) >= large ? starpu_mpi_issend_detached : starpu_mpi_isend_detached;
+  if (transfer_log_ != nullptr) transfer_log_->push_back({to, true, sent_[to], bytes_of(handle)});
   pending_.enter(1);
   post(handle, to, tag(sent_[to]++, rank(), ranks()), starpu_.transfers(), transfer_ended, &pending_);
 }
 
 void Context::receive(Handle handle, int from) {
   if (stand_in_) {
-    stand_in_->bytes_received += static_cast<Index>(starpu_data_get_size(handle));
+    stand_in_->bytes_received += bytes_of(handle);
     return when_available(handle, STARPU_MAIN_RAM, Access::write, [] {});
   }
   make_room({&handle, 1});
+  if (transfer_log_ != nullptr) transfer_log_->push_back({from, false, received_[from], bytes_of(handle)});
   pending_.enter(1);
   const starpu_mpi_tag_t next = tag(received_[from]++, from, ranks());
   starpu_mpi_irecv_detached(handle, from, next, starpu_.transfers(), transfer_ended, &pending_);
   Tracing::note_receive(handle, next);
+}
+
+void Context::submit_together(const std::function<void()>& submit) {
+  if (world_.size() == 1) return submit();
+  std::vector<Transfer> log;
+  std::exception_ptr error;
+  try {
+    const ScopedValue logging(transfer_log_, &log);
+    submit();
+  } catch (...) {
+    error = std::current_exception();
+  }
+  if (world_.patient_max(error ? 1 : 0) == 0) return;
+  complete(log);
+  ++disruptions_;
+  world_.agree(error);
+}
+
+// A rank that threw has submitted the first transfers of each neighbour's list, and makes up the rest with zeros.
+void Context::complete(const std::vector<Transfer>& own) {
+  std::vector<Buffer<Transfer>> lists(world_.size());
+  for (const Transfer& transfer : own) lists[transfer.peer].push_back(transfer);
+  lists = world_.exchange(std::move(lists));
+  for (int peer = 0; peer < world_.size(); ++peer) {
+    for (const Transfer& theirs : lists[peer]) {
+      if (theirs.sequence < (theirs.is_send ? received_ : sent_)[peer]) continue;
+      Handle filler = nullptr;
+      const auto bytes = static_cast<std::uint32_t>(theirs.bytes);
+      starpu_matrix_data_register(&filler, -1, 0, bytes, bytes, 1, 1);
+      make_room({&filler, 1});
+      starpu_data_acquire(filler, STARPU_W);
+      std::memset(starpu_data_handle_to_pointer(filler, STARPU_MAIN_RAM), 0, bytes);
+      starpu_data_release(filler);
+      theirs.is_send ? receive(filler, peer) : send(filler, peer);
+      retire(filler, false);
+    }
+  }
 }
 
 void Context::record(const std::exception_ptr& error) {

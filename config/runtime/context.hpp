@@ -71,6 +71,11 @@ class Context {
   /// meets the nth receive, so both must be submitted in the same order.
   void send(Handle handle, int to);
   void receive(Handle handle, int from);
+  /// Collective. Runs a user's code that submits tasks. If that throws on some ranks, this sends or receives what the
+  /// others would wait for in vain, and then throws on all.
+  void submit_together(const std::function<void()>& submit);
+  /// Grows when that has happened: the ranks may then disagree on which copies of tiles they hold.
+  [[nodiscard]] Index disruptions() const { return disruptions_; }
   /// The bytes in all sends that this rank has submitted.
   [[nodiscard]] Index bytes_sent() const { return bytes_sent_; }
   /// Counts bytes that travel in another way.
@@ -99,6 +104,14 @@ class Context {
   void wait();
 
  private:
+  struct Transfer {
+    int peer;
+    bool is_send;
+    Index sequence;
+    Index bytes;
+  };
+  void complete(const std::vector<Transfer>& own);
+
   std::optional<StandIn> stand_in_;
   Communicator world_;
   Communicator node_;
@@ -120,6 +133,8 @@ class Context {
   std::unordered_map<int, Index> sent_;
   std::unordered_map<int, Index> received_;
   Index bytes_sent_ = 0;
+  std::vector<Transfer>* transfer_log_ = nullptr;
+  Index disruptions_ = 0;
   std::unordered_map<const void*, std::function<void()>> undoings_;
 };
 

@@ -128,6 +128,7 @@ void TileStore::bring(Index i, Index j, int rank) {
   const int me = context_->rank();
   const int from = tiling_.owner(i, j) == every_rank ? rank : tiling_.owner(i, j);
   if (me != from && me != rank) return;
+  if (std::exchange(disruptions_, context_->disruptions()) != context_->disruptions()) outdate_copies();
   Slot& tile = slot(i, j);
   if (!tile.current) {
     if (me == from && context_->keeps_to_gpus()) {

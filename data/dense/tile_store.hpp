@@ -97,6 +97,7 @@ class TileStore {
   mutable std::optional<std::vector<Key>> own_tiles_;
   Handle array_ = nullptr;
   double reserved_ = 0;
+  Index disruptions_ = 0;  // the context's count when the copies were last known to agree
 };
 
 }  // namespace startile::detail

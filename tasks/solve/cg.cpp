@@ -6,6 +6,7 @@
 #include "tasks/krylov/refinement.hpp"
 #include "tasks/solve/dense_system.hpp"
 #include "tasks/solve/sparse_system.hpp"
+#include "tasks/solve/users_operator.hpp"
 #include "tasks/vector/diagnosis.hpp"
 
 namespace startile {
@@ -54,10 +55,10 @@ template <Scalar T>
 SolveResult cg(Operator<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                std::type_identity_t<Operator<T>>* preconditioner) {
   if (options.mixed_precision) detail::refuse("mixed precision needs a matrix to copy, not an operator");
-  using detail::borrowed;
-  return detail::solve<T>(
-      {.vectors = b.tiles().tiling().column(), .a = borrowed(&a), .preconditioner = borrowed(preconditioner)}, b, x,
-      options);
+  detail::System<T> system{b.tiles().tiling().column(), std::make_shared<detail::UsersOperator<T>>(a, b.tiles())};
+  if (preconditioner != nullptr)
+    system.preconditioner = std::make_shared<detail::UsersOperator<T>>(*preconditioner, b.tiles());
+  return detail::solve(system, b, x, options);
 }
 
 #define INSTANTIATE(T)                                                                                                \

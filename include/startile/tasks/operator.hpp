@@ -16,7 +16,8 @@ class Operator {
   virtual ~Operator() = default;
 
   /// Collective. Submits y = A x, best without waiting. Both vectors are cut and spread like the right-hand side.
-  /// A solver calls it a few times more than it needs, and skips the tasks of those calls.
+  /// A solver notices convergence up to two iterations late, so it may call this two extra times.
+  /// It may throw on some ranks only, provided that the others do not go on to wait for a result in this call.
   virtual void apply(const Matrix<T>& x, Matrix<T>& y) = 0;
 };
 
