@@ -27,10 +27,10 @@ using Length = long double;
 
 /// Solves for one right-hand side.
 template <Scalar T>
-class Solver {
+class Refinement {
  public:
-  Solver(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options, Index column,
-         Checkpoint* checkpoint, const NormalResidual<T>& normal_residual)
+  Refinement(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options, Index column,
+             Checkpoint* checkpoint, const NormalResidual<T>& normal_residual)
       : system_(system),
         b_(b),
         x_(x),
@@ -109,11 +109,13 @@ class Solver {
 
   /// Finds the first residual. Returns the result if that needs no iteration.
   std::optional<SolveResult> start() {
+    const Length norm_x = wide_norm(x_);
+    if (!std::isfinite(norm_b_ + norm_x)) return overflow();
     if (norm_b_ == 0) {
       scale<T>(0, x_);
       return SolveResult();
     }
-    latest_residual_ = residual_ = true_residual(x_, wide_norm(x_) == 0);
+    latest_residual_ = residual_ = true_residual(x_, norm_x == 0);
     plain_residual_ = last_plain_;
     if (!std::isfinite(residual_)) return overflow();
     tighten();
@@ -309,18 +311,18 @@ class Solver {
 template <Scalar T>
 SolveResult solve_column(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                          Index column, Checkpoint* checkpoint, const NormalResidual<T>& normal_residual) {
-  return Solver<T>(system, b, x, options, column, checkpoint, normal_residual).run();
+  return Refinement<T>(system, b, x, options, column, checkpoint, normal_residual).run();
 }
 
 template <Scalar T>
 SolveResult solve_column_of(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                             Index column, Checkpoint* checkpoint) {
-  Matrix<T> b_column = make_matrix<T>(b.tiles().shared_context(), system.vectors);
-  Matrix<T> x_column = vector_like(b_column);
-  copy_column(b, column, b_column, 0);
-  copy_column(x, column, x_column, 0);
-  SolveResult result = solve_column(system, b_column, x_column, options, column, checkpoint);
-  copy_column(x_column, 0, x, column);
+  ColumnBuffer<T> right_side(b.tiles().shared_context(), system.vectors);
+  ColumnBuffer<T> solution(b.tiles().shared_context(), system.vectors);
+  SolveResult result;
+  solution.write(x, column, true, [&](Matrix<T>& vector) {
+    result = solve_column(system, right_side.read(b, column), vector, options, column, checkpoint);
+  });
   return result;
 }
 

@@ -1,12 +1,9 @@
 #include "startile/tasks/cg.hpp"
 
-#include "config/message.hpp"
+#include "startile/tasks/solver.hpp"
 #include "tasks/krylov/columns.hpp"
 #include "tasks/krylov/lockstep.hpp"
 #include "tasks/krylov/refinement.hpp"
-#include "tasks/solve/dense_system.hpp"
-#include "tasks/solve/sparse_system.hpp"
-#include "tasks/solve/users_operator.hpp"
 #include "tasks/vector/diagnosis.hpp"
 
 namespace startile {
@@ -18,18 +15,22 @@ SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, con
   check_arguments(b, x, b.rows(), options);
   if (system.refusal) return *system.refusal;
   if (b.rows() == 0) return {};
-  if (auto refusal = refuse_not_finite(b, x)) return *refusal;
+  // A refusal leaves all of x as it was. A single column's first norms show whether there is anything to look for.
+  const bool looks_first = b.cols() != 1 || !system.zero_rows.empty();
+  if (auto refusal = looks_first ? refuse_not_finite(b, x) : std::nullopt) return *refusal;
   if (auto refusal = find_unsolvable_row(system.zero_rows, b)) return *refusal;
 
   const bool shares_passes = system.a_for_many && b.cols() >= lockstep_least && checkpoint == nullptr && !system.narrow;
   std::vector<SolveResult> group;
-  return for_each_column(x, checkpoint, [&](Index column) {
+  const SolveResult result = for_each_column(x, checkpoint, [&](Index column) {
     if (!shares_passes) return solve_column_of(system, b, x, options, column, checkpoint);
     if (column % lockstep_columns == 0) {
       group = solve_in_lockstep(system, b, x, options, column, std::min(column + lockstep_columns, b.cols()));
     }
     return group[column % lockstep_columns];
   });
+  return (result.status == Status::not_finite && !looks_first ? refuse_not_finite(b, x) : std::nullopt)
+      .value_or(result);
 }
 
 }  // namespace detail
@@ -37,28 +38,19 @@ SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, con
 template <Scalar T>
 SolveResult cg(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                Preconditioner preconditioner) {
-  if (b.rows() != a.rows()) detail::refuse("A has {} rows, but the right-hand side has {}", a.rows(), b.rows());
-
-  if (&x == &a) detail::refuse("the solution and A must be two matrices");
-  return detail::solve(detail::dense_system(a, preconditioner, options.mixed_precision), b, x, options);
+  return Solver<T>(a, options, preconditioner).solve(b, x);
 }
 
 template <Scalar T>
 SolveResult cg(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                Preconditioner preconditioner) {
-  if (b.rows() != a.rows()) detail::refuse("A has {} rows, but the right-hand side has {}", a.rows(), b.rows());
-  return detail::solve(detail::sparse_system(a.blocks(), preconditioner, options.variant, options.mixed_precision), b,
-                       x, options);
+  return Solver<T>(a, options, preconditioner).solve(b, x);
 }
 
 template <Scalar T>
 SolveResult cg(Operator<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                std::type_identity_t<Operator<T>>* preconditioner) {
-  if (options.mixed_precision) detail::refuse("mixed precision needs a matrix to copy, not an operator");
-  detail::System<T> system{b.tiles().tiling().column(), std::make_shared<detail::UsersOperator<T>>(a, b.tiles())};
-  if (preconditioner != nullptr)
-    system.preconditioner = std::make_shared<detail::UsersOperator<T>>(*preconditioner, b.tiles());
-  return detail::solve(system, b, x, options);
+  return Solver<T>(a, options, preconditioner).solve(b, x);
 }
 
 #define INSTANTIATE(T)                                                                                                \

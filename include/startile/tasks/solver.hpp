@@ -1,0 +1,67 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+
+#include "startile/tasks/cg.hpp"
+
+namespace startile {
+
+/// Solves A x = b as cg does, for one right-hand side after another. It examines and packs A and builds the
+/// preconditioner once. All calls are collective.
+///
+/// A dense matrix and the operators are not copied: they must outlive the solver. After changing A, call update().
+template <Scalar T>
+class Solver final : public Operator<T> {
+ public:
+  /// Throws InputError unless A is square. If it is unfit for CG, each solve's status says why.
+  explicit Solver(const Matrix<T>& a, const SolveOptions& options = {},
+                  Preconditioner preconditioner = Preconditioner::jacobi);
+  explicit Solver(const SparseMatrix<T>& a, const SolveOptions& options = {},
+                  Preconditioner preconditioner = Preconditioner::jacobi);
+  /// `preconditioner` applies an approximate inverse of A; null for none. Mixed precision is an InputError here.
+  Solver(const Matrix<T>& a, const SolveOptions& options, Operator<T>* preconditioner);
+  Solver(const SparseMatrix<T>& a, const SolveOptions& options, Operator<T>* preconditioner);
+  explicit Solver(Operator<T>& a, const SolveOptions& options = {}, Operator<T>* preconditioner = nullptr);
+  template <class... Others>
+  explicit Solver(const Matrix<T>&& temporary, const SolveOptions& options = {}, Others... preconditioner) = delete;
+  ~Solver() override;
+
+  /// x holds the first guess, and then the best solution found. Throws InputError if the shapes do not match.
+  SolveResult solve(const Matrix<T>& b, Matrix<T>& x);
+
+  /// Takes new values for A, and builds a built-in preconditioner anew. Throws InputError for another shape.
+  void update(const Matrix<T>& a);
+  void update(const SparseMatrix<T>& a);
+  void update(const Matrix<T>&& temporary) = delete;
+
+  /// Solves A y = x from a guess of zero, so that it can precondition another solve. That one converges well only
+  /// if this one's tolerance is tight. Throws InputError if A is unfit.
+  void apply(const Matrix<T>& x, Matrix<T>& y) override;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// cg on a matrix, with an operator as its preconditioner.
+template <Scalar T, std::derived_from<Operator<T>> M>
+SolveResult cg(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options, M* preconditioner) {
+  return Solver<T>(a, options, preconditioner).solve(b, x);
+}
+
+template <Scalar T, std::derived_from<Operator<T>> M>
+SolveResult cg(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+               M* preconditioner) {
+  return Solver<T>(a, options, preconditioner).solve(b, x);
+}
+
+/// Collective. A built-in preconditioner of A as an operator, for vectors that are cut and spread in any way. It does
+/// not refer to A. Throws InputError if A is unfit for CG.
+template <Scalar T>
+std::unique_ptr<Operator<T>> make_preconditioner(const Matrix<T>& a, Preconditioner kind);
+
+template <Scalar T>
+std::unique_ptr<Operator<T>> make_preconditioner(const SparseMatrix<T>& a, Preconditioner kind);
+
+}  // namespace startile

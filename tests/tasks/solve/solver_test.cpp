@@ -1,0 +1,116 @@
+#include "tests/sparse.hpp"
+
+namespace startile::test {
+namespace {
+
+constexpr Index order = 40;
+
+Plain dense_form(const Entries& entries) {
+  Plain a(entries.n, entries.n);
+  for (const auto& [place, value] : entries.values) a(place.first, place.second) = value;
+  return a;
+}
+
+template <class T>
+class ReusedSolver : public testing::Test {
+ protected:
+  static constexpr double rtol = sizeof(detail::Real<T>) == sizeof(float) ? 1e-5 : 1e-8;
+
+  /// With b and x cut in two ways.
+  void expect_solves(Solver<T>& solver, const Plain& a, Index seed) {
+    const Plain b = random_plain<T>(order, seed, seed);
+    Matrix<T> x(runtime(), order, seed, {16});
+    EXPECT_EQ(solver.solve(b.as<T>({25}), x).status, Status::converged);
+    EXPECT_TRUE(is_near(a * Plain(x), b, 1.2 * rtol));
+    EXPECT_EQ(solver.solve(b.as<T>({25}), x).iterations, 0);
+  }
+
+  const Plain first = dense_form(random_sparse<T>(order, Shape::banded));
+  const Plain second = 3.0 * first;
+};
+TYPED_TEST_SUITE(ReusedSolver, Scalars, );
+
+TYPED_TEST(ReusedSolver, SolvesAgainAndTakesNewValues) {
+  using T = TypeParam;
+  Solver<T> sparse(Entries(this->first).as<T>(14), {}, Preconditioner::ic0);
+  this->expect_solves(sparse, this->first, 1);
+  sparse.update(Entries(this->second).as<T>(14));
+  this->expect_solves(sparse, this->second, 2);
+
+  Matrix<T> a = this->first.template as<T>({20});
+  Solver dense(a);
+  this->expect_solves(dense, this->first, 1);
+  axpy(2, a, a);
+  dense.update(a);
+  this->expect_solves(dense, this->second, 1);
+}
+
+TEST(Solver, WorksInPlaceWithTheBitsOfCg) {
+  const SparseMatrix<double> a = random_sparse<double>(order, Shape::scattered).as<double>(9);
+  const Matrix<double> given = random_plain<double>(order, 1, 1).as<double>({7});
+  Matrix<double> expected(runtime(), order, 1);
+  cg(a, given, expected);
+  Matrix<double> b = make_vector(a);
+  Matrix<double> x = make_vector(a);
+  copy(given, b);
+  Solver(a).solve(b, x);
+  EXPECT_EQ(x.gather(), expected.gather());
+}
+
+TEST(Solver, PreconditionsAnotherSolve) {
+  const Entries entries = random_sparse<double>(order, Shape::banded);
+  const SparseMatrix<double> a = entries.as<double>(15);
+  const Plain b = random_plain<double>(order, 1, 1);
+  Solver<double> inner(a, {.rtol = 1e-13});
+  Matrix<double> x(runtime(), order, 1, {11});
+  EXPECT_EQ(cg(a, b.as<double>({11}), x, {}, &inner).iterations, 1);
+  EXPECT_TRUE(is_near(entries * Plain(x), b, 1e-8));
+}
+
+TEST(Solver, BuiltInPreconditionersAreOperatorsToo) {
+  const Plain a = dense_form(random_sparse<double>(order, Shape::banded));
+  const Matrix<double> b = random_plain<double>(order, 1, 1).as<double>({11});
+  const auto compare = [&](const auto& make, Preconditioner kind) {
+    const std::unique_ptr<Operator<double>> m = make_preconditioner(make(), kind);
+    Matrix<double> x(runtime(), order, 1);
+    Matrix<double> y(runtime(), order, 1);
+    cg(make(), b, x, {.fixed_iterations = 3}, kind);
+    cg(make(), b, y, {.fixed_iterations = 3}, m.get());
+    EXPECT_TRUE(is_near(Plain(y), Plain(x), 1e-13));
+  };
+  for (const auto kind : {Preconditioner::none, Preconditioner::jacobi, Preconditioner::sgs, Preconditioner::ic0}) {
+    compare([&] { return a.as<double>({20}); }, kind);
+    compare([&] { return Entries(a).as<double>(20); }, kind);
+  }
+}
+
+TEST(Solver, GivesAPreconditionerVectorsLikeTheRightHandSide) {
+  const Index rows = runtime().rank() == 0 ? order : 0;
+  std::vector<double> ones(rows, 1);
+  LocalOperator<double> identity([&](std::span<const double> r, std::span<double> z) {
+    EXPECT_EQ(std::ssize(r), rows);
+    std::ranges::copy(r, z.begin());
+  });
+  const SparseMatrix<double> a = random_sparse<double>(order, Shape::banded).as<double>(7);
+  Matrix<double> x = make_vector(a);
+  EXPECT_EQ(cg(a, Matrix<double>::wrap_rows(runtime(), ones.data(), rows), x, {}, &identity).status, Status::converged);
+}
+
+TEST(Solver, NamesWhatIsUnfitAndRecovers) {
+  const SparseMatrix<double> good = Entries(Plain{{2, 1}, {1, 3}}).as<double>(1);
+  const SparseMatrix<double> bad = Entries(Plain{{1, 2}, {0, 1}}).as<double>(1);
+  const Matrix<double> b = column({3, 4}).as<double>();
+  Matrix<double> x(runtime(), 2, 1);
+  Solver solver(bad);
+  EXPECT_EQ(solver.solve(b, x).status, Status::not_symmetric);
+  EXPECT_THAT([&] { solver.apply(b, x); }, throws("not symmetric"));
+  EXPECT_THAT([&] { make_preconditioner(bad, Preconditioner::ic0); }, throws("not symmetric"));
+  EXPECT_THAT([&] { Solver<double>(good, {.mixed_precision = true}, &solver); }, throws("mixed precision"));
+  solver.update(good);
+  EXPECT_THAT([&] { solver.update(Entries(3).as<double>(1)); }, throws("for a matrix of 2x2, not 3x3"));
+  solver.apply(b, x);
+  EXPECT_TRUE(is_near(Plain(x), column({1, 1}), 1e-14));
+}
+
+}  // namespace
+}  // namespace startile::test
