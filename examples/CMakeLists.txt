@@ -16,6 +16,7 @@ endfunction()
 add_example(gemm_own_arrays)
 add_example(cg_matrix_free)
 add_example(codelet)
+add_example(heat)
 add_example(recover_spectrum)
 add_example(stencil)
 

@@ -26,7 +26,12 @@ target_link_libraries(scalapack_peer PRIVATE startile_internal PkgConfig::OPENBL
 add_executable(stencil_peer peers/stencil.cpp)
 target_link_libraries(stencil_peer PRIVATE startile_internal MPI::MPI_CXX)
 
-add_custom_target(startile_peers DEPENDS placement scale stencil_example openblas_peer scalapack_peer stencil_peer)
+add_executable(heat_example ../examples/heat.cpp)
+target_link_libraries(heat_example PRIVATE startile startile_internal)
+add_executable(solved_again solved_again.cpp)
+target_link_libraries(solved_again PRIVATE startile startile_internal)
+
+add_custom_target(startile_peers DEPENDS placement scale stencil_example heat_example solved_again openblas_peer scalapack_peer stencil_peer)
 
 if(STARTILE_WITH_CUDA)
   add_executable(cuda_peer peers/cuda.cpp)

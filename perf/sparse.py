@@ -10,17 +10,21 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, Comparison, data_file, main, peer_seconds, run, startile
+from harness import BUILD, ROOT, Comparison, data_file, main, peer_seconds, run, startile
 
 ITERATIONS = 200
 LARGE = {"stencil": (100, "27-point matrix, 100³ rows"), "geometric": (10**6, "random geometric graph, a million rows")}
 
 
-def petsc(path: Path, layout: str, ranks: int, *arguments: int) -> dict[str, Any]:
+def with_petsc(script: str, ranks: int, *arguments: object) -> dict[str, Any]:
     """Its malloc gets huge pages, as Startile's arrays do."""
     module = sorted(Path("/usr/lib/petscdir").glob("*/*-real/lib/python3/dist-packages"))[-1]
     settings = [f"PYTHONPATH={module}", "OPENBLAS_NUM_THREADS=1", "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"]
-    return run(["env", *settings, "/usr/bin/python3", ROOT / "perf/peers/petsc.py", path, layout, *arguments], ranks)
+    return run(["env", *settings, "/usr/bin/python3", "-B", ROOT / "perf/peers" / script, *arguments], ranks)
+
+
+def petsc(path: Path, layout: str, ranks: int, *arguments: int) -> dict[str, Any]:
+    return with_petsc("petsc.py", ranks, path, layout, *arguments)
 
 
 @cache
@@ -90,6 +94,36 @@ def bandwidth(kind: str) -> Comparison:
     return Comparison(f"{LARGE[kind][1]}, bytes moved", peer, ours, theirs, None, ceiling=True, unit="GB/s")
 
 
+def heat(edge: int, ranks: int) -> Comparison:
+    subprocess.run([ROOT / "scripts" / "install-packages", "peers"], check=True)
+    problem = (edge, 200, 2)
+    reports = [(with_petsc("petsc_heat.py", 2, layout, *problem), layout) for layout in ("aij", "sbaij")]
+    expected, layout = min(reports, key=lambda entry: float(entry[0]["seconds"]))
+
+    def ours() -> float:
+        report = run([BUILD / "perf" / "heat_example", *problem], ranks)
+        if abs(report["norm"] / expected["norm"] - 1) > 1e-6:
+            raise SystemExit(f"the answers differ: {report} against {expected}")
+        return float(report["seconds"])
+
+    return Comparison(
+        f"200 heat steps, {edge}² rows, {ranks} rank{'s' * (ranks > 1)}",
+        f"PETSc {expected['version']}, {layout.upper()}, 2 ranks, one KSP",
+        ours,
+        lambda: float(with_petsc("petsc_heat.py", 2, layout, *problem)["seconds"]),
+        1.3,
+    )
+
+
+def solved_again(ranks: int) -> Comparison:
+    def milliseconds(step: str) -> float:
+        return float(1e3 * run([BUILD / "perf" / "solved_again", data_file("stencil", 100, ".npz")], ranks)[step])
+
+    work = f"{LARGE['stencil'][1]}, a solve whose x is right, {ranks} rank{'s' * (ranks > 1)}"
+    ours, theirs = partial(milliseconds, "solve"), partial(milliseconds, "product")
+    return Comparison(work, "one `multiply`", ours, theirs, 4, ceiling=True, unit="ms")
+
+
 if __name__ == "__main__":
     main(
         __doc__,
@@ -98,6 +132,10 @@ if __name__ == "__main__":
             "stencil-ranks": partial(per_iteration, "stencil", 2, 1.2),
             "geometric": partial(per_iteration, "geometric", 1, 1.1),
             "geometric-ranks": partial(per_iteration, "geometric", 2, 1.1),
+            "heat": partial(heat, 512, 1),
+            "heat-ranks": partial(heat, 512, 2),
+            "solved-again": partial(solved_again, 1),
+            "solved-again-ranks": partial(solved_again, 2),
             "bcsstk14": partial(to_solution, "bcsstk14"),
             "bcsstk18": partial(to_solution, "bcsstk18"),
             **{f"{kind}-set-up": partial(set_up, kind) for kind in LARGE},
