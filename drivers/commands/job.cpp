@@ -92,6 +92,18 @@ void expect_kernels(Checkpoint& checkpoint, ScalarType type) {
   checkpoint.expect("impl", selections.empty() ? "default" : format_list(selections));
 }
 
+/// Has a resumed run use the CPU kernels that began it, whatever the defaults are now. A GPU promises no bits.
+void keep_default_kernels(Checkpoint& checkpoint, const Runtime& runtime, ScalarType type) {
+  for (const auto& [name, codelet] : all_codelets()) {
+    const std::vector<const Implementation*>& on_cpu = codelet->choice(type).cpu;
+    if (codelet->selected() != nullptr || codelet->automatic() || on_cpu.empty()) continue;
+    // Where a checkpoint does not say, gemm was OpenBLAS's.
+    const std::string usual = on_cpu.front()->name;
+    const std::string first = checkpoint.inherit("kernel." + name, usual, name == "gemm" ? "openblas" : usual);
+    if (first != usual && runtime.cuda_workers() == 0) select_implementation(runtime, name, first);
+  }
+}
+
 struct DiskTraffic {
   Index read = 0;
   Index written = 0;
@@ -217,7 +229,10 @@ ScalarType Job::choose_type(std::initializer_list<const Operand*> operands, bool
   if (type_ && needs_complex && !has_imaginary_part(*type_)) refuse("a complex factor needs --type c64 or c128");
   if (!type_) type_ = widest(of_files.value_or(ScalarType::f64), needs_complex ? ScalarType::c64 : ScalarType::f32);
   check_selections(*type_);
-  if (checkpoint_) expect_kernels(*checkpoint_, *type_);
+  if (checkpoint_) {
+    expect_kernels(*checkpoint_, *type_);
+    keep_default_kernels(*checkpoint_, runtime_, *type_);
+  }
   report_.field("type", std::string(name_of(*type_)));
   return *type_;
 }

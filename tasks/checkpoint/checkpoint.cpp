@@ -44,6 +44,10 @@ std::optional<Index> Checkpoint::recorded(const std::string& name) const {
   return std::strtoll(found_->problem.at(name).c_str(), nullptr, 10);
 }
 
+std::string Checkpoint::inherit(const std::string& name, const std::string& otherwise, const std::string& if_missing) {
+  return problem_[name] = !found_ ? otherwise : found_->problem.contains(name) ? found_->problem.at(name) : if_missing;
+}
+
 void Checkpoint::expect(const std::string& name, const std::string& value) {
   problem_[name] = value;
   if (!found_) return;

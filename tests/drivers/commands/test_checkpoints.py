@@ -202,6 +202,23 @@ def test_one_changed_entry_of_a_sparse_file_is_another_problem(startile, command
     assert "is of another problem: its A is" in startile.error(*job)
 
 
+def rewrite_header(path, old, new):
+    first, rest = path.read_bytes().split(b"\n", 1)
+    length = int(first.split()[3])
+    header = rest[:length].replace(old, new)
+    start = b"startile checkpoint 1 %016d" % len(header)
+    path.write_bytes(start + b" %08x\n" % zlib.crc32(start + header) + header + rest[length:])
+
+
+def test_a_resumed_run_keeps_the_default_kernels_of_the_first(startile):
+    startile.run(*SMALL, *ALWAYS)
+    assert b"problem kernel.gemm openblas\n" in checkpoints()[-1].read_bytes()
+    rewrite_header(checkpoints()[-1], b"kernel.symv simd\n", b"kernel.symv reference\n")
+    for _ in range(2):
+        report = startile.report(*SMALL, *ALWAYS)
+        assert report["resumed_from"] > 0 and list(report["implementations"]["symv"]) == ["reference"]
+
+
 def test_a_later_version_is_refused(startile):
     os.mkdir("saved")
     start = b"startile checkpoint 2 %016d" % 3
