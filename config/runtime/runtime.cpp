@@ -1,5 +1,6 @@
 #include "startile/config/runtime.hpp"
 
+#include "config/message.hpp"
 #include "config/runtime/context.hpp"
 #include "config/runtime/mpi_session.hpp"
 
@@ -10,16 +11,39 @@ Runtime::Runtime(const Settings& settings) {
   context_ = std::make_shared<detail::Context>(settings);
 }
 
-int Runtime::rank() const { return context_->rank(); }
+int Runtime::rank() const { return context()->rank(); }
 
-int Runtime::ranks() const { return context_->ranks(); }
+int Runtime::ranks() const { return context()->ranks(); }
 
-int Runtime::cpu_workers() const { return context_->cpu_workers(); }
+int Runtime::cpu_workers() const { return context()->cpu_workers(); }
 
-int Runtime::cuda_workers() const { return context_->cuda_workers(); }
+int Runtime::cuda_workers() const { return context()->cuda_workers(); }
 
-std::string Runtime::scheduler() const { return context_->starpu().scheduler(); }
+std::string Runtime::scheduler() const { return context()->starpu().scheduler(); }
 
-void Runtime::wait() const { context_->wait(); }
+void Runtime::wait() const { context()->wait(); }
+
+const std::shared_ptr<detail::Context>& Runtime::context() const {
+  if (!context_) detail::refuse("this Runtime has been closed");
+  return context_;
+}
+
+void Runtime::close() {
+  const detail::Communicator world(context()->world().get());
+  std::exception_ptr error;
+  try {
+    wait();
+  } catch (const Error&) {
+    error = std::current_exception();
+  }
+  const bool is_in_use = world.any(context_.use_count() > 1);
+  if (!is_in_use) {
+    if (!error) detail::Tracing::keep_losses();
+    context_.reset();
+  }
+  if (error) std::rethrow_exception(error);
+  if (is_in_use) detail::refuse("a Runtime cannot close while one of its matrices, solvers or copies exists");
+  world.together(detail::Tracing::throw_loss);
+}
 
 }  // namespace startile

@@ -142,6 +142,7 @@ Tracing::~Tracing() {
 void Tracing::keep_losses() { keeps_lost_trace = true; }
 
 void Tracing::throw_loss() {
+  keeps_lost_trace = false;
   if (!lost_trace.empty()) throw SystemError(std::exchange(lost_trace, {}));
 }
 

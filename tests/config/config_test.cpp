@@ -88,6 +88,21 @@ TEST(Runtime, OnlyOneAtATime) {
   EXPECT_THAT([] { const Runtime second; }, throws("only one Runtime"));
 }
 
+void throw_in_a_task(const NoArguments& /*none*/, Out<double> /*tile*/) { throw std::runtime_error("no licence"); }
+
+TEST(Runtime, ClosesOnceItsMatricesAreGoneAndThrowsWhatIsLeft) {
+  stop_runtime();
+  Runtime own;
+  {
+    Matrix<double> x(own, 1, 1);
+    EXPECT_THAT([&] { own.close(); }, throws("while one of its matrices"));
+    Codelet("test_closing", throw_in_a_task).submit({}, x.tile(0));
+  }
+  EXPECT_THAT([&] { own.close(); }, throws<SystemError>("no licence"));
+  EXPECT_THAT([&] { own.wait(); }, throws("has been closed"));
+  Runtime().close();
+}
+
 TEST(Runtime, ListsSchedulersForAnUnknownOne) {
   stop_runtime();
   EXPECT_THAT([] { const Runtime misspelt({.scheduler = "dmad"}); }, throws("dmda"));

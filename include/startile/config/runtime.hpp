@@ -48,7 +48,11 @@ class Runtime {
   /// Collective. Returns when every rank's tasks have ended, and throws the first error that one of them met.
   void wait() const;
 
-  [[nodiscard]] const std::shared_ptr<detail::Context>& context() const { return context_; }
+  /// Collective. Ends it now, and throws what a destructor cannot: a task's error, or that the trace is not whole.
+  /// Throws InputError, and stays open, if a matrix, a solver or a copy of it still exists. Later calls throw too.
+  void close();
+
+  [[nodiscard]] const std::shared_ptr<detail::Context>& context() const;
 
  private:
   std::shared_ptr<detail::Context> context_;
