@@ -109,7 +109,7 @@ class CholeskyRun {
 
   /// Returns the row of a bad pivot.
   std::optional<Index> factor_and_solve() {
-    CholeskyProgress progress;
+    SweepProgress progress;
     std::optional<Index> bad;
     const auto operation = [&] {
       bad = factor_cholesky(a_, job_.checkpoint(), progress);

@@ -117,6 +117,7 @@ class CheckpointScope {
   void keep(const std::string& name, Matrix<T>& matrix, const std::function<bool(Index, Index)>& is_stored = {}) {
     keep_tiles(name, matrix.tiles(), is_stored);
   }
+  void keep_tiles(const std::string& name, TileStore& tiles, std::function<bool(Index, Index)> is_stored);
 
  private:
   template <class Number>
@@ -131,7 +132,6 @@ class CheckpointScope {
   static std::vector<long double> numbers_in(const std::string& text);
   void keep_text(const std::string& name, std::function<std::string()> text,
                  const std::function<void(const std::string&)>& restore);
-  void keep_tiles(const std::string& name, TileStore& tiles, std::function<bool(Index, Index)> is_stored);
 
   Checkpoint* checkpoint_;
   std::string level_;

@@ -1,0 +1,63 @@
+// The loop that dense products, triangular solves and factorisations share.
+//
+// Step k finishes a panel of the result, and then updates tiles (i, j) with left(i, k) times right(k, j). An algorithm
+// gives the tasks. The sweep cuts the work into blocks that fit in memory, leaves out other ranks' tasks and what a
+// checkpoint supplied, runs the next panel early, and drops copies of the factors after their last use.
+#pragma once
+
+#include <functional>
+
+#include "tasks/dense/blocking.hpp"
+
+namespace startile::detail {
+
+class SweepMonitor;
+
+/// All calls are collective.
+class Sweep {
+ public:
+  enum Shape {
+    /// No panel; every step updates every tile.
+    product,
+    /// The panel is column k from the diagonal down, and the update the lower triangle to its right.
+    lower_triangle,
+    /// The panel is row k, and the update the rows below it.
+    forward,
+    /// The same from the last row up.
+    backward
+  };
+  using Factor = std::function<TileId(Index, Index)>;
+  using TileTask = std::function<void(Index i, Index j)>;
+
+  /// There is a step for each tile of `inner`.
+  Sweep(Shape shape, TileStore& result, Axis inner, Factor left, Factor right, SweepMonitor* monitor = nullptr);
+
+  /// Calls step(k) for each step of each block, until the monitor says to stop. A step calls the functions below.
+  void run(const std::function<void(Index k)>& step);
+
+  /// Calls task(i, j) for the panel's tiles in the current block, in order.
+  void panel(const TileTask& task);
+  /// The same for the update. The task must run on the owner of tile (i, j), and read only its two factors.
+  void update(const TileTask& task) { update(task, true); }
+  /// For tasks that run elsewhere: every rank then sees them all.
+  void update_everywhere(const TileTask& task) { update(task, false); }
+
+ private:
+  /// Returns whether to go on.
+  bool run_block(const std::function<void(Index)>& step, bool is_whole, TracedIteration& iteration);
+  void update(const TileTask& task, bool prunes);
+  void submit(const TileTask& task, Index i, Index j, int priority);
+  void drop_factors(Index k) const;
+
+  Shape shape_;
+  TileStore& result_;
+  Axis inner_;
+  Factor left_;
+  Factor right_;
+  SweepMonitor* monitor_;
+  TileRange rows_{};
+  TileRange cols_{};
+  Index k_ = 0;
+};
+
+}  // namespace startile::detail

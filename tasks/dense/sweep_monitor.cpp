@@ -1,0 +1,69 @@
+#include "tasks/dense/sweep_monitor.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "config/message.hpp"
+
+namespace startile::detail {
+
+SweepMonitor::SweepMonitor(TileStore& a, Checkpoint* checkpoint, const std::string& level, SweepProgress& progress)
+    : context_(a.context()), checkpoint_(checkpoint), progress_(progress), scope_(checkpoint, level) {
+  const Index count = a.rows().count();
+  progress.all = count * (count + 1) * (count + 2) / 6;
+  progress.submitted = progress.resumed = progress.resumed_steps = 0;
+  if (checkpoint == nullptr) return;
+  done_.resize(count * (count + 1) / 2);
+  scope_.keep("done", done_);
+  if (std::ssize(done_) != count * (count + 1) / 2) refuse("the checkpoint does not fit this run's tiles");
+  scope_.keep_tiles("a", a, [this](Index i, Index j) { return i >= j && done(i, j) > 0; });
+  progress.submitted = progress.resumed = std::accumulate(done_.begin(), done_.end(), Index{0});
+  Index& steps = progress.resumed_steps;
+  while (steps < count && done(count - 1, steps) > steps) ++steps;
+}
+
+std::function<void(Index)> SweepMonitor::failure_handler() const {
+  return [first = first_failure_](Index row) {
+    for (Index known = *first; row < known && !first->compare_exchange_weak(known, row);) continue;
+  };
+}
+
+bool SweepMonitor::takes(Index k, Index i, Index j) {
+  if (counts_tiles() && std::exchange(done(i, j), std::max<Index>(done(i, j), k + 1)) > k) return false;
+  ++progress_.submitted;
+  return true;
+}
+
+// It keeps submission within a few steps of the workers, so that a failure or a signal is heard of soon.
+bool SweepMonitor::end_step() {
+  Window& pending = context_.pending();
+  const Index recent = pending.entered() - step_starts_.front();
+  pending.throttle(recent, recent);
+  std::shift_left(step_starts_.begin(), step_starts_.end(), 1);
+  step_starts_.back() = pending.entered();
+  const bool lost = context_.scratch() != nullptr && context_.scratch()->has_failed();
+  if (context_.world().patient_max(*first_failure_ != no_failure || lost ? 1 : 0) != 0) return false;
+  return progress_.submitted == saved_ || save_if_due();
+}
+
+bool SweepMonitor::save_if_due() {
+  if (checkpoint_ == nullptr || !checkpoint_->is_due()) return true;
+  if (first_failure()) return false;
+  checkpoint_->save();
+  saved_ = progress_.submitted;
+  return true;
+}
+
+std::optional<Index> SweepMonitor::first_failure() {
+  context_.wait();
+  const Index first = context_.world().min(first_failure_->load());
+  return first != no_failure ? std::optional(first) : std::nullopt;
+}
+
+std::optional<Index> SweepMonitor::finish() {
+  const std::optional<Index> failure = first_failure();
+  if (!failure) save_if_due();  // a signal may have come during the last steps
+  return failure;
+}
+
+}  // namespace startile::detail
