@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -145,6 +146,20 @@ def test_the_examples_run_on_the_installed_package(examples, installed, example,
     ours = [path for name, path in libraries_of(examples / example).items() if name.startswith("libstar")]
     assert len(ours) == 3 and all(installed in path.parents for path in ours)
     launch(examples / example, ranks=ranks)
+
+
+@pytest.mark.parametrize("release", ["e456ba8"])
+def test_the_examples_of_a_release_build_and_run_unchanged(installed, tmp_path, release):
+    archive = ["git", "-C", ROOT, "archive", "--output", tmp_path / "old.tar", release, "examples"]
+    if not shutil.which("git") or subprocess.run(archive, capture_output=True, timeout=60).returncode != 0:
+        pytest.skip("this copy of the source lacks the history")
+    run("tar", "-xf", "old.tar", cwd=tmp_path)
+    configure(tmp_path / "examples", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={installed}")
+    cmake("--build", tmp_path / "build")
+    programs = re.findall(r"^add_example\((\w+)\)", (tmp_path / "examples/CMakeLists.txt").read_text(), re.MULTILINE)
+    assert len(programs) >= 5
+    for program in programs:
+        launch(tmp_path / "build" / program, cwd=tmp_path)
 
 
 def test_the_blis_plugin_serves_the_installed_command(examples, installed, tmp_path):
