@@ -6,10 +6,13 @@ from stand_in import OnStandIn, needs_cuda
 pytestmark = [needs_cuda, pytest.mark.usefixtures("startile")]
 
 
-# One set-up: on two cores, its thousands of waits take minutes once several CUDA workers poll.
-def test_every_cuda_implementation_passes():
-    gpu = OnStandIn(memory=4)  # the samples shrink to fit, and a core could not time larger ones soon
-    report = gpu.report("info", "--verify", timeout=280)
+@pytest.mark.parametrize(
+    "gpus, cpus, ranks", [(1, "", 1), (2, "1", 1), (2, "", 2)], ids=["one GPU", "two beside a CPU worker", "two ranks"]
+)
+def test_every_cuda_implementation_passes(gpus, cpus, ranks):
+    gpu = OnStandIn(gpus=gpus, memory=4)  # too small for the samples, which shrink; a core would take long on those
+    env = {"STARPU_NCPU": cpus, "MPIEXEC_TIMEOUT": "190"}
+    report = gpu.report("info", "--verify", ranks=ranks, env=env, timeout=200)
     on_gpu = [record for record in report["verification"] if record["device"] == "cuda"]
-    assert {record["status"] for record in on_gpu} == {"passed"}
+    assert {record["status"] for record in on_gpu} == {"passed"} and report["cuda_workers"] == gpus
     assert {"gemm", "potrf", "spmv", "relax", "small_cgls"} <= {record["codelet"] for record in on_gpu}

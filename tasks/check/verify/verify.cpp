@@ -1,5 +1,6 @@
 #include "tasks/check/verify/verify.hpp"
 
+#include <bit>
 #include <chrono>
 
 #include "codelets/registry/registry.hpp"
@@ -49,9 +50,12 @@ Trial trial_of(const Runtime& runtime, const AnyCodelet& codelet, ScalarType typ
 
 /// n, or less if the device has no room for a sample of that size.
 int size_that_fits(const Trial& trial, Device device, int n) {
-  if (device == Device::cpu) return n;
-  while (n > 1 && 4 * trial.set_up(n, 0, 0)->bytes > gpu_capacity()) n /= 2;
-  return n;
+  constexpr double room_for_any = 16e9;
+  if (device == Device::cpu || gpu_capacity() >= room_for_any) return n;
+  // From below, since a large sample takes long to make.
+  int divisor = static_cast<int>(std::bit_floor(static_cast<unsigned>(n)));
+  while (divisor > 1 && 4 * trial.set_up(n / (divisor / 2), 0, 0)->bytes <= gpu_capacity()) divisor /= 2;
+  return n / divisor;
 }
 
 /// ‖found − expected‖ / ‖expected‖; infinite if either is not finite.
