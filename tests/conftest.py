@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import resource
 import subprocess
 import time
@@ -15,6 +16,8 @@ ROOT = Path(__file__).resolve().parent.parent
 COMMAND = os.environ.get("STARTILE_COMMAND", str(ROOT / "build" / "startile"))
 SAMPLE_PLUGIN = Path(COMMAND).parent / "tests" / "libsample_plugin.so"
 TIME_LIMIT = 60
+# What Open MPI 5's launcher says when a rank exits with an error, however quiet it is told to be.
+LAUNCHERS_NOTE = re.compile(r"-{70,}\n(?:Primary job|prterun).*?-{70,}\n|\[\S+\] PMIX ERROR.*?\n", re.DOTALL)
 
 
 def wait_until(condition, process):
@@ -52,6 +55,7 @@ class Startile:
             preexec_fn=apply_limits,
             timeout=timeout,
         )
+        done.stderr = LAUNCHERS_NOTE.sub("", done.stderr)
         assert done.returncode == code, done.stdout + done.stderr
         return done
 

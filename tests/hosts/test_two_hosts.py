@@ -40,6 +40,7 @@ class TwoHosts(Startile):
         open_mpi |= {"OMPI_MCA_plm_rsh_agent": self.agent, "PRTE_MCA_plm_ssh_agent": self.agent}
         # Each host would put its rank on the machine's first core.
         open_mpi |= {"OMPI_MCA_hwloc_base_binding_policy": "none", "PRTE_MCA_hwloc_default_binding_policy": "none"}
+        open_mpi |= {"PRTE_MCA_rmaps_default_mapping_policy": "node"}
         mpich = {"HYDRA_LAUNCHER": "rsh", "HYDRA_LAUNCHER_EXEC": self.agent}
         mpich |= {"HYDRA_IFACE": "cable", "UCX_TLS": "tcp,self"}
         return super().environment(open_mpi | mpich | ON_CPUS | (extra or {}))
