@@ -1,6 +1,7 @@
 #include "config/runtime/mpi_session.hpp"
 
 #include <mpi.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -27,6 +28,13 @@ void finalise() {
   if (!finalised()) MPI_Finalize();
 }
 
+pid_t starter_of_mpi = 0;
+
+/// A forked child inherits this, and would wait for threads that it does not have.
+void finalise_at_exit() {
+  if (getpid() == starter_of_mpi) finalise();
+}
+
 }  // namespace
 
 void start_mpi() {
@@ -47,7 +55,8 @@ void start_mpi() {
       variables.set_default("OMPI_MCA_orte_create_session_dirs", "0");
     }
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &threading);
-    if (std::atexit(finalise) != 0) fail("cannot arrange for MPI to be finalised at exit");
+    starter_of_mpi = getpid();
+    if (std::atexit(finalise_at_exit) != 0) fail("cannot arrange for MPI to be finalised at exit");
   }
   if (threading < MPI_THREAD_MULTIPLE) refuse("Startile needs MPI initialised with MPI_THREAD_MULTIPLE");
 }
