@@ -103,7 +103,10 @@ ExchangePlan::ExchangePlan(const Communicator& world, const std::map<int, Index>
 MPI_Win allocate_window(const Communicator& ranks, Index bytes, int unit, void* memory) {
   MPI_Win window = MPI_WIN_NULL;
   MPI_Comm_set_errhandler(ranks.get(), MPI_ERRORS_RETURN);
-  const int status = MPI_Win_allocate(bytes, unit, MPI_INFO_NULL, ranks.get(), memory, &window);
+  // MPICH 4.0 misplaces the data of a window of 8 bytes, so each is whole cache lines.
+  constexpr Index line = 64;
+  const int status =
+      MPI_Win_allocate((bytes + line - 1) / line * line, unit, MPI_INFO_NULL, ranks.get(), memory, &window);
   MPI_Comm_set_errhandler(ranks.get(), MPI_ERRORS_ARE_FATAL);
   if (ranks.any(status != MPI_SUCCESS))
     fail("MPI cannot make a window on this transport; with Open MPI, see --mca osc");

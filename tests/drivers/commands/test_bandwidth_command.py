@@ -1,5 +1,6 @@
 import json
 import resource
+import subprocess
 
 import pytest
 
@@ -55,6 +56,8 @@ def test_a_wrong_sum_fails_and_has_no_figure(startile):
     [({"OMPI_MCA_osc": "^sm,rdma,ucx,pt2pt"}, "window"), ({"OMPI_MCA_osc_sm_backing_directory": "/proc"}, "free")],
 )
 def test_the_rest_is_measured_without_a_window(startile, env, cause):
+    if "HYDRA" in subprocess.check_output([startile.command(ranks=2)[0], "--version"], text=True, timeout=20):
+        pytest.skip("only Open MPI can be told to make no window")
     report = startile.report(*QUICK, "--sizes", "1K", ranks=2, env=NO_GPU | env)
     assert statuses(report) == {("starpu", "ok"), ("two_sided", "ok"), ("one_sided", "unavailable")}
     assert cause in report["rates"][2]["message"]

@@ -184,7 +184,8 @@ def test_a_damaged_recording_gets_one_message_and_no_results(startile, gemm_run,
 
 
 def test_a_conversion_that_cannot_be_written_leaves_nothing(startile, gemm_run):
-    limits, env = {resource.RLIMIT_FSIZE: 20_000}, {"OMPI_MCA_btl": "self"}  # MPI's shared memory is a file too
+    # MPI's shared memory is a file too.
+    limits, env = {resource.RLIMIT_FSIZE: 20_000}, {"OMPI_MCA_btl": "self", "UCX_TLS": "self"}
     assert "File size" in startile.error("trace", "run", code=1, limits=limits, env=env)
     assert sorted(Path("run").iterdir()) == raw_files("run")
 
