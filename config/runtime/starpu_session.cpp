@@ -24,6 +24,10 @@ std::string choose_scheduler(const Settings& settings, bool has_gpu) {
   if (!environment("STARPU_SCHED_LIB") && std::find(known.begin(), known.end(), name) == known.end()) {
     refuse("unknown scheduler {}; StarPU has {}", quote(name), format_list(known));
   }
+  // It gives a GPU only the tasks of StarPU's own examples, so those that need one would wait forever.
+  if (has_gpu && name == "modular-gemm") {
+    refuse("the scheduler {} cannot use a GPU; choose another, such as dmdas, or set STARPU_NCUDA=0", quote(name));
+  }
   return name;
 }
 

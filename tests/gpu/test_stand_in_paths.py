@@ -47,6 +47,16 @@ def test_a_task_too_large_for_the_device_runs_on_a_core():
     assert report["implementations"]["gemm"] == {"openblas": 1}
 
 
+def test_every_scheduler_ends_on_a_device_that_is_too_small():
+    gpu = OnStandIn(memory=1)
+    job = ("cholesky", "spd:480", "random:480x3", "--tile", 96, "--check")
+    for name in gpu.error("info", env={"STARPU_SCHED": "none"}).split("StarPU has ")[1].split(", "):
+        if name == "modular-gemm":
+            assert "cannot use a GPU" in gpu.error(*job, env={"STARPU_SCHED": name})
+        else:
+            assert gpu.report(*job, env={"STARPU_SCHED": name})["scheduler"] == name and gpu.calls["gemm"] > 0
+
+
 def test_the_readmes_solve_ends_under_its_small_cap():
     assert OnStandIn(memory=4096).report("cholesky", "spd:2048", "--memory", "16M", "--check")["status"] == "ok"
 
