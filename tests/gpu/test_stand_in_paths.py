@@ -48,9 +48,10 @@ def test_a_task_too_large_for_the_device_runs_on_a_core():
 
 
 def test_every_scheduler_ends_on_a_device_that_is_too_small():
-    gpu = OnStandIn(memory=1)
-    job = ("cholesky", "spd:480", "random:480x3", "--tile", 96, "--check")
-    for name in gpu.error("info", env={"STARPU_SCHED": "none"}).split("StarPU has ")[1].split(", "):
+    gpu = OnStandIn(memory=2)
+    job = ("cholesky", "spd:700", "random:700x3", "--tile", 100, "--check")
+    listed = gpu.run("info", env={"STARPU_SCHED": "none"}, code=2).stderr.split("StarPU has ")[1]
+    for name in listed.strip().split(", "):
         if name == "modular-gemm":
             assert "cannot use a GPU" in gpu.error(*job, env={"STARPU_SCHED": name})
         else:
