@@ -85,5 +85,31 @@ TEST(UsersOperator, ThatThrowsOnOneRankThrowsOnAllAndSpoilsNoLaterSolve) {
   }
 }
 
+void scale_entry(const NoArguments& /*none*/, In<double> factor, In<double> x, Out<double> y) { *y = *factor * *x; }
+
+/// A diagonal that is stored one row further on, so that other ranks keep copies of its tiles.
+class ShiftedDiagonal : public Operator<double> {
+ public:
+  void apply(const Matrix<double>& x, Matrix<double>& y) override {
+    if (std::exchange(fails_, false)) throw std::runtime_error("no licence");
+    for (Index i = 0; i < x.rows(); ++i) codelet_.submit({}, entries_.tile(i + 1), x.tile(i), y.tile(i));
+  }
+
+ private:
+  bool fails_ = runtime().rank() == 0;
+  Codelet<NoArguments, In<double>, In<double>, Out<double>> codelet_{"test_scale_entry", scale_entry};
+  const Matrix<double> entries_ = column({0, 1, 2, 4, 8}).as<double>({1, {runtime().ranks(), 1}});
+};
+
+TEST(UsersOperator, ThatThrowsLeavesNoFalseCopyOfATile) {
+  const Layout by_rows{1, {runtime().ranks(), 1}};
+  const Matrix<double> b = Plain(4, 1, 8).as<double>(by_rows);
+  Matrix<double> x(runtime(), 4, 1, by_rows);
+  ShiftedDiagonal a;
+  EXPECT_THAT([&] { cg(a, b, x); }, throws<std::runtime_error>("no licence"));
+  EXPECT_EQ(cg(a, b, x).status, Status::converged);
+  EXPECT_TRUE(is_near(Plain(x), column({8, 4, 2, 1}), 1e-8));
+}
+
 }  // namespace
 }  // namespace startile::test
