@@ -8,6 +8,7 @@
 #include "codelets/registry/registry.hpp"
 #include "codelets/vector/dot.hpp"
 #include "config/message.hpp"
+#include "startile/tasks/vectors.hpp"
 #include "tasks/hpcg/multigrid.hpp"
 #include "tasks/krylov/cg_cycle.hpp"
 #include "tasks/submit/transport_queue.hpp"
@@ -53,16 +54,6 @@ PointOrder order_for(const Context& context, const HpcgGrid& grid, Smoothing smo
   const Index colours = grid.block_order(2 * workers).cuts[1] == 1 ? 2 : 4;
   const Index busy = std::min(workers, rows / least_rows / colours);
   return busy > 1 ? grid.block_order(colours * busy) : order;
-}
-
-/// (xᴴy, xᴴx).
-std::pair<double, double> dot_products(const Matrix<double>& x, const Matrix<double>& y) {
-  Reduction sums(x.tiles());
-  dot(x, y, sums);
-  const Tile<Totals> tile = sums.sum();
-  x.tiles().context().wait();
-  const Totals totals = tile.value();
-  return {totals[0], totals[1]};
 }
 
 /// Entries in [1, 2).
@@ -135,7 +126,7 @@ Hpcg::Outcome Hpcg::iterate(Problem& problem, Index iterations, double tolerance
   scale<double>(0, problem.x);
   problem.system.a->apply(problem.x, r);
   combine<double>(1, problem.b, -1, r);
-  const double initial = dot_products(r, r).first;
+  const double initial = dot(r, r);
   const CgLimits limits{tolerance * tolerance * initial, HUGE_VAL, iterations};
   const CgState last = run_cg_cycle<double>(
       problem.system, problem.variant, r, problem.x, limits, [](const CgState&) {}, nullptr);
@@ -176,11 +167,11 @@ void Hpcg::test_symmetry() {
   const Matrix<double> y = random_like(problem_->b, 1);
   const auto departure = [&](Operator<double>& map) {
     map.apply(y, problem_->x);
-    const auto [xy, xx] = dot_products(x, problem_->x);
+    const double xy = dot(x, problem_->x);
     map.apply(x, problem_->x);
-    const auto [yx, yy] = dot_products(y, problem_->x);
+    const double yx = dot(y, problem_->x);
     constexpr double norm_of_a = 2 * HpcgGrid::diagonal;
-    return std::abs(xy - yx) / (2 * xx * norm_of_a * yy * epsilon<double>);
+    return std::abs(xy - yx) / (2 * dot(x, x) * norm_of_a * dot(y, y) * epsilon<double>);
   };
   results_.spmv_asymmetry = departure(*problem_->system.a);
   results_.multigrid_asymmetry = departure(*problem_->system.preconditioner);
