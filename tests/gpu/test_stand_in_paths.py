@@ -37,6 +37,14 @@ def test_an_option_runs_on_the_gpu_and_passes_its_check(job):
     assert all(set(counts) <= on_gpu for counts in report["implementations"].values())
 
 
+@pytest.mark.parametrize("gpus, ranks", [(1, 1), (2, 1), (2, 2)])
+def test_the_functions_that_no_command_calls_pass_their_tests_on_the_gpu(gpus, ranks):
+    suites = ["Solver.*", "ReusedSolver/1.*", "UsersOperator.*", "Arithmetic/3.*", "SparseMultiply/1.*"]
+    gpu = OnStandIn(FOLDER.parent / "library_tests", gpus=gpus)
+    printed = gpu.run("--gtest_filter=" + ":".join(suites), ranks=ranks).stdout
+    assert all(suite[:-1] in printed for suite in suites) and gpu.calls["launch"] > 0
+
+
 def test_a_bad_pivot_has_the_row_that_it_has_on_a_cpu():
     np.save("a.npy", np.diag([1.0, 2, 3, 4, -1, 5]))
     assert OnStandIn().report("cholesky", "a.npy", "--tile", 3, code=3)["pivot"] == 5
