@@ -6,7 +6,7 @@
 
 namespace startile::detail {
 
-enum class CgEnding {
+enum class Ending {
   none,
   reached_target,
   out_of_iterations,
@@ -24,7 +24,7 @@ struct CgState {
   double alpha = 0;
   double beta = 0;
   Index iterations = 0;
-  CgEnding ending = CgEnding::none;
+  Ending ending = Ending::none;
   /// The iteration has ended and x has had its last update: tasks that were submitted ahead do nothing.
   bool frozen = false;
   /// The larger of the weighted rᴴD⁻¹r and rᴴD⁻²r.
@@ -33,7 +33,7 @@ struct CgState {
   double curvature = 0;
 };
 
-struct CgLimits {
+struct CycleLimits {
   double squared_target = 0;
   double squared_divergence = 0;
   Index iterations = 0;
@@ -48,7 +48,7 @@ struct CgLimits {
 
 /// Where a cycle starts and what the solve wants, as norms of the residual.
 template <class Length>
-struct CgAim {
+struct CycleAim {
   Length from;
   Length target;
   /// What rounding leaves of the normal equations' residual. Below it, CG on singular ones would drift away.
@@ -57,7 +57,7 @@ struct CgAim {
 
   /// For a cycle on the residual over sigma. A later one aims low enough to show whether the true residual still
   /// follows, and no lower.
-  [[nodiscard]] STARTILE_HOST_DEVICE CgLimits limits(Length sigma, Index iterations, bool first, bool coast) const {
+  [[nodiscard]] STARTILE_HOST_DEVICE CycleLimits limits(Length sigma, Index iterations, bool first, bool coast) const {
     const auto larger = [](Length a, Length b) { return a > b ? a : b; };
     const Length wish = coast   ? epsilon * epsilon * from
                         : first ? larger(target, epsilon * from)
@@ -79,7 +79,7 @@ enum class CgPhase {
 
 struct CgStepArguments {
   CgPhase phase;
-  CgLimits limits;
+  CycleLimits limits;
 };
 
 /// Advances the state by one phase. It is the same for every scalar type.
@@ -90,30 +90,30 @@ STARTILE_CODELET(cg_step, CgStep)
 /// Below this a dot product is losing its digits.
 inline constexpr double cg_underflow = 1e-305;
 
-STARTILE_HOST_DEVICE inline bool is_coasting(const CgState& state, const CgLimits& limits) {
+STARTILE_HOST_DEVICE inline bool is_coasting(const CgState& state, const CycleLimits& limits) {
   return limits.coast && (state.squared_residual <= limits.squared_target || magnitude(state.rho) < cg_underflow);
 }
 
-STARTILE_HOST_DEVICE inline void choose_length(CgState& state, const CgLimits& limits, double curvature) {
-  if (state.ending == CgEnding::none) {
+STARTILE_HOST_DEVICE inline void choose_length(CgState& state, const CycleLimits& limits, double curvature) {
+  if (state.ending == Ending::none) {
     if (is_coasting(state, limits)) {
       state.alpha = 0;
     } else if (curvature <= 0) {
-      state.ending = CgEnding::indefinite;
+      state.ending = Ending::indefinite;
       state.curvature = curvature;
     } else if (!is_finite(curvature) || (curvature < cg_underflow && state.iterations > 0)) {
-      state.ending = CgEnding::out_of_range;
+      state.ending = Ending::out_of_range;
     } else {
       state.alpha = state.rho / curvature;
     }
   }
-  state.frozen = state.ending != CgEnding::none;
+  state.frozen = state.ending != Ending::none;
   if (!state.frozen) ++state.iterations;
 }
 
-STARTILE_HOST_DEVICE inline void choose_turn(CgState& state, const CgLimits& limits, double rho,
+STARTILE_HOST_DEVICE inline void choose_turn(CgState& state, const CycleLimits& limits, double rho,
                                              double squared_residual) {
-  if (state.ending != CgEnding::none) return;
+  if (state.ending != Ending::none) return;
   const double previous_rho = state.rho;
   state.rho = rho;
   state.squared_residual = squared_residual;
@@ -121,23 +121,23 @@ STARTILE_HOST_DEVICE inline void choose_turn(CgState& state, const CgLimits& lim
   const bool is_last = state.iterations >= limits.iterations;  // rho may then lack its preconditioner
   state.beta = state.iterations == 0 || coasting || is_last ? 0 : rho / previous_rho;
   if (!is_finite(rho) || !is_finite(squared_residual)) {
-    state.ending = CgEnding::out_of_range;
+    state.ending = Ending::out_of_range;
   } else if (squared_residual <= limits.squared_target && state.squared_scaled <= limits.squared_target &&
              !limits.coast) {
-    state.ending = CgEnding::reached_target;
+    state.ending = Ending::reached_target;
   } else if (is_last) {
-    state.ending = CgEnding::out_of_iterations;
+    state.ending = Ending::out_of_iterations;
   } else if (squared_residual > limits.squared_divergence) {
-    state.ending = CgEnding::diverged;
+    state.ending = Ending::diverged;
   } else if (!coasting && (rho <= 0 || (rho < cg_underflow && state.iterations > 0))) {
-    state.ending = rho <= 0 ? CgEnding::bad_preconditioner : CgEnding::out_of_range;
+    state.ending = rho <= 0 ? Ending::bad_preconditioner : Ending::out_of_range;
   }
 }
 
 /// `totals` is a Totals, or an array of their values.
 template <class Sums>
 STARTILE_HOST_DEVICE void advance(const CgStepArguments& arguments, const Sums& totals, CgState& state) {
-  const CgLimits& limits = arguments.limits;
+  const CycleLimits& limits = arguments.limits;
   if (arguments.phase == CgPhase::measure || arguments.phase == CgPhase::measure_and_turn) {
     const double invariant = limits.invariant_weight != 0 ? limits.invariant_weight * totals[0] : 0;
     const double in_x = limits.weight_in_x != 0 ? limits.weight_in_x * totals[2] : 0;
@@ -149,9 +149,9 @@ STARTILE_HOST_DEVICE void advance(const CgStepArguments& arguments, const Sums& 
     choose_turn(state, limits, totals[0], totals[1]);
   } else if (arguments.phase == CgPhase::derived_length) {
     choose_length(state, limits, totals[2] - (state.beta != 0 ? state.beta * state.rho / state.alpha : 0));
-  } else if (arguments.phase == CgPhase::drift && state.ending == CgEnding::none && !limits.coast &&
+  } else if (arguments.phase == CgPhase::drift && state.ending == Ending::none && !limits.coast &&
              totals[0] > state.squared_residual / 100) {
-    state.ending = CgEnding::drifted;
+    state.ending = Ending::drifted;
     state.frozen = true;
   }
 }

@@ -71,22 +71,22 @@ STARTILE_HOST_DEVICE ColumnOutcome solve_small(Ops& ops, const SmallArguments& a
     residual = ops.dot(r, r);
     if (!(residual > 1 / safe && misfit < safe && residual < safe)) return {};
   }
-  const CgAim<double> aim{sqrt(residual), fmax(arguments.rtol * sqrt(at_zero), arguments.atol),
-                          arguments.noise * sqrt(misfit), eps};
+  const CycleAim<double> aim{sqrt(residual), fmax(arguments.rtol * sqrt(at_zero), arguments.atol),
+                             arguments.noise * sqrt(misfit), eps};
   if (!arguments.fixed && aim.from <= aim.target) {
     return {ColumnOutcome::converged, 0, sqrt(residual / at_zero), sqrt(misfit)};
   }
 
   const auto sigma = static_cast<R>(ldexp(1.0, ilogb(aim.from)));
-  const CgLimits limits = aim.limits(sigma, arguments.iterations, true, arguments.fixed);
+  const CycleLimits limits = aim.limits(sigma, arguments.iterations, true, arguments.fixed);
   ops.combine(0, x, 1 / sigma, r);
   CgState state;
-  while (state.ending == CgEnding::none) {
+  while (state.ending == Ending::none) {
     ops.combine(-static_cast<R>(state.alpha), q, 1, r);
     const double squares = ops.dot(r, r);
     choose_turn(state, limits, squares, squares);
     ops.direction(state, r, p, step);
-    if (state.ending != CgEnding::none) break;
+    if (state.ending != Ending::none) break;
     ops.normal(p, nullptr, q);
     if (damping != 0) ops.combine(damping, p, 1, q);
     choose_length(state, limits, ops.dot(p, q));
@@ -97,7 +97,7 @@ STARTILE_HOST_DEVICE ColumnOutcome solve_small(Ops& ops, const SmallArguments& a
   if (damping != 0) ops.combine(-damping, step, 1, r);
   residual = ops.dot(r, r);
   const double ending = !arguments.fixed && sqrt(residual) <= aim.target ? ColumnOutcome::converged
-                        : state.ending == CgEnding::out_of_iterations    ? ColumnOutcome::out_of_iterations
+                        : state.ending == Ending::out_of_iterations      ? ColumnOutcome::out_of_iterations
                                                                          : ColumnOutcome::stalled;
   const bool in_range = residual < safe && ops.dot(step, step) * scale * scale < safe;
   if (!in_range || (ending == ColumnOutcome::stalled && !arguments.settles)) return {};

@@ -88,7 +88,7 @@ class CholeskyRun {
   }
 
   std::optional<SolveResult> examine() {
-    if (Checkpoint* checkpoint = job_.checkpoint()) {
+    if (CheckpointStore* checkpoint = job_.checkpoint()) {
       checkpoint->expect("order", std::to_string(n_));
       checkpoint->expect("A", fingerprint(a_, true));
     }

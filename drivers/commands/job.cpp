@@ -82,7 +82,7 @@ Runtime start_runtime(const Options& options, ScopedEnvironment& variables) {
 }
 
 /// Another type or implementation would give other bits.
-void expect_kernels(Checkpoint& checkpoint, ScalarType type) {
+void expect_kernels(CheckpointStore& checkpoint, ScalarType type) {
   std::vector<std::string> selections;
   for (const auto& [name, codelet] : all_codelets()) {
     if (codelet->selected() != nullptr) selections.push_back(name + "=" + codelet->selected()->name);
@@ -93,7 +93,7 @@ void expect_kernels(Checkpoint& checkpoint, ScalarType type) {
 }
 
 /// Has a resumed run use the CPU kernels that began it, whatever the defaults are now. A GPU promises no bits.
-void keep_default_kernels(Checkpoint& checkpoint, const Runtime& runtime, ScalarType type) {
+void keep_default_kernels(CheckpointStore& checkpoint, const Runtime& runtime, ScalarType type) {
   for (const auto& [name, codelet] : all_codelets()) {
     const std::vector<const Implementation*>& on_cpu = codelet->choice(type).cpu;
     if (codelet->selected() != nullptr || codelet->automatic() || on_cpu.empty()) continue;

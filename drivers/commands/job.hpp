@@ -38,7 +38,7 @@ class Job {
   [[nodiscard]] Layout wished_layout() const { return layout_; }
 
   /// Null without --checkpoint.
-  [[nodiscard]] Checkpoint* checkpoint() { return checkpoint_ ? &*checkpoint_ : nullptr; }
+  [[nodiscard]] CheckpointStore* checkpoint() { return checkpoint_ ? &*checkpoint_ : nullptr; }
 
   /// Opens an operand. Each `stream` gives a generator other values.
   [[nodiscard]] Operand open(const std::string& name, std::uint32_t stream);
@@ -87,7 +87,7 @@ class Job {
   std::vector<std::string> sparse_operands_;
   ScopedEnvironment scheduler_variables_;
   Runtime runtime_;
-  std::optional<Checkpoint> checkpoint_;
+  std::optional<CheckpointStore> checkpoint_;
   Report report_;
   std::map<std::string, double> seconds_;
 };

@@ -65,7 +65,7 @@ SparseMatrix<T> SolverJob::load_sparse() {
     refuse("a sparse matrix is spread by rows over all ranks, so its grid is {}x1", grid.rows);
   }
   std::optional<SparseMatrix<T>> matrix;
-  Checkpoint* checkpoint = job.checkpoint();
+  CheckpointStore* checkpoint = job.checkpoint();
   const Index shares = checkpoint != nullptr ? checkpoint->recorded("shares").value_or(0) : 0;
   if (checkpoint != nullptr) checkpoint->expect("tile", std::to_string(wished.tile));
   job.phase("load", [&] { matrix.emplace(cut_into_blocks(a.load_rows<T>(), wished.tile, shares)); });
@@ -104,7 +104,7 @@ SolverJob::Vectors<T> SolverJob::load_vectors(const AnyMatrix& matrix) {
   if (job.checkpoint() == nullptr) return vectors;
 
   job.phase("setup", [&] {
-    Checkpoint& checkpoint = *job.checkpoint();
+    CheckpointStore& checkpoint = *job.checkpoint();
     const auto count = [](std::optional<Index> given) { return given ? std::to_string(*given) : "default"; };
     checkpoint.expect("rtol", format_scalar(relative_tolerance<T>(options)));
     checkpoint.expect("atol", format_scalar(options.atol));

@@ -22,7 +22,7 @@ void for_each_stored_run(Block<Byte> tile, std::size_t element_size, Move move) 
 
 }  // namespace
 
-Checkpoint::Checkpoint(std::shared_ptr<Context> context, const std::string& folder, double interval_seconds)
+CheckpointStore::CheckpointStore(std::shared_ptr<Context> context, const std::string& folder, double interval_seconds)
     : context_(std::move(context)), folder_(context_->world(), folder), interval_(interval_seconds) {
   const std::vector<Index> numbers = folder_.numbers();
   if (!numbers.empty()) next_number_ = numbers.front() + 1;
@@ -39,16 +39,17 @@ Checkpoint::Checkpoint(std::shared_ptr<Context> context, const std::string& fold
   }
 }
 
-std::optional<Index> Checkpoint::recorded(const std::string& name) const {
+std::optional<Index> CheckpointStore::recorded(const std::string& name) const {
   if (!found_ || !found_->problem.contains(name)) return std::nullopt;
   return std::strtoll(found_->problem.at(name).c_str(), nullptr, 10);
 }
 
-std::string Checkpoint::inherit(const std::string& name, const std::string& otherwise, const std::string& if_missing) {
+std::string CheckpointStore::inherit(const std::string& name, const std::string& otherwise,
+                                     const std::string& if_missing) {
   return problem_[name] = !found_ ? otherwise : found_->problem.contains(name) ? found_->problem.at(name) : if_missing;
 }
 
-void Checkpoint::expect(const std::string& name, const std::string& value) {
+void CheckpointStore::expect(const std::string& name, const std::string& value) {
   problem_[name] = value;
   if (!found_) return;
   const auto saved = found_->problem.find(name);
@@ -59,19 +60,19 @@ void Checkpoint::expect(const std::string& name, const std::string& value) {
       folder_.path(), name, saved != found_->problem.end() ? quote(saved->second) : "missing", quote(value));
 }
 
-bool Checkpoint::awaits(const std::string& level) const {
+bool CheckpointStore::awaits(const std::string& level) const {
   if (!found_ || resumed_levels_.contains(level)) return false;
   const auto first = found_->state.lower_bound(level + ".");
   return first != found_->state.end() && first->first.starts_with(level + ".");
 }
 
-bool Checkpoint::is_due() {
+bool CheckpointStore::is_due() {
   const bool asked = save_signal_.take() || std::chrono::steady_clock::now() - last_save_ >= interval_;
   wish_ = std::max(wish_, context_->world().patient_max(stop_signal_->take() ? stop : asked ? save_now : go_on));
   return wish_ != go_on;
 }
 
-void Checkpoint::save() {
+void CheckpointStore::save() {
   const bool stopping = std::exchange(wish_, go_on) == stop;
   context_->wait();
   try {
@@ -86,7 +87,7 @@ void Checkpoint::save() {
   if (stopping) throw Stopped(fmt::format("stopped by SIGTERM; the same command resumes from {}", folder_.path()));
 }
 
-void Checkpoint::write(const std::string& path) {
+void CheckpointStore::write(const std::string& path) {
   const Communicator& world = context_->world();
   CheckpointHeader header{problem_};
   for (const Value& value : values_) header.state[value.name] = value.text();
@@ -123,7 +124,7 @@ void Checkpoint::write(const std::string& path) {
   file.commit();
 }
 
-void Checkpoint::restore(const Array& array) const {
+void CheckpointStore::restore(const Array& array) const {
   const std::vector<Index> offsets = found_->offsets();
   TileStore& store = *array.tiles;
   for (const auto& [matrix, i, j, bytes, checksum] : found_->pieces) {
@@ -147,12 +148,12 @@ void Checkpoint::restore(const Array& array) const {
   context_->wait();
 }
 
-const std::string& Checkpoint::saved_text(const std::string& name) const {
+const std::string& CheckpointStore::saved_text(const std::string& name) const {
   if (!found_->state.contains(name)) refuse("the checkpoint in {} lacks {}", folder_.path(), name);
   return found_->state.at(name);
 }
 
-CheckpointScope::CheckpointScope(Checkpoint* checkpoint, std::string level)
+CheckpointScope::CheckpointScope(CheckpointStore* checkpoint, std::string level)
     : checkpoint_(checkpoint), level_(std::move(level)) {
   if (checkpoint_ == nullptr) return;
   resumes_ = checkpoint_->awaits(level_) && checkpoint_->resumed_levels_.insert(level_).second;

@@ -16,10 +16,10 @@
 namespace startile::detail {
 
 /// All calls are collective.
-class Checkpoint {
+class CheckpointStore {
  public:
   /// Finds the newest sound checkpoint in the folder, and warns of damaged ones.
-  Checkpoint(std::shared_ptr<Context> context, const std::string& folder, double interval_seconds);
+  CheckpointStore(std::shared_ptr<Context> context, const std::string& folder, double interval_seconds);
 
   /// What the checkpoint that was found says of its problem, as a number.
   [[nodiscard]] std::optional<Index> recorded(const std::string& name) const;
@@ -75,7 +75,7 @@ class Checkpoint {
 /// The variables of one level of an algorithm, which must outlive this object. Without a checkpoint it does nothing.
 class CheckpointScope {
  public:
-  CheckpointScope(Checkpoint* checkpoint, std::string level);
+  CheckpointScope(CheckpointStore* checkpoint, std::string level);
   CheckpointScope(const CheckpointScope&) = delete;
   CheckpointScope& operator=(const CheckpointScope&) = delete;
   ~CheckpointScope();
@@ -133,7 +133,7 @@ class CheckpointScope {
   void keep_text(const std::string& name, std::function<std::string()> text,
                  const std::function<void(const std::string&)>& restore);
 
-  Checkpoint* checkpoint_;
+  CheckpointStore* checkpoint_;
   std::string level_;
   bool resumes_ = false;
   std::size_t values_before_ = 0;

@@ -70,7 +70,7 @@ void check_square(const Matrix<T>& a) {
 }  // namespace
 
 template <Scalar T>
-std::optional<Index> factor_cholesky(Matrix<T>& a, Checkpoint* checkpoint, SweepProgress& progress) {
+std::optional<Index> factor_cholesky(Matrix<T>& a, CheckpointStore* checkpoint, SweepProgress& progress) {
   check_square(a);
   clear_upper_tiles(a.tiles());
   SweepMonitor monitor(a.tiles(), checkpoint, "cholesky", progress);
@@ -116,9 +116,9 @@ void cholesky_solve(const Matrix<T>& l, Matrix<T>& b) {
   detail::substitute(detail::Substitution::backward, l.tiles(), b.tiles());
 }
 
-#define INSTANTIATE(T)                                                                                            \
-  template std::optional<Index> detail::factor_cholesky(Matrix<T>&, detail::Checkpoint*, detail::SweepProgress&); \
-  template std::optional<Index> cholesky(Matrix<T>&);                                                             \
+#define INSTANTIATE(T)                                                                                                 \
+  template std::optional<Index> detail::factor_cholesky(Matrix<T>&, detail::CheckpointStore*, detail::SweepProgress&); \
+  template std::optional<Index> cholesky(Matrix<T>&);                                                                  \
   template void cholesky_solve(const Matrix<T>&, Matrix<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -7,7 +7,7 @@ namespace startile::detail {
 
 /// As startile::cholesky. The checkpoint may be null.
 template <Scalar T>
-std::optional<Index> factor_cholesky(Matrix<T>& a, Checkpoint* checkpoint, SweepProgress& progress);
+std::optional<Index> factor_cholesky(Matrix<T>& a, CheckpointStore* checkpoint, SweepProgress& progress);
 
 /// A tile edge that keeps all workers busy on a matrix of order n.
 Index cholesky_tile(const Runtime& runtime, Index n, std::size_t element_size);

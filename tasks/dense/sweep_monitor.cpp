@@ -7,7 +7,7 @@
 
 namespace startile::detail {
 
-SweepMonitor::SweepMonitor(TileStore& a, Checkpoint* checkpoint, const std::string& level, SweepProgress& progress)
+SweepMonitor::SweepMonitor(TileStore& a, CheckpointStore* checkpoint, const std::string& level, SweepProgress& progress)
     : context_(a.context()), checkpoint_(checkpoint), progress_(progress), scope_(checkpoint, level) {
   const Index count = a.rows().count();
   progress.all = count * (count + 1) * (count + 2) / 6;

@@ -23,7 +23,7 @@ struct SweepProgress {
 class SweepMonitor {
  public:
   /// Collective. Resumes if the checkpoint, which may be null, has a level of this name.
-  SweepMonitor(TileStore& a, Checkpoint* checkpoint, const std::string& level, SweepProgress& progress);
+  SweepMonitor(TileStore& a, CheckpointStore* checkpoint, const std::string& level, SweepProgress& progress);
 
   /// A task may call it with the row at which the factorisation failed, also after this object's end.
   [[nodiscard]] std::function<void(Index row)> failure_handler() const;
@@ -48,7 +48,7 @@ class SweepMonitor {
   std::optional<Index> first_failure();
 
   Context& context_;
-  Checkpoint* checkpoint_;
+  CheckpointStore* checkpoint_;
   SweepProgress& progress_;
   std::shared_ptr<std::atomic<Index>> first_failure_ = std::make_shared<std::atomic<Index>>(no_failure);
   std::vector<int> done_;

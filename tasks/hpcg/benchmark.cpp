@@ -127,7 +127,7 @@ Hpcg::Outcome Hpcg::iterate(Problem& problem, Index iterations, double tolerance
   problem.system.a->apply(problem.x, r);
   combine<double>(1, problem.b, -1, r);
   const double initial = dot(r, r);
-  const CgLimits limits{tolerance * tolerance * initial, HUGE_VAL, iterations};
+  const CycleLimits limits{tolerance * tolerance * initial, HUGE_VAL, iterations};
   const CgState last = run_cg_cycle<double>(
       problem.system, problem.variant, r, problem.x, limits, [](const CgState&) {}, nullptr);
   return {last.iterations, std::sqrt(last.squared_residual / initial)};

@@ -34,8 +34,8 @@ std::optional<LoneWorker> lone_worker(const System<T>& system, const TileStore& 
 template <Scalar T>
 class Cycle {
  public:
-  Cycle(const System<T>& system, Matrix<T>& r, Matrix<T>& x, const CgLimits& limits,
-        const std::function<void(const CgState&)>& report, Checkpoint* checkpoint)
+  Cycle(const System<T>& system, Matrix<T>& r, Matrix<T>& x, const CycleLimits& limits,
+        const std::function<void(const CgState&)>& report, CheckpointStore* checkpoint)
       : system_(system),
         r_(r),
         x_(x),
@@ -217,9 +217,9 @@ class Cycle {
   const System<T>& system_;
   Matrix<T>& r_;
   Matrix<T>& x_;
-  CgLimits limits_;
+  CycleLimits limits_;
   const std::function<void(const CgState&)>& report_;
-  Checkpoint* checkpoint_;
+  CheckpointStore* checkpoint_;
   Index directions_ = 0;
   int within_period_ = 0;  // of the pipelined form
   std::deque<Matrix<T>> vectors_;
@@ -232,16 +232,16 @@ class Cycle {
 }  // namespace
 
 template <Scalar T>
-CgState run_cg_cycle(const System<T>& system, CgVariant variant, Matrix<T>& r, Matrix<T>& x, const CgLimits& limits,
-                     const std::function<void(const CgState&)>& report, Checkpoint* checkpoint) {
+CgState run_cg_cycle(const System<T>& system, CgVariant variant, Matrix<T>& r, Matrix<T>& x, const CycleLimits& limits,
+                     const std::function<void(const CgState&)>& report, CheckpointStore* checkpoint) {
   Cycle<T> cycle(system, r, x, limits, report, checkpoint);
   if (variant == CgVariant::single_reduction) return cycle.single_reduction();
   return variant == CgVariant::pipelined ? cycle.pipelined() : cycle.classic();
 }
 
-#define INSTANTIATE(T)                                                                                \
-  template CgState run_cg_cycle(const System<T>&, CgVariant, Matrix<T>&, Matrix<T>&, const CgLimits&, \
-                                const std::function<void(const CgState&)>&, Checkpoint*);
+#define INSTANTIATE(T)                                                                                   \
+  template CgState run_cg_cycle(const System<T>&, CgVariant, Matrix<T>&, Matrix<T>&, const CycleLimits&, \
+                                const std::function<void(const CgState&)>&, CheckpointStore*);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

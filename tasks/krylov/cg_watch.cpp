@@ -13,7 +13,7 @@ using Report = std::function<void(const CgState&)>;
 /// Has checkpoints hold the state, as rank `source` has it.
 class CheckpointedState {
  public:
-  CheckpointedState(const Tile<CgState>& state, int source, Checkpoint* checkpoint)
+  CheckpointedState(const Tile<CgState>& state, int source, CheckpointStore* checkpoint)
       : state_(state), source_(source), checkpoint_(checkpoint), scope_(checkpoint, "step") {
     scope_.keep("rho", copy_.rho);
     scope_.keep("squared_residual", copy_.squared_residual);
@@ -42,7 +42,7 @@ class CheckpointedState {
  private:
   Tile<CgState> state_;
   int source_;
-  Checkpoint* checkpoint_;
+  CheckpointStore* checkpoint_;
   CgState copy_;
   CheckpointScope scope_;
 };
@@ -59,11 +59,11 @@ CgState iterate_ahead(const Tile<CgState>& state, const CgIterations& iterations
   CgState last;
   TracedIteration iteration;
   const auto ends_within = [&](std::size_t distance) {
-    for (; awaited.size() > distance && last.ending == CgEnding::none; awaited.pop_front()) {
+    for (; awaited.size() > distance && last.ending == Ending::none; awaited.pop_front()) {
       last = awaited.front().get();
       report(last);
     }
-    return last.ending != CgEnding::none;
+    return last.ending != Ending::none;
   };
   const auto has_ended = [&] {
     iteration.next();
@@ -74,7 +74,7 @@ CgState iterate_ahead(const Tile<CgState>& state, const CgIterations& iterations
     needless = ended;
     state.store->read_later(state.i, state.j, [promise, ended](const void* data) {
       const auto& seen = *static_cast<const CgState*>(data);
-      if (seen.ending != CgEnding::none) *ended = true;
+      if (seen.ending != Ending::none) *ended = true;
       promise->set_value(seen);
     });
     return ends_within(lag);
@@ -86,7 +86,7 @@ CgState iterate_ahead(const Tile<CgState>& state, const CgIterations& iterations
     return false;
   };
   do iterations(has_ended, pause);
-  while (last.ending == CgEnding::none && !pause());
+  while (last.ending == Ending::none && !pause());
   return last;
 }
 
@@ -97,7 +97,7 @@ CgState iterate_in_one_task(const Tile<CgState>& state, LoneWorker worker, const
   std::vector<CgState> seen;
   std::atomic<bool> ended = false;
   Index marks = 0;
-  const auto note = [&](In<CgState> now) { ended = seen.emplace_back(*now).ending != CgEnding::none; };
+  const auto note = [&](In<CgState> now) { ended = seen.emplace_back(*now).ending != Ending::none; };
   const auto mark = [&] {
     submit_on_host<In<CgState>>("note", note, state);
     ++marks;
@@ -115,7 +115,7 @@ CgState iterate_in_one_task(const Tile<CgState>& state, LoneWorker worker, const
     if (std::chrono::steady_clock::now() < brief) length = std::min(2 * length, iterations_per_task);
     seen = context.world().broadcast(std::move(seen), worker.rank);
     std::for_each(seen.begin(), seen.end(), report);
-    if (seen.back().ending != CgEnding::none) return seen.back();
+    if (seen.back().ending != Ending::none) return seen.back();
     if (saved.is_due()) saved.save();
   }
 }
@@ -123,7 +123,7 @@ CgState iterate_in_one_task(const Tile<CgState>& state, LoneWorker worker, const
 }  // namespace
 
 CgState iterate(const Tile<CgState>& state, std::optional<LoneWorker> alone, const CgIterations& iterations,
-                const Report& report, Checkpoint* checkpoint) {
+                const Report& report, CheckpointStore* checkpoint) {
   const Report live = [&](const CgState& seen) {
     if (!seen.frozen) report(seen);
   };

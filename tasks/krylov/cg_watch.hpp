@@ -22,6 +22,6 @@ struct LoneWorker {
 /// `report` hears of each state that `has_ended` marks. If one worker is `alone` in them, it runs them as a
 /// TaskLoop, and its rank tells the others of the states.
 CgState iterate(const Tile<CgState>& state, std::optional<LoneWorker> alone, const CgIterations& iterations,
-                const std::function<void(const CgState&)>& report, Checkpoint* checkpoint);
+                const std::function<void(const CgState&)>& report, CheckpointStore* checkpoint);
 
 }  // namespace startile::detail

@@ -45,7 +45,7 @@ void take_worst(SolveResult& worst, const SolveResult& result, Index column, Ind
 }
 
 template <Scalar T>
-SolveResult for_each_column(Matrix<T>& x, Checkpoint* checkpoint, const std::function<SolveResult(Index)>& solve) {
+SolveResult for_each_column(Matrix<T>& x, CheckpointStore* checkpoint, const std::function<SolveResult(Index)>& solve) {
   SolveResult worst;
   Index column = 0;
   CheckpointScope scope(checkpoint, "solve");
@@ -65,7 +65,7 @@ SolveResult for_each_column(Matrix<T>& x, Checkpoint* checkpoint, const std::fun
 #define INSTANTIATE(T)                                                                           \
   template void check_arguments(const Matrix<T>&, const Matrix<T>&, Index, const SolveOptions&); \
   template std::optional<SolveResult> refuse_not_finite(const Matrix<T>&, const Matrix<T>&);     \
-  template SolveResult for_each_column(Matrix<T>&, Checkpoint*, const std::function<SolveResult(Index)>&);
+  template SolveResult for_each_column(Matrix<T>&, CheckpointStore*, const std::function<SolveResult(Index)>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

@@ -5,7 +5,7 @@
 
 namespace startile::detail {
 
-class Checkpoint;
+class CheckpointStore;
 
 /// Throws InputError unless x is another matrix than b, with these rows and b's columns, and the options make sense.
 template <Scalar T>
@@ -20,6 +20,6 @@ void take_worst(SolveResult& worst, const SolveResult& result, Index column, Ind
 
 /// Collective. Has solve(column) fill each column of x that no checkpoint supplies, and returns the worst result.
 template <Scalar T>
-SolveResult for_each_column(Matrix<T>& x, Checkpoint* checkpoint, const std::function<SolveResult(Index)>& solve);
+SolveResult for_each_column(Matrix<T>& x, CheckpointStore* checkpoint, const std::function<SolveResult(Index)>& solve);
 
 }  // namespace startile::detail

@@ -26,9 +26,8 @@ std::optional<Index> best_before_null_direction(std::span<const double> coeffici
     if (beta > 0 && rho < least_rho) std::tie(least_rho, best) = std::pair{rho, steps};
   }
   // Rounding can give such a direction a slightly negative curvature.
-  const bool is_flat =
-      last.ending == CgEnding::indefinite && -last.curvature / (last.rho * s) <= 64 * epsilon * largest;
-  return is_flat || last.ending == CgEnding::diverged ? std::optional(best) : std::nullopt;
+  const bool is_flat = last.ending == Ending::indefinite && -last.curvature / (last.rho * s) <= 64 * epsilon * largest;
+  return is_flat || last.ending == Ending::diverged ? std::optional(best) : std::nullopt;
 }
 
 }  // namespace startile::detail

@@ -30,7 +30,7 @@ template <Scalar T>
 class Refinement {
  public:
   Refinement(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options, Index column,
-             Checkpoint* checkpoint, const NormalResidual<T>& normal_residual)
+             CheckpointStore* checkpoint, const NormalResidual<T>& normal_residual)
       : system_(system),
         b_(b),
         x_(x),
@@ -65,7 +65,7 @@ class Refinement {
     if (const auto in_single = refine_in_single(variant)) return *in_single;
     for (;; ++restarts_) {
       const Length before = latest_residual_;
-      const CgEnding why = improve(variant, first);
+      const Ending why = improve(variant, first);
       if (options_.fixed_iterations && iterations_ == limit_) return ending(Status::fixed_iterations);
       const bool aims_anew = tighten();
       const bool falls_back = std::exchange(variant, CgVariant::classic) != CgVariant::classic && iterations_ < limit_;
@@ -73,11 +73,11 @@ class Refinement {
       if (residual_ <= target_) return ending(Status::converged);
       if (is_singular_) return outside_range();
       // Normal equations are never indefinite: there it is rounding, as in stagnation.
-      const bool broke_down = why == CgEnding::indefinite || why == CgEnding::bad_preconditioner;
+      const bool broke_down = why == Ending::indefinite || why == Ending::bad_preconditioner;
       if (broke_down && !normal_residual_) return not_definite(why);
       if (iterations_ == limit_) return out_of_iterations();
-      if ((std::exchange(first, aims_anew) && why == CgEnding::reached_target) || aims_anew) continue;
-      if (latest_residual_ > before / 2) return why == CgEnding::out_of_range ? overflow() : stagnated();
+      if ((std::exchange(first, aims_anew) && why == Ending::reached_target) || aims_anew) continue;
+      if (latest_residual_ > before / 2) return why == Ending::out_of_range ? overflow() : stagnated();
     }
   }
 
@@ -86,9 +86,9 @@ class Refinement {
   std::optional<SolveResult> refine_in_single(CgVariant variant) {
     for (; narrow_; ++restarts_) {
       const Length before = latest_residual_;
-      const CgEnding why = improve(variant, false);
+      const Ending why = improve(variant, false);
       if (options_.fixed_iterations && iterations_ == limit_) return ending(Status::fixed_iterations);
-      narrow_ = why == CgEnding::reached_target && latest_residual_ <= before / 10;
+      narrow_ = why == Ending::reached_target && latest_residual_ <= before / 10;
       tighten();
       if (residual_ <= target_ && !options_.fixed_iterations) return ending(Status::converged);
     }
@@ -96,8 +96,8 @@ class Refinement {
     return std::nullopt;
   }
 
-  CgState run_cycle_in_single(CgVariant variant, const CgLimits& limits, Matrix<T>& next,
-                              const std::function<void(const CgState&)>& report, Checkpoint* checkpoint) {
+  CgState run_cycle_in_single(CgVariant variant, const CycleLimits& limits, Matrix<T>& next,
+                              const std::function<void(const CgState&)>& report, CheckpointStore* checkpoint) {
     const NarrowSystem<T>& narrow = *system_.narrow;
     Matrix<Narrow<T>> r = make_matrix<Narrow<T>>(b_.tiles().shared_context(), narrow.system.vectors);
     Matrix<Narrow<T>> step = vector_like(r);
@@ -141,9 +141,9 @@ class Refinement {
   };
 
   /// Runs a cycle on r, and leaves the attempt's residual there.
-  Attempt attempt(CgVariant variant, bool first, Index most_iterations, Checkpoint* checkpoint) {
+  Attempt attempt(CgVariant variant, bool first, Index most_iterations, CheckpointStore* checkpoint) {
     const Real<T> sigma = power_of_two_near<T>(latest_residual_);
-    const CgLimits limits = cycle_limits(first, sigma, most_iterations);
+    const CycleLimits limits = cycle_limits(first, sigma, most_iterations);
     Attempt next{vector_like(b_)};
     scale<T>(1 / sigma, r_);
     bool refining = latest_.has_value();
@@ -198,12 +198,13 @@ class Refinement {
     return x_is_zero ? norm_b_ : measure_.of(r_, last_plain_);
   }
 
-  [[nodiscard]] CgLimits cycle_limits(bool first, Length sigma, Index left) const {
+  [[nodiscard]] CycleLimits cycle_limits(bool first, Length sigma, Index left) const {
     const bool coast = options_.fixed_iterations.has_value();
     // Single precision aims no lower than it can follow, and leaves iterations for double.
-    const CgAim<Length> single{latest_residual_, 0.9 * target_, 16 * epsilon<float> * latest_residual_, epsilon<float>};
-    const CgAim<Length> aim{latest_residual_, target_, noise_, epsilon<T>};
-    CgLimits limits =
+    const CycleAim<Length> single{latest_residual_, 0.9 * target_, 16 * epsilon<float> * latest_residual_,
+                                  epsilon<float>};
+    const CycleAim<Length> aim{latest_residual_, target_, noise_, epsilon<T>};
+    CycleLimits limits =
         narrow_ ? single.limits(sigma, coast ? left : left / 2, true, coast) : aim.limits(sigma, left, first, coast);
     if (!narrow_ || system_.narrow->system.inverse_diagonal)
       measure_.apply_to(limits, narrow_ ? system_.narrow->scale : 1);
@@ -211,20 +212,19 @@ class Refinement {
   }
 
   /// Runs a cycle, and keeps its result if that is better.
-  CgEnding improve(CgVariant variant, bool first) {
+  Ending improve(CgVariant variant, bool first) {
     Attempt next = attempt(variant, first, limit_ - iterations_, checkpoint_);
     const bool is_final_method = variant == CgVariant::classic && !narrow_ && !options_.fixed_iterations;
     // Without a preconditioner, an uneven diagonal alone makes some directions look flat.
     const bool is_scaled = !system_.inverse_diagonal || system_.weights || system_.preconditioner;
     if (is_final_method && is_scaled && !normal_residual_ && !(next.residual <= target_))
       retreat_if_singular(next, first);
-    const CgEnding why = next.last.ending;
+    const Ending why = next.last.ending;
     // CG's error shrinks in the norm of A even while the residual grows, so a first cycle that did not break down is
     // progress to build on.
-    const bool sound =
-        first && !is_singular_ && std::isfinite(next.residual) &&
-        (why == CgEnding::reached_target || why == CgEnding::drifted || why == CgEnding::out_of_iterations);
-    if (next.residual < residual_ || (sound && why == CgEnding::out_of_iterations)) {
+    const bool sound = first && !is_singular_ && std::isfinite(next.residual) &&
+                       (why == Ending::reached_target || why == Ending::drifted || why == Ending::out_of_iterations);
+    if (next.residual < residual_ || (sound && why == Ending::out_of_iterations)) {
       combine<T>(1, next.x, 0, x_);
       residual_ = next.residual;
       plain_residual_ = last_plain_;
@@ -235,7 +235,7 @@ class Refinement {
     } else {
       true_residual(latest_ ? *latest_ : x_, false);
     }
-    return std::isfinite(next.residual) || why != CgEnding::reached_target ? why : CgEnding::out_of_range;
+    return std::isfinite(next.residual) || why != Ending::reached_target ? why : Ending::out_of_range;
   }
 
   [[nodiscard]] double relative() const { return static_cast<double>(plain_residual_ / norm_b_); }
@@ -250,8 +250,8 @@ class Refinement {
                               name_of(scalar_type<T>), sizeof(Real<T>) == 4 ? ", or use double precision" : ""));
   }
 
-  [[nodiscard]] SolveResult not_definite(CgEnding why) const {
-    if (why == CgEnding::bad_preconditioner) {
+  [[nodiscard]] SolveResult not_definite(Ending why) const {
+    if (why == Ending::bad_preconditioner) {
       return ending(Status::not_positive_definite,
                     "the preconditioner is not positive definite; try another one, or none");
     }
@@ -285,7 +285,7 @@ class Refinement {
   Matrix<T>& x_;
   const SolveOptions& options_;
   Index column_;
-  Checkpoint* checkpoint_;
+  CheckpointStore* checkpoint_;
   const NormalResidual<T>& normal_residual_;
   Matrix<T> r_;
   Length norm_b_;
@@ -310,13 +310,13 @@ class Refinement {
 
 template <Scalar T>
 SolveResult solve_column(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-                         Index column, Checkpoint* checkpoint, const NormalResidual<T>& normal_residual) {
+                         Index column, CheckpointStore* checkpoint, const NormalResidual<T>& normal_residual) {
   return Refinement<T>(system, b, x, options, column, checkpoint, normal_residual).run();
 }
 
 template <Scalar T>
 SolveResult solve_column_of(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-                            Index column, Checkpoint* checkpoint) {
+                            Index column, CheckpointStore* checkpoint) {
   ColumnBuffer<T> right_side(b.tiles().shared_context(), system.vectors);
   ColumnBuffer<T> solution(b.tiles().shared_context(), system.vectors);
   SolveResult result;
@@ -328,9 +328,9 @@ SolveResult solve_column_of(const System<T>& system, const Matrix<T>& b, Matrix<
 
 #define INSTANTIATE(T)                                                                                             \
   template SolveResult solve_column_of(const System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Index, \
-                                       Checkpoint*);                                                               \
+                                       CheckpointStore*);                                                          \
   template SolveResult solve_column(const System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Index,    \
-                                    Checkpoint*, const NormalResidual<T>&);
+                                    CheckpointStore*, const NormalResidual<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

@@ -37,7 +37,7 @@ class ResidualMeasure {
   }
 
   /// Has a cycle on `factor` times A stop by this measure. A weight beyond the cycle's range is left to the next cycle.
-  void apply_to(CgLimits& limits, double factor) const {
+  void apply_to(CycleLimits& limits, double factor) const {
     const auto squared = [](long double weight) {
       return weight > 1e-140L && weight < 1e140L ? static_cast<double>(weight * weight) : 0;
     };

@@ -10,7 +10,7 @@
 
 namespace startile::detail {
 
-class Checkpoint;
+class CheckpointStore;
 template <Scalar T>
 struct NarrowSystem;
 
@@ -73,7 +73,7 @@ inline int solver_vectors(CgVariant variant) { return variant == CgVariant::pipe
 /// Collective. Solves for each column of b.
 template <Scalar T>
 SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-                  Checkpoint* checkpoint = nullptr);
+                  CheckpointStore* checkpoint = nullptr);
 
 template <Scalar T>
 double relative_tolerance(const SolveOptions& options) {

@@ -84,7 +84,7 @@ class ScaledColumn {
       equations.products->residual(vector_like(right_side_), b_, factor_, right_side_, squares_);
   }
 
-  LeastSquaresResult solve(Matrix<T>& x, Index column, SolveOptions options, Checkpoint* checkpoint) {
+  LeastSquaresResult solve(Matrix<T>& x, Index column, SolveOptions options, CheckpointStore* checkpoint) {
     Matrix<T> unknowns = vector_like(right_side_);
     copy_column(x, column, unknowns, 0);
     const int exponent = std::ilogb(factor_) - std::ilogb(equations_.scale);
@@ -112,7 +112,7 @@ class ScaledColumn {
   }
 
  private:
-  SolveResult solve_scaled(Matrix<T>& x, Index column, SolveOptions options, Checkpoint* checkpoint) {
+  SolveResult solve_scaled(Matrix<T>& x, Index column, SolveOptions options, CheckpointStore* checkpoint) {
     const NormalResidual<T> residual = std::bind_front(&ScaledColumn::find_residual, this);
     const auto iterate = [&] {
       return solve_column(equations_.system, right_side_, x, options, column, checkpoint, residual);
@@ -167,7 +167,7 @@ class ScaledColumn {
 
 template <Scalar T>
 CglsResult solve(const NormalEquations<T>& equations, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-                 Checkpoint* checkpoint) {
+                 CheckpointStore* checkpoint) {
   check_problem(equations.rows, equations.cols, b, x, options);
   if (equations.system.refusal) return {{*equations.system.refusal}};
   if (b.rows() == 0 && x.rows() == 0) return {{{}, 0}};
@@ -220,7 +220,7 @@ LeastSquaresResult cgls(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>&
 
 #define INSTANTIATE(T)                                                                                           \
   template detail::CglsResult detail::solve(const detail::NormalEquations<T>&, const Matrix<T>&, Matrix<T>&,     \
-                                            const SolveOptions&, detail::Checkpoint*);                           \
+                                            const SolveOptions&, detail::CheckpointStore*);                      \
   template LeastSquaresResult cgls(const Matrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, double); \
   template LeastSquaresResult cgls(const SparseMatrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, double);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)

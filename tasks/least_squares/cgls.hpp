@@ -14,6 +14,6 @@ struct CglsResult : LeastSquaresResult {
 /// Collective. A problem of one panel is solved in fused tasks, unless a monitor or a checkpoint wants to follow it.
 template <Scalar T>
 CglsResult solve(const NormalEquations<T>& equations, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-                 Checkpoint* checkpoint = nullptr);
+                 CheckpointStore* checkpoint = nullptr);
 
 }  // namespace startile::detail

@@ -42,7 +42,7 @@ SolutionSize size_of_solution(const System<T>& system, const Matrix<T>& x) {
 /// weights. `report` hears of each state, and of the factor by which r was divided.
 template <Scalar T>
 CgState find_correction(System<T> system, Matrix<T>& r, Matrix<T>& step, double fall, Index iterations,
-                        const std::function<void(const CgState&, double)>& report, Checkpoint* checkpoint) {
+                        const std::function<void(const CgState&, double)>& report, CheckpointStore* checkpoint) {
   system.weights = system.inverse_diagonal;
   const long double size = scaled_norms(*system.weights, r).front()[1];
   const Real<T> sigma = size > 0 ? power_of_two_near<T>(size) : 1;
@@ -51,10 +51,10 @@ CgState find_correction(System<T> system, Matrix<T>& r, Matrix<T>& step, double 
   // No column's square exceeds this, so the scaled norm alone decides.
   constexpr double weight = 8;
   const auto goal = static_cast<double>(fall * size / sigma);
-  const CgLimits limits{.squared_target = weight * goal * goal,
-                        .squared_divergence = 1 / (epsilon<T> * epsilon<T>),
-                        .iterations = iterations,
-                        .invariant_weight = weight};
+  const CycleLimits limits{.squared_target = weight * goal * goal,
+                           .squared_divergence = 1 / (epsilon<T> * epsilon<T>),
+                           .iterations = iterations,
+                           .invariant_weight = weight};
   const CgState last = run_cg_cycle<T>(
       system, CgVariant::classic, r, step, limits, [&](const CgState& state) { report(state, sigma); }, checkpoint);
   scale<T>(sigma, step);
@@ -100,7 +100,7 @@ std::optional<Independence> test_independence(const NormalEquations<T>& equation
     found.condition = std::fmax(found.condition, lanczos.condition());
     combine<T>(-1, step, 1, error);
     if (size_of_solution(system, error).scaled <= negligible<T>()) return found;
-    if (last.ending == CgEnding::out_of_iterations) break;
+    if (last.ending == Ending::out_of_iterations) break;
     budget = found.corrections == 1 ? std::min(budget, std::max<Index>(1000, 5 * last.iterations))
                                     : budget - last.iterations;
   }
@@ -110,7 +110,7 @@ std::optional<Independence> test_independence(const NormalEquations<T>& equation
 template <Scalar T>
 SolveResult solve_by_corrections(const NormalEquations<T>& equations, const Independence& independence,
                                  long double norm_b, Matrix<T>& x, const SolveOptions& options, Index column,
-                                 Checkpoint* checkpoint, const NormalResidual<T>& residual) {
+                                 CheckpointStore* checkpoint, const NormalResidual<T>& residual) {
   const System<T>& system = equations.system;
   const double rtol = relative_tolerance<T>(options);
   const double accurate = std::max(rtol, negligible<T>());
@@ -138,7 +138,7 @@ SolveResult solve_by_corrections(const NormalEquations<T>& equations, const Inde
     if (std::isfinite(moved.scaled)) combine<T>(1, step, 1, x);
     residual(&x, r);
     result.relative_residual = static_cast<double>(wide_norm(r) / norm_b);
-    if (last.ending == CgEnding::out_of_iterations) {
+    if (last.ending == Ending::out_of_iterations) {
       result.status = Status::max_iterations;
       result.message = out_of_iterations_message(result.relative_residual, result.iterations, system.remedy);
       return result;
@@ -174,7 +174,7 @@ SolveResult solve_by_corrections(const NormalEquations<T>& equations, const Inde
 #define INSTANTIATE(T)                                                                                               \
   template std::optional<Independence> test_independence(const NormalEquations<T>&, const SolveOptions&);            \
   template SolveResult solve_by_corrections(const NormalEquations<T>&, const Independence&, long double, Matrix<T>&, \
-                                            const SolveOptions&, Index, Checkpoint*, const NormalResidual<T>&);
+                                            const SolveOptions&, Index, CheckpointStore*, const NormalResidual<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

@@ -11,7 +11,7 @@ namespace detail {
 
 template <Scalar T>
 SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-                  Checkpoint* checkpoint) {
+                  CheckpointStore* checkpoint) {
   check_arguments(b, x, b.rows(), options);
   if (system.refusal) return *system.refusal;
   if (b.rows() == 0) return {};
@@ -55,7 +55,7 @@ SolveResult cg(Operator<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOpti
 
 #define INSTANTIATE(T)                                                                                                \
   template SolveResult detail::solve(const detail::System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&,     \
-                                     detail::Checkpoint*);                                                            \
+                                     detail::CheckpointStore*);                                                       \
   template SolveResult cg(const Matrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Preconditioner);       \
   template SolveResult cg(const SparseMatrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Preconditioner); \
   template SolveResult cg<T>(Operator<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Operator<T>*);

@@ -9,9 +9,9 @@
 namespace startile::test {
 namespace {
 
-using detail::CgEnding;
 using detail::CgPhase;
 using detail::CgState;
+using detail::Ending;
 using testing::ElementsAre;
 
 template <template <class> class Signature>
@@ -105,7 +105,8 @@ TEST(Oracles, Reduce) {
   EXPECT_THAT((std::array{sums[0], sums[1], sums[2]}), ElementsAre(0.75, 15, -3));
 }
 
-CgState stepped(CgState state, CgPhase phase, const detail::Terms& sums, const detail::CgLimits& limits = {1, 1e6, 9}) {
+CgState stepped(CgState state, CgPhase phase, const detail::Terms& sums,
+                const detail::CycleLimits& limits = {1, 1e6, 9}) {
   const detail::Totals totals = reduced({}, {sums});
   reference_of(detail::cg_step_codelet())({phase, limits}, {record_at(totals)}, {record_at(state)});
   return state;
@@ -124,21 +125,21 @@ TEST(Oracles, CgStepFollowsTheTextbook) {
 
 TEST(Oracles, CgStepNamesEachEnding) {
   const CgState running{.rho = 6, .squared_residual = 9, .alpha = 1, .iterations = 3};
-  EXPECT_EQ(stepped(running, CgPhase::turn, {{6, 1.5}}).ending, CgEnding::none);
-  EXPECT_EQ(stepped(running, CgPhase::turn, {{6, 1}}).ending, CgEnding::reached_target);
-  EXPECT_EQ(stepped(running, CgPhase::turn, {{6, 9}}, {1, 1e6, 3}).ending, CgEnding::out_of_iterations);
-  EXPECT_EQ(stepped(running, CgPhase::turn, {{6, 2e6}}).ending, CgEnding::diverged);
-  EXPECT_EQ(stepped(running, CgPhase::turn, {{-6, 9}}).ending, CgEnding::bad_preconditioner);
-  EXPECT_EQ(stepped(running, CgPhase::turn, {{HUGE_VAL, 9}}).ending, CgEnding::out_of_range);
-  EXPECT_EQ(stepped(running, CgPhase::drift, {{0.08}}).ending, CgEnding::none);
-  EXPECT_EQ(stepped(running, CgPhase::drift, {{0.1}}).ending, CgEnding::drifted);
+  EXPECT_EQ(stepped(running, CgPhase::turn, {{6, 1.5}}).ending, Ending::none);
+  EXPECT_EQ(stepped(running, CgPhase::turn, {{6, 1}}).ending, Ending::reached_target);
+  EXPECT_EQ(stepped(running, CgPhase::turn, {{6, 9}}, {1, 1e6, 3}).ending, Ending::out_of_iterations);
+  EXPECT_EQ(stepped(running, CgPhase::turn, {{6, 2e6}}).ending, Ending::diverged);
+  EXPECT_EQ(stepped(running, CgPhase::turn, {{-6, 9}}).ending, Ending::bad_preconditioner);
+  EXPECT_EQ(stepped(running, CgPhase::turn, {{HUGE_VAL, 9}}).ending, Ending::out_of_range);
+  EXPECT_EQ(stepped(running, CgPhase::drift, {{0.08}}).ending, Ending::none);
+  EXPECT_EQ(stepped(running, CgPhase::drift, {{0.1}}).ending, Ending::drifted);
   const CgState bent = stepped(running, CgPhase::length, {{-2}});
-  EXPECT_EQ(std::tie(bent.ending, bent.curvature, bent.frozen), std::tuple(CgEnding::indefinite, -2, true));
+  EXPECT_EQ(std::tie(bent.ending, bent.curvature, bent.frozen), std::tuple(Ending::indefinite, -2, true));
 
-  const detail::CgLimits weighted{1, 1e6, 9, false, 0.5, 0.25};
-  EXPECT_EQ(stepped(running, CgPhase::measure_and_turn, {{2, 1, 4}}, weighted).ending, CgEnding::reached_target);
-  EXPECT_EQ(stepped(running, CgPhase::measure_and_turn, {{3, 1, 4}}, weighted).ending, CgEnding::none);
-  EXPECT_EQ(stepped(running, CgPhase::measure_and_turn, {{2, 1, 5}}, weighted).ending, CgEnding::none);
+  const detail::CycleLimits weighted{1, 1e6, 9, false, 0.5, 0.25};
+  EXPECT_EQ(stepped(running, CgPhase::measure_and_turn, {{2, 1, 4}}, weighted).ending, Ending::reached_target);
+  EXPECT_EQ(stepped(running, CgPhase::measure_and_turn, {{3, 1, 4}}, weighted).ending, Ending::none);
+  EXPECT_EQ(stepped(running, CgPhase::measure_and_turn, {{2, 1, 5}}, weighted).ending, Ending::none);
 }
 
 }  // namespace
