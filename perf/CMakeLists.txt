@@ -2,8 +2,8 @@
 add_executable(placement placement.cpp)
 target_link_libraries(placement PRIVATE startile startile_internal)
 target_compile_options(placement PRIVATE -O0)  # the library does the work
-add_executable(scale scale.cpp)
-target_link_libraries(scale PRIVATE startile startile_internal)
+add_executable(scale scale.cpp pretend.cpp)
+target_link_libraries(scale PRIVATE startile startile_internal PkgConfig::STARPU ${CMAKE_DL_LIBS})
 target_compile_options(scale PRIVATE -O0)
 add_executable(stencil_example ../examples/stencil.cpp)
 target_link_libraries(stencil_example PRIVATE startile startile_internal)

@@ -7,12 +7,16 @@
 #include <chrono>
 #include <map>
 
+#include "codelets/dense/gemm.hpp"
+#include "codelets/dense/symv.hpp"
 #include "config/message.hpp"
 #include "config/runtime/mpi_session.hpp"
 #include "startile/tasks/gemm.hpp"
 #include "startile/tasks/generate.hpp"
+#include "tasks/dense/hermitian_operator.hpp"
 #include "tasks/solve/dense_system.hpp"
-#include "tasks/submit/task.hpp"
+#include "tasks/submit/submit.hpp"
+#include "tasks/vector/vectors.hpp"
 
 namespace startile::detail {
 namespace {
@@ -21,18 +25,68 @@ using Sizes = std::map<std::string, Index>;
 
 struct Placement {
   const char* name;
-  Grid grid;
-  decltype(Submission::choose_rank) choose;
+  bool is_served;
 };
 
-/// Rank 0 holds every tile and updates the vectors. It deals out the products in turn, and takes its own share, so
-/// that as many workers compute as under the other placement.
-Placement parameter_server(int ranks) {
-  return {"parameter server", {1, 1}, [ranks, turn = 0](std::string_view task) mutable -> std::optional<int> {
-            if (task != "gemm" && task != "symv" && task != "symv_pair") return std::nullopt;
-            return turn = (turn + 1) % ranks;
-          }};
+// The parameter server: rank 0 holds every tile and updates the vectors. It deals out the products in turn, and takes
+// its own share, so that as many workers compute as under the other placement. A task runs where the tile lies that it
+// writes, so dealing one out means giving it such a tile on that rank.
+
+Tiles<double> tile_on(int rank, const TileStore& like, Index rows, Index cols) {
+  return {like.shared_context(), {Axis(rows, rows), Axis(cols, cols), [rank](Index, Index) { return rank; }}};
 }
+
+void served_gemm(Tiles<double>& a, Tiles<double>& b, Tiles<double>& c) {
+  const Index count = c.rows().count();
+  int turn = 0;
+  for (Index k = 0; k < count; ++k) {
+    for (Index j = 0; j < count; ++j) {
+      for (Index i = 0; i < count; ++i) {
+        turn = (turn + 1) % c.context().ranks();
+        Tiles<double> lent = tile_on(turn, c, c(i, j).rows(), c(i, j).cols());
+        const Tile<double> sum = turn == 0 ? c(i, j) : lent(0);
+        if (turn != 0 && k > 0) combine<double>(1, std::array{c(i, j)}, 0, sum);
+        submit<double>(gemm_codelet(), {1, k == 0 ? 0.0 : 1.0, Op::none, Op::none}, a(i, k), b(k, j),
+                       sum.overwritten_if(k == 0));
+        if (turn != 0) combine<double>(1, std::array{sum}, 0, c(i, j));
+        for (const Tile<double>& tile : {a(i, k), b(k, j), c(i, j)}) tile.drop_copies();
+      }
+    }
+  }
+}
+
+/// HermitianOperator's tasks and sums.
+class ServedOperator final : public Operator<double> {
+ public:
+  explicit ServedOperator(Tiles<double>& a)
+      : a_(a),
+        products_(a.shared_context(), {a.rows(), Axis(a.cols().count()), [&a](Index i, Index j) {
+                                         const auto [low, high] = std::minmax(i, j);
+                                         return static_cast<int>((high * (high + 1) / 2 + low) % a.context().ranks());
+                                       }}) {}
+
+  void apply(const Matrix<double>& x, Matrix<double>& y) override {
+    Tiles<double>& in = x.tiles();
+    const Index count = a_.rows().count();
+    for (Index j = 0; j < count; ++j) {
+      for (Index i = 0; i < count; ++i) {
+        if (!is_read(i, j, count)) continue;
+        i == j ? submit<double>(symv_codelet(), {}, a_(i, i), in(i), products_(i, i))
+               : submit<double>(symv_pair_codelet(), {}, a_(i, j), in(j), in(i), products_(i, j), products_(j, i));
+        for (const Tile<double>& tile : {a_(i, j), in(i), in(j)}) tile.drop_copies();
+      }
+    }
+    for (Index i = 0; i < count; ++i) {
+      std::vector<Tile<double>> row(count);
+      for (Index j = 0; j < count; ++j) row[j] = products_(i, j);
+      combine<double>(1, row, 0, y.tiles()(i));
+    }
+  }
+
+ private:
+  Tiles<double>& a_;
+  Tiles<double> products_;
+};
 
 /// Its operands are in place once it is made.
 class Work {
@@ -49,28 +103,34 @@ class Work {
 
 class Product final : public Work {
  public:
-  Product(const Runtime& runtime, Index n, const Layout& layout)
-      : a_(runtime, n, n, layout), b_(runtime, n, n, layout), c_(runtime, n, n, layout) {
+  Product(const Runtime& runtime, Index n, const Layout& layout, bool is_served)
+      : a_(runtime, n, n, layout), b_(runtime, n, n, layout), c_(runtime, n, n, layout), is_served_(is_served) {
     generate_random(a_, 0, 0);
     generate_random(b_, 0, 1);
   }
 
-  void run() override { gemm(1, a_, b_, 0, c_, GemmAlgorithm::stationary_c); }
+  void run() override {
+    is_served_ ? served_gemm(a_.tiles(), b_.tiles(), c_.tiles()) : gemm(1, a_, b_, 0, c_, GemmAlgorithm::stationary_c);
+  }
   [[nodiscard]] const Matrix<double>& result() const override { return c_; }
 
  private:
   Matrix<double> a_;
   Matrix<double> b_;
   Matrix<double> c_;
+  bool is_served_;
 };
 
 class Solution final : public Work {
  public:
-  Solution(const Runtime& runtime, Index n, const Layout& layout, Index iterations)
+  Solution(const Runtime& runtime, Index n, const Layout& layout, bool is_served, Index iterations)
       : a_(runtime, n, n, layout), b_(runtime, n, 1, layout), x_(runtime, n, 1, layout), iterations_(iterations) {
     generate_spd(a_);
     generate_random(b_, 0, 1);
     system_ = dense_system(a_, Preconditioner::jacobi);
+    if (!is_served) return;
+    system_.a = std::make_shared<ServedOperator>(a_.tiles());
+    system_.repeatable = false;
   }
 
   void reset() override {
@@ -110,7 +170,6 @@ struct Trial {
     context.wait();
     const Index before = context.bytes_sent();
     const auto start = std::chrono::steady_clock::now();
-    const ScopedValue placed(context.submission().choose_rank, placement.choose);
     work->run();
     context.wait();
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
@@ -130,10 +189,13 @@ struct Trial {
 
 /// Two rows of the table. The placements take turns, since a machine's speed drifts.
 std::string compare(const Runtime& runtime, const Sizes& sizes, const std::string& title,
-                    const std::function<std::unique_ptr<Work>(const Layout&)>& make) {
+                    const std::function<std::unique_ptr<Work>(const Layout&, bool)>& make) {
   Context& context = *runtime.context();
-  std::array<Trial, 2> trials{{{{"owner computes", {}, nullptr}}, {parameter_server(runtime.ranks())}}};
-  for (Trial& trial : trials) trial.work = make({sizes.at("tile"), trial.placement.grid});
+  std::array<Trial, 2> trials{{{{"owner computes", false}}, {{"parameter server", true}}}};
+  for (Trial& trial : trials) {
+    const bool is_served = trial.placement.is_served;
+    trial.work = make({sizes.at("tile"), is_served ? Grid{1, 1} : Grid()}, is_served);
+  }
   for (Index run = 0; run <= sizes.at("runs"); ++run) {
     for (Trial& trial : trials) trial.run(context);
   }
@@ -165,12 +227,14 @@ void study(const Sizes& sizes) {
   if (runtime.ranks() < 2) refuse("placement matters only on several ranks; start this with mpirun -np 2");
   std::string table =
       "| Work | Placement | Seconds: median (range) | Sent between ranks |\n| --- | --- | --- | --- |\n";
-  table += compare(runtime, sizes, fmt::format("gemm {}", sizes.at("gemm")),
-                   [&](const Layout& layout) { return std::make_unique<Product>(runtime, sizes.at("gemm"), layout); });
+  table += compare(runtime, sizes, fmt::format("gemm {}", sizes.at("gemm")), [&](const Layout& layout, bool is_served) {
+    return std::make_unique<Product>(runtime, sizes.at("gemm"), layout, is_served);
+  });
   const Index iterations = sizes.at("iterations");
-  table += compare(
-      runtime, sizes, fmt::format("dense CG {}, {}", sizes.at("cg"), counted(iterations, "iteration")),
-      [&](const Layout& layout) { return std::make_unique<Solution>(runtime, sizes.at("cg"), layout, iterations); });
+  table += compare(runtime, sizes, fmt::format("dense CG {}, {}", sizes.at("cg"), counted(iterations, "iteration")),
+                   [&](const Layout& layout, bool is_served) {
+                     return std::make_unique<Solution>(runtime, sizes.at("cg"), layout, is_served, iterations);
+                   });
   if (runtime.rank() == 0) fmt::print("{}", table);
 }
 

@@ -6,6 +6,7 @@
 
 #include "config/environment.hpp"
 #include "config/message.hpp"
+#include "perf/pretend.hpp"
 #include "startile/startile.hpp"
 #include "tasks/dense/hermitian_operator.hpp"
 #include "tasks/krylov/cg_cycle.hpp"
@@ -23,7 +24,8 @@ double thread_seconds() {
   return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
 }
 
-double measure_handle(const Runtime& runtime) {
+double measure_handle() {
+  const Runtime runtime = pretend(0, 1);
   constexpr Index count = 1000;
   const std::size_t before = mallinfo2().uordblks;
   Tiles<double> tiles(runtime.context(), {Axis(count), Axis(), one_per_rank().owner});
@@ -57,10 +59,9 @@ double expected_entries(const std::string& work, int edge, bool on_diagonal) {
   return iterations * (sums + (on_diagonal ? side * own_tiles * (edge - 1) : 2 * side));
 }
 
-void simulate(const Runtime& runtime, const std::string& work, int edge, bool on_diagonal, double handle_bytes) {
+void simulate(const std::string& work, int edge, bool on_diagonal, double handle_bytes) {
+  const Runtime runtime = pretend(edge / 2 * edge + (on_diagonal ? edge / 2 : 0), edge * edge);
   Context& context = *runtime.context();
-  const int rank = edge / 2 * edge + (on_diagonal ? edge / 2 : 0);
-  const Context::StandIn& tally = context.stand_in(rank, edge * edge);
   std::vector<Matrix<double>> matrices;
   for (int k = work == "gemm" ? 3 : 1; k > 0; --k) {
     matrices.emplace_back(runtime, edge * own_tiles * tile, edge * own_tiles * tile, Layout{tile, {edge, edge}}).sync();
@@ -75,13 +76,13 @@ void simulate(const Runtime& runtime, const std::string& work, int edge, bool on
   const double seconds = thread_seconds() - start;
   context.wait();
 
-  const Index tasks = context.pending().entered() - tasks_before;
+  const Index tasks = context.pending().entered() - tasks_before - tally().transfers;
   const auto mebibytes = [](auto bytes) { return static_cast<double>(bytes) / (1 << 20); };
   fmt::print("| {}{} | {} | {} | {:.3g} | {:.1f} | {} | {:.1f} | {:.2f} | {:.2f} | {:.2f} |\n", work,
              on_diagonal ? ", diagonal" : "", edge * edge, tasks, 1e3 * seconds,
-             1e6 * seconds / static_cast<double>(tasks), tally.most_handles,
-             mebibytes(handle_bytes * static_cast<double>(tally.most_handles)),
-             mebibytes(context.bytes_sent() - sent_before), mebibytes(tally.bytes_received),
+             1e6 * seconds / static_cast<double>(tasks), tally().most_handles,
+             mebibytes(handle_bytes * static_cast<double>(tally().most_handles)),
+             mebibytes(context.bytes_sent() - sent_before), mebibytes(tally().bytes_received),
              mebibytes(sizeof(double) * expected_entries(work, edge, on_diagonal)));
 }
 
@@ -94,14 +95,12 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   if (edges.empty()) edges = {"4", "16", "32"};
   ScopedEnvironment variables;
   variables.set_default("STARPU_DISABLE_KERNELS", "1");
-  const startile::Runtime runtime({.cpu_workers = 1, .cuda_workers = 0});
-  const double handle_bytes = measure_handle(runtime);
+  const double handle_bytes = measure_handle();
   fmt::print(
       "| Work | Ranks | Tasks | Submission, ms | µs a task | Most handles | MiB of those | Sent, MiB | Received, MiB | "
       "By formula |\n"
       "| --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |\n");
   for (const auto& [work, on_diagonal] : {std::pair{"gemm", false}, {"cholesky", false}, {"cg", false}, {"cg", true}}) {
-    for (const std::string& edge : edges)
-      simulate(runtime, work, std::max(2, std::stoi(edge)), on_diagonal, handle_bytes);
+    for (const std::string& edge : edges) simulate(work, std::max(2, std::stoi(edge)), on_diagonal, handle_bytes);
   }
 }

@@ -69,7 +69,6 @@ void Context::forget(Handle handle) {
 }
 
 void Context::retire(Handle handle, bool counted) {
-  if (stand_in_) --stand_in_->handles;
   if (cache_ ? cache_->forget(handle) : counted) {
     const auto bytes = bytes_of(handle);
     retiring_.enter(bytes);
@@ -117,7 +116,6 @@ void Context::throttle() {
 void Context::send(Handle handle, int to) {
   make_room({&handle, 1});
   bytes_sent_ += bytes_of(handle);
-  if (stand_in_) return;
   // A large tile waits for its receive; if it arrived early, StarPU-MPI would buffer it outside any window.
   constexpr std::size_t large = std::size_t{256} << 10U;
   const auto post = starpu_data_get_size(handle) >= large ? starpu_mpi_issend_detached : starpu_mpi_isend_detached;
@@ -127,10 +125,6 @@ void Context::send(Handle handle, int to) {
 }
 
 void Context::receive(Handle handle, int from) {
-  if (stand_in_) {
-    stand_in_->bytes_received += bytes_of(handle);
-    return when_available(handle, STARPU_MAIN_RAM, Access::write, [] {});
-  }
   make_room({&handle, 1});
   if (transfer_log_ != nullptr) transfer_log_->push_back({from, false, received_[from], bytes_of(handle)});
   pending_.enter(1);

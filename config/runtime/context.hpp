@@ -25,8 +25,8 @@ class Context {
 
   [[nodiscard]] const Communicator& world() const { return world_; }
   [[nodiscard]] const Communicator& node() const { return node_; }
-  [[nodiscard]] int rank() const { return stand_in_ ? stand_in_->rank : world_.rank(); }
-  [[nodiscard]] int ranks() const { return stand_in_ ? stand_in_->ranks : world_.size(); }
+  [[nodiscard]] int rank() const { return world_.rank(); }
+  [[nodiscard]] int ranks() const { return world_.size(); }
   [[nodiscard]] const StarpuSession& starpu() const { return starpu_; }
   [[nodiscard]] MemoryBudget& memory() { return memory_; }
   [[nodiscard]] const WorkerPool& pool() const { return pool_; }
@@ -81,20 +81,6 @@ class Context {
   /// Counts bytes that travel in another way.
   void note_sent(Index bytes) { bytes_sent_ += bytes; }
 
-  /// For studies of scale: one process plays a rank of a larger job. Transfers are only counted, so results are void.
-  struct StandIn {
-    int rank = 0;
-    int ranks = 1;
-    Index bytes_received = 0;
-    Index handles = 0;
-    Index most_handles = 0;
-  };
-  const StandIn& stand_in(int rank, int ranks) { return stand_in_.emplace(StandIn{rank, ranks}); }
-  /// Counts a handle that retire() will free.
-  void note_handle() {
-    if (stand_in_) stand_in_->most_handles = std::max(stand_in_->most_handles, ++stand_in_->handles);
-  }
-
   /// Has a setting that lives outside this object end with it. A second call for one setting replaces the first.
   void undo_at_end(const void* setting, std::function<void()> undo) { undoings_[setting] = std::move(undo); }
 
@@ -112,7 +98,6 @@ class Context {
   };
   void complete(const std::vector<Transfer>& own);
 
-  std::optional<StandIn> stand_in_;
   Communicator world_;
   Communicator node_;
   Submission submission_;

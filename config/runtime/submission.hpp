@@ -2,10 +2,7 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <memory>
-#include <optional>
-#include <string_view>
 #include <utility>
 
 namespace startile::detail {
@@ -24,10 +21,6 @@ struct Submission {
   /// Is charged the tasks' time: under `account`, a literal, or else under their own names.
   TaskClock* clock = nullptr;
   const char* account = nullptr;
-  /// For studies of placement: it may name the rank that runs a task, given the task's name. It must answer alike on
-  /// all ranks, and only for tasks that all of them submit and that write no per-rank record. An algorithm must then
-  /// leave out no task, whichever ranks own its tiles.
-  std::function<std::optional<int>(std::string_view name)> choose_rank;
 };
 
 /// Gives a variable another value while this object lives.

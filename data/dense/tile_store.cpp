@@ -119,7 +119,6 @@ TileStore::Slot& TileStore::slot(Index i, Index j) {
     const auto height = static_cast<std::uint32_t>(rows().extent(i));
     const auto width = static_cast<std::uint32_t>(cols().extent(j));
     starpu_matrix_data_register(&slot.handle, -1, 0, height, height, width, element_size_);
-    context_->note_handle();
   }
   return slot;
 }
@@ -144,12 +143,6 @@ void TileStore::bring(Index i, Index j, int rank) {
     context_->send(tile.handle, rank);
     tile.holders.push_back(rank);
   }
-}
-
-void TileStore::take_back(Index i, Index j, int rank) {
-  if (rank == owner(i, j)) return;
-  if (rank == context_->rank()) context_->send(handle(i, j), owner(i, j));
-  if (is_local(i, j)) context_->receive(handle(i, j), rank);
 }
 
 void TileStore::changed(Index i, Index j) {

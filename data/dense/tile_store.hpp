@@ -53,8 +53,6 @@ class TileStore {
 
   /// Gives `rank` the tile's current value, unless it has that already.
   void bring(Index i, Index j, int rank);
-  /// Gives the owner the value that a task on `rank` wrote.
-  void take_back(Index i, Index j, int rank);
   /// Notes that a task will change the tile, which outdates its copies.
   void changed(Index i, Index j);
   /// Outdates every copy but keeps its memory: for tiles whose changes only their owners see.

@@ -13,7 +13,9 @@ template <Scalar T>
 HermitianOperator<T>::HermitianOperator(Tiles<T>& a)
     : a_(a), products_(a.shared_context(), {a.rows(), Axis(a.cols().count()), [&a](Index i, Index j) {
                                               return is_read(i, j, a.rows().count()) ? a.owner(i, j) : a.owner(j, i);
-                                            }}) {}
+                                            }}) {
+  plan();
+}
 
 template <Scalar T>
 Tiling HermitianOperator<T>::vectors() const {
@@ -23,8 +25,6 @@ Tiling HermitianOperator<T>::vectors() const {
 template <Scalar T>
 void HermitianOperator<T>::plan() {
   const Index count = a_.rows().count();
-  order_.clear();
-  sums_.clear();
   std::set<std::pair<Index, Index>> by_column;
   a_.for_each_local([&](Index i, Index j) {
     if (!is_read(i, j, count)) return;
@@ -34,7 +34,7 @@ void HermitianOperator<T>::plan() {
   });
   for (auto& [block, columns] : sums_) std::sort(columns.begin(), columns.end());
   for (Index block = 0; block < count; ++block) {
-    if (!a_.is_local(block, block) && !*planned_for_all_) continue;
+    if (!a_.is_local(block, block)) continue;
     sums_.try_emplace(block);
     for (Index other = 0; other < count; ++other) {
       is_read(other, block, count) ? by_column.emplace(block, other) : by_column.emplace(other, block);
@@ -47,8 +47,6 @@ void HermitianOperator<T>::plan() {
 
 template <Scalar T>
 void HermitianOperator<T>::apply(const Matrix<T>& x, Matrix<T>& y) {
-  const bool for_all = bool{a_.context().submission().choose_rank};
-  if (std::exchange(planned_for_all_, for_all) != for_all) plan();
   Tiles<T>& in = x.tiles();
   for (const auto& [i, j] : order_) {
     if (i == j) {

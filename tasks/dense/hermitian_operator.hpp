@@ -30,8 +30,7 @@ class HermitianOperator final : public Operator<T> {
   void plan();
 
   Tiles<T>& a_;
-  Tiles<T> products_;                    // (i, j): A(i, j) x(j)
-  std::optional<bool> planned_for_all_;  // where ranks are chosen, any task may concern this one
+  Tiles<T> products_;  // (i, j): A(i, j) x(j)
   std::vector<std::pair<Index, Index>> order_;
   /// For each block of y that this rank adds up or contributes to, the columns of its own products.
   std::map<Index, std::vector<Index>> sums_;

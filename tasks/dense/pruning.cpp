@@ -6,9 +6,7 @@ namespace startile::detail {
 
 PrunedStep::PrunedStep(const TileStore& c, TileRange rows, Index first_col, const std::function<bool(Index)>& owns_left,
                        bool prunes)
-    : grid_(prunes && !c.context().submission().choose_rank ? c.tiling().grid : Grid()),
-      end_(rows.end),
-      first_col_(first_col) {
+    : grid_(prunes ? c.tiling().grid : Grid()), end_(rows.end), first_col_(first_col) {
   if (grid_.rows == 0) return;
   std::tie(own_rows_, own_cols_) = c.tiling().lines_of(c.context().rank());
   for (Index i = rows.begin; i < rows.end; ++i) {

@@ -77,11 +77,10 @@ void submit_own(AnyCodelet& codelet, std::initializer_list<OwnOperand> operands,
   for (const auto& [tile, reads, writes] : operands) {
     routed.add(tile, !writes ? Access::read : reads ? Access::update : Access::write);
   }
-  if (routed.route(codelet.name().c_str())) {
+  if (routed.route()) {
     Task::insert(std::make_unique<OwnTask>(std::move(call), operands.size()), codelet.name().c_str(),
                  codelet.choice(own_type), own_type, routed);
   }
-  routed.return_tiles();
 }
 
 }  // namespace startile::detail

@@ -61,10 +61,7 @@ class BoundTask final : public Task {
                      const typename Binding<Parameters>::Given&... tiles) {
     TaskOperands operands;
     const Counts counts{Binding<Parameters>::add(operands, tiles)...};
-    if (operands.route(name)) {
-      insert(std::make_unique<BoundTask>(std::move(body), counts), name, choice, type, operands);
-    }
-    operands.return_tiles();
+    if (operands.route()) insert(std::make_unique<BoundTask>(std::move(body), counts), name, choice, type, operands);
   }
 
  private:

@@ -55,31 +55,20 @@ bool fits_a_gpu(const char* name, const Choice& choice, std::vector<Handle> hand
 
 }  // namespace
 
-bool TaskOperands::route(const char* name) {
+bool TaskOperands::route() const {
   const TileId& anchor = begin()[anchor_of(*this)].tile;
   const int owner = anchor.store->owner(anchor.i, anchor.j);
   Context& context = anchor.store->context();
-  const Submission& submission = context.submission();
-  if (submission.choose_rank && submission.loop == nullptr) chosen_rank_ = submission.choose_rank(name);
-  const int executor = chosen_rank_.value_or(owner);
   context.throttle();
   for (const auto& [tile, access] : *this) {
-    if (access != Access::write) tile.store->bring(tile.i, tile.j, executor);
+    if (access != Access::write) tile.store->bring(tile.i, tile.j, owner);
   }
   for (const auto& [tile, access] : *this) {
     if (access == Access::read) continue;
     if (tile.store->owner(tile.i, tile.j) != owner) throw std::logic_error("a task writes tiles of two ranks");
     tile.store->changed(tile.i, tile.j);
   }
-  return executor == context.rank();
-}
-
-void TaskOperands::return_tiles() const {
-  if (!chosen_rank_) return;
-  for (const auto& [tile, access] : *this) {
-    if (access != Access::read) tile.store->take_back(tile.i, tile.j, *chosen_rank_);
-  }
-  for (const Operand& operand : *this) operand.tile.store->drop_copies(operand.tile.i, operand.tile.j);
+  return owner == context.rank();
 }
 
 void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& choice, ScalarType type,

@@ -5,9 +5,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "codelets/registry/codelet.hpp"
@@ -32,15 +30,12 @@ class TaskOperands {
   [[nodiscard]] const Operand* end() const { return begin() + count_; }
 
   /// Submits the transfers that the task needs, and says whether this rank runs it: the one that owns the tiles it
-  /// writes, or failing those its first tile, unless Submission::choose_rank names another.
-  [[nodiscard]] bool route(const char* name);
-  /// Follows the task. If its rank was chosen so, sends what it wrote to the owner and drops all copies.
-  void return_tiles() const;
+  /// writes, or failing those its first tile.
+  [[nodiscard]] bool route() const;
 
  private:
   std::array<Operand, capacity> operands_{};
   int count_ = 0;
-  std::optional<int> chosen_rank_;
 };
 
 /// A kernel with its arguments bound, on its way through StarPU.
