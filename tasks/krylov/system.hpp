@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "startile/tasks/cg.hpp"
-#include "tasks/vector/fused_operator.hpp"
 #include "tasks/vector/scaled_norms.hpp"
+#include "tasks/vector/system_operator.hpp"
 
 namespace startile::detail {
 

@@ -5,7 +5,7 @@
 #include "data/sparse/sparse_blocks.hpp"
 #include "data/sparse/sparse_formats.hpp"
 #include "tasks/sparse/exterior.hpp"
-#include "tasks/vector/fused_operator.hpp"
+#include "tasks/vector/system_operator.hpp"
 
 namespace startile::detail {
 
