@@ -59,7 +59,7 @@ void GpuWorker::send_home(const void* record, std::size_t bytes, int slot) {
   check_cuda(cudaEventRecord(arrivals_.at(slot), stream()));
 }
 
-const void* GpuWorker::await(int slot) {
+void* GpuWorker::await(int slot) {
   check_cuda(cudaEventSynchronize(arrivals_.at(slot)));
   return slots_ + slot * slot_bytes;
 }
@@ -83,7 +83,7 @@ namespace {
 CUstream_st* GpuWorker::stream() { fail_without_cuda(); }
 void GpuWorker::clear(void* /*data*/, std::size_t /*bytes*/) { fail_without_cuda(); }
 void GpuWorker::send_home(const void* /*record*/, std::size_t /*bytes*/, int /*slot*/) { fail_without_cuda(); }
-const void* GpuWorker::await(int /*slot*/) { fail_without_cuda(); }
+void* GpuWorker::await(int /*slot*/) { fail_without_cuda(); }
 void GpuWorker::release() {}
 
 #endif

@@ -26,7 +26,7 @@ class GpuWorker {
   /// Starts to copy a small record from the device into slot 0 or 1, in the order of the stream.
   void send_home(const void* record, std::size_t bytes, int slot);
   /// Waits for that copy.
-  const void* await(int slot);
+  void* await(int slot);
 
   /// Frees all of it.
   void release();

@@ -2,14 +2,14 @@
 
 #include <functional>
 
+#include "startile/config/access.hpp"
+
 struct _starpu_data_state;
 
 namespace startile::detail {
 
 /// StarPU's record of one tile.
 using Handle = _starpu_data_state*;
-
-enum class Access { read, write, update };
 
 /// Runs `action` on another thread once earlier tasks allow that access on a memory node, or with -1 on none.
 /// `afterwards` runs once the tile is let go again.

@@ -12,31 +12,15 @@ namespace {
 /// A user's codelet has one signature, which counts as that of every type.
 constexpr ScalarType own_type = ScalarType::f64;
 
-class OwnTask final : public Task {
- public:
-  OwnTask(std::function<void(AnyKernel, const Block<char>*)> call, std::size_t count)
-      : call_(std::move(call)), count_(count) {}
-
- private:
-  void call(AnyKernel kernel, void** buffers) override {
-    std::array<Block<char>, TaskOperands::capacity> memory;
-    std::transform(buffers, buffers + count_, memory.begin(), memory_of);
-    call_(kernel, memory.data());
-  }
-
-  std::function<void(AnyKernel, const Block<char>*)> call_;
-  std::size_t count_;
-};
-
-void check_writes(const AnyCodelet& codelet, std::initializer_list<OwnOperand> operands) {
+void check_writes(const AnyCodelet& codelet, std::initializer_list<TaskOperand> operands) {
   std::optional<int> executor;
-  for (const OwnOperand& written : operands) {
-    if (!written.writes) continue;
+  for (const TaskOperand& written : operands) {
+    if (written.access == Access::read) continue;
     const auto& [store, i, j] = written.tile;
     if (const int owner = store->owner(i, j); std::exchange(executor, owner).value_or(owner) != owner) {
       refuse("a task of {} writes tiles of two ranks; give its matrices one layout", codelet.name());
     }
-    for (const OwnOperand& other : operands) {
+    for (const TaskOperand& other : operands) {
       if (&other == &written || other.tile.store != store || other.tile.i != i || other.tile.j != j) continue;
       refuse("a task of {} writes a tile that it is given twice; pass it once, as InOut", codelet.name());
     }
@@ -44,10 +28,10 @@ void check_writes(const AnyCodelet& codelet, std::initializer_list<OwnOperand> o
 }
 
 /// The rank that runs the task would find out too, but alone.
-void check_room(const AnyCodelet& codelet, std::initializer_list<OwnOperand> operands) {
+void check_room(const AnyCodelet& codelet, std::initializer_list<TaskOperand> operands) {
   const Context& context = operands.begin()->tile.store->context();
   Index bytes = 0;
-  for (const OwnOperand& operand : operands) bytes += operand.tile.store->bytes(operand.tile.i, operand.tile.j);
+  for (const TaskOperand& operand : operands) bytes += operand.tile.store->bytes(operand.tile.i, operand.tile.j);
   if (context.scratch() == nullptr || bytes <= context.room_for_tiles()) return;
   refuse("a task of {} needs {} of tiles, and the memory cap leaves {}; raise it or choose a smaller tile",
          codelet.name(), format_bytes(static_cast<double>(bytes)),
@@ -69,18 +53,13 @@ AnyCodelet& define_codelet(std::string_view name, const std::type_info& signatur
   return *codelet;
 }
 
-void submit_own(AnyCodelet& codelet, std::initializer_list<OwnOperand> operands,
+void submit_own(AnyCodelet& codelet, std::initializer_list<TaskOperand> operands,
                 std::function<void(AnyKernel, const Block<char>*)> call) {
   check_writes(codelet, operands);
   check_room(codelet, operands);
   TaskOperands routed;
-  for (const auto& [tile, reads, writes] : operands) {
-    routed.add(tile, !writes ? Access::read : reads ? Access::update : Access::write);
-  }
-  if (routed.route()) {
-    Task::insert(std::make_unique<OwnTask>(std::move(call), operands.size()), codelet.name().c_str(),
-                 codelet.choice(own_type), own_type, routed);
-  }
+  for (const auto& [tile, access] : operands) routed.add(tile, access);
+  submit_task(codelet.name().c_str(), codelet.choice(own_type), own_type, routed, std::move(call));
 }
 
 }  // namespace startile::detail

@@ -10,70 +10,49 @@
 
 namespace startile::detail {
 
-/// How a kernel's parameter is given at submission, and rebuilt on the worker.
-template <class Parameter>
-struct Binding;
-
-template <template <class> class Mode, class T>
-struct Binding<Mode<T>> {
-  using Given = Tile<T>;
-
-  /// Returns how many tiles it added.
-  static int add(TaskOperands& operands, const Given& tile) {
-    if (tile.store == nullptr) return 0;
-    const bool writes_only = std::is_same_v<Mode<T>, Out<T>> || tile.overwritten;
-    operands.add(tile, std::is_same_v<Mode<T>, In<T>> ? Access::read : writes_only ? Access::write : Access::update);
-    return 1;
-  }
-  template <class Next>
-  static Mode<T> rebuild(int count, Next& next) {
-    if (count == 0) return {};
-    const Block<char> memory = next();
-    return {{reinterpret_cast<T*>(memory.data), memory.rows, memory.cols, memory.ld}};
-  }
-};
-
 template <class T>
 struct Binding<Many<T>> {
-  using Given = std::span<const Tile<T>>;
+  static constexpr Access access = Access::read;
+  using Element = T;
 
-  static int add(TaskOperands& operands, Given tiles) {
-    for (const Tile<T>& tile : tiles) operands.add(tile, Access::read);
-    return static_cast<int>(tiles.size());
-  }
-  template <class Next>
-  static Many<T> rebuild(int count, Next& next) {
+  static Many<T> rebuild(int count, const Block<char>*& tiles) {
     Many<T> many;
-    while (many.count < count) many.items[many.count++] = Binding<In<T>>::rebuild(1, next);
+    while (many.count < count) many.items[many.count++] = Binding<In<T>>::rebuild(1, tiles);
     return many;
   }
 };
 
-/// A task that calls body(kernel, operands...).
-template <class Body, class... Parameters>
-class BoundTask final : public Task {
- public:
-  using Counts = std::array<int, sizeof...(Parameters)>;
+/// What is given for a kernel's parameter: a tile, or several for Many.
+template <class Parameter, class T = typename Binding<Parameter>::Element>
+using Given = std::conditional_t<std::is_same_v<Parameter, Many<T>>, std::span<const Tile<T>>, Tile<T>>;
 
-  BoundTask(Body body, const Counts& counts) : body_(std::move(body)), counts_(counts) {}
+/// Returns how many tiles it added.
+template <class T>
+int add_operand(TaskOperands& operands, const Tile<T>& tile, Access access) {
+  if (tile.store == nullptr) return 0;
+  operands.add(tile, access == Access::update && tile.overwritten ? Access::write : access);
+  return 1;
+}
 
-  static void submit(const char* name, const Choice& choice, ScalarType type, Body body,
-                     const typename Binding<Parameters>::Given&... tiles) {
-    TaskOperands operands;
-    const Counts counts{Binding<Parameters>::add(operands, tiles)...};
-    if (operands.route()) insert(std::make_unique<BoundTask>(std::move(body), counts), name, choice, type, operands);
-  }
+template <class T>
+int add_operand(TaskOperands& operands, std::span<const Tile<T>> tiles, Access access) {
+  for (const Tile<T>& tile : tiles) operands.add(tile, access);
+  return static_cast<int>(tiles.size());
+}
 
- private:
-  void call(AnyKernel kernel, void** buffers) override {
-    auto next = [&buffers] { return memory_of(*buffers++); };
-    auto count = [next_count = counts_.begin()]() mutable { return *next_count++; };
-    std::apply(body_, std::tuple<AnyKernel, Parameters...>{kernel, Binding<Parameters>::rebuild(count(), next)...});
-  }
-
-  Body body_;
-  Counts counts_;
-};
+/// Submits a task that calls body(kernel, operands...).
+template <class... Parameters, class Body>
+void submit_bound(const char* name, const Choice& choice, ScalarType type, Body body,
+                  const Given<Parameters>&... tiles) {
+  TaskOperands operands;
+  const std::array<int, sizeof...(Parameters)> counts{add_operand(operands, tiles, Binding<Parameters>::access)...};
+  submit_task(
+      name, choice, type, operands, [body = std::move(body), counts](AnyKernel kernel, const Block<char>* memory) {
+        auto count = [next = counts.begin()]() mutable { return *next++; };
+        std::apply(body,
+                   std::tuple<AnyKernel, Parameters...>{kernel, Binding<Parameters>::rebuild(count(), memory)...});
+      });
+}
 
 template <class Signature>
 struct SignatureOf;
@@ -82,13 +61,11 @@ template <class A, class... Parameters>
 struct SignatureOf<void(const A&, Parameters...)> {
   using Arguments = A;
 
-  static void submit(AnyCodelet& codelet, ScalarType type, const A& arguments,
-                     const typename Binding<Parameters>::Given&... tiles) {
+  static void submit(AnyCodelet& codelet, ScalarType type, const A& arguments, const Given<Parameters>&... tiles) {
     const auto body = [arguments](AnyKernel kernel, const Parameters&... operands) {
       reinterpret_cast<void (*)(const A&, Parameters...)>(kernel)(arguments, operands...);
     };
-    BoundTask<decltype(body), Parameters...>::submit(codelet.name().c_str(), codelet.choice(type), type, body,
-                                                     tiles...);
+    submit_bound<Parameters...>(codelet.name().c_str(), codelet.choice(type), type, body, tiles...);
   }
 };
 
@@ -103,10 +80,9 @@ void submit(TypedCodelet<Signature>& codelet, const typename SignatureOf<Signatu
 /// The same for work that only a CPU worker can do: it calls work(Parameters...). What `work` refers to must last
 /// until the task has ended.
 template <class... Parameters, class Work>
-void submit_on_host(const char* name, Work work, const typename Binding<Parameters>::Given&... tiles) {
+void submit_on_host(const char* name, Work work, const Given<Parameters>&... tiles) {
   auto body = [work = std::move(work)](AnyKernel /*none*/, const Parameters&... operands) { work(operands...); };
-  BoundTask<decltype(body), Parameters...>::submit(name, plain_work(Device::cpu), ScalarType::f64, std::move(body),
-                                                   tiles...);
+  submit_bound<Parameters...>(name, plain_work(Device::cpu), ScalarType::f64, std::move(body), tiles...);
 }
 
 /// Collective. Calls work(tile, top, left) on the workers for each tile, on its owner, and waits.

@@ -20,7 +20,13 @@ starpu_data_access_mode mode_of(Access access) {
   return access == Access::read ? STARPU_R : access == Access::write ? STARPU_W : STARPU_RW;
 }
 
-void attach(starpu_task& task, std::span<const TaskOperands::Operand> operands) {
+Block<char> memory_of(const void* buffer) {
+  const auto& matrix = *static_cast<const starpu_matrix_interface*>(buffer);
+  return {reinterpret_cast<char*>(matrix.ptr),  // NOLINT(performance-no-int-to-ptr)
+          static_cast<int>(matrix.nx), static_cast<int>(matrix.ny), static_cast<int>(matrix.ld)};
+}
+
+void attach(starpu_task& task, std::span<const TaskOperand> operands) {
   task.nbuffers = static_cast<int>(operands.size());
   if (operands.size() > STARPU_NMAXBUFS) {  // StarPU frees these
     task.dyn_handles = static_cast<Handle*>(std::calloc(operands.size(), sizeof(void*)));
@@ -35,7 +41,7 @@ void attach(starpu_task& task, std::span<const TaskOperands::Operand> operands) 
 }
 
 /// The place of the first tile that a task writes, or failing that of its first.
-int anchor_of(std::span<const TaskOperands::Operand> operands) {
+int anchor_of(std::span<const TaskOperand> operands) {
   const auto written = std::ranges::find_if(operands, [](const auto& o) { return o.access != Access::read; });
   return written != operands.end() ? static_cast<int>(written - operands.begin()) : 0;
 }
@@ -72,11 +78,12 @@ bool TaskOperands::route() const {
 }
 
 void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& choice, ScalarType type,
-                  std::span<const TaskOperands::Operand> operands) {
+                  std::span<const TaskOperand> operands) {
   Context& context = operands.begin()->tile.store->context();
   task->context_ = &context;
   task->choice_ = &choice;
   task->type_ = type;
+  task->tile_count_ = operands.size();
   const Submission& submission = context.submission();
   if (submission.loop != nullptr) return submission.loop->keep(std::move(task), operands);
   task->needless_ = submission.needless;
@@ -118,23 +125,19 @@ void Task::run(Device device, int slot, void** buffers) noexcept {
   std::optional<SerialBlas> serial;
   if (device == Device::cpu) serial.emplace();
   try {
-    execute(device, slot, buffers);
+    std::vector<Block<char>> tiles(tile_count_);
+    std::transform(buffers, buffers + tile_count_, tiles.begin(), memory_of);
+    execute(device, slot, tiles.data());
   } catch (...) {
     context_->record(std::current_exception());
   }
 }
 
-void Task::execute(Device device, int slot, void** buffers) {
-  if (choice_->on(device).empty()) return call(nullptr, buffers);
+void Task::execute(Device device, int slot, const Block<char>* tiles) {
+  if (choice_->on(device).empty()) return call(nullptr, tiles);
   const Implementation& implementation = *choice_->on(device).at(slot);
   ++implementation.tasks_run;
-  call(implementation.kernel(type_), buffers);
-}
-
-Block<char> Task::memory_of(const void* buffer) {
-  const auto& matrix = *static_cast<const starpu_matrix_interface*>(buffer);
-  return {reinterpret_cast<char*>(matrix.ptr),  // NOLINT(performance-no-int-to-ptr)
-          static_cast<int>(matrix.nx), static_cast<int>(matrix.ny), static_cast<int>(matrix.ld)};
+  call(implementation.kernel(type_), tiles);
 }
 
 class TaskLoop::Runner final : public Task {
@@ -143,14 +146,14 @@ class TaskLoop::Runner final : public Task {
       : loop_(loop), times_(times), ended_(ended) {}
 
  private:
-  void call(AnyKernel /*none*/, void** buffers) override {
-    std::vector<void*> own;
+  void call(AnyKernel /*none*/, const Block<char>* tiles) override {
+    std::vector<Block<char>> own;
     for (Index time = 0; time < times_ && !ended_; ++time) {
       for (auto step = loop_.steps_.begin(); step != loop_.steps_.end() && !ended_; ++step) {
         own.clear();
-        for (const std::size_t place : step->operands) own.push_back(buffers[place]);
+        for (const std::size_t place : step->operands) own.push_back(tiles[place]);
         if (loop_.device_ == Device::cuda && step->task->choice_->cuda.empty()) {
-          read_back(*step->task, *static_cast<starpu_matrix_interface*>(own.at(0)));
+          read_back(*step->task, own.at(0), loop_.operands_[step->operands.at(0)].tile);
         } else {
           step->task->execute(loop_.device_, 0, own.data());
         }
@@ -159,8 +162,8 @@ class TaskLoop::Runner final : public Task {
     if (!ended_) deliver();
   }
 
-  void read_back(Task& reader, const starpu_matrix_interface& record) {
-    GpuWorker::own().send_home(memory_of(&record).data, record.elemsize, 1 - slot_);
+  void read_back(Task& reader, const Block<char>& record, const TileId& tile) {
+    GpuWorker::own().send_home(record.data, tile.store->element_size(), 1 - slot_);
     deliver();
     slot_ = 1 - slot_;
     reader_ = &reader;
@@ -168,11 +171,8 @@ class TaskLoop::Runner final : public Task {
 
   void deliver() {
     if (reader_ == nullptr) return;
-    starpu_matrix_interface record{};
-    record.ptr = reinterpret_cast<std::uintptr_t>(GpuWorker::own().await(slot_));
-    record.nx = record.ny = record.ld = 1;
-    void* buffer = &record;
-    std::exchange(reader_, nullptr)->execute(Device::cpu, 0, &buffer);
+    const Block<char> record{static_cast<char*>(GpuWorker::own().await(slot_)), 1, 1, 1};
+    std::exchange(reader_, nullptr)->execute(Device::cpu, 0, &record);
   }
 
   const TaskLoop& loop_;
@@ -188,10 +188,10 @@ TaskLoop::TaskLoop(Context& context, const char* name, Device device, const std:
   body();
 }
 
-void TaskLoop::keep(std::unique_ptr<Task> task, std::span<const TaskOperands::Operand> operands) {
+void TaskLoop::keep(std::unique_ptr<Task> task, std::span<const TaskOperand> operands) {
   Step& step = steps_.emplace_back(Step{std::move(task), {}});
-  for (const TaskOperands::Operand& operand : operands) {
-    const auto known = std::find_if(operands_.begin(), operands_.end(), [&](const TaskOperands::Operand& other) {
+  for (const TaskOperand& operand : operands) {
+    const auto known = std::find_if(operands_.begin(), operands_.end(), [&](const TaskOperand& other) {
       return other.tile.store == operand.tile.store && other.tile.i == operand.tile.i && other.tile.j == operand.tile.j;
     });
     step.operands.push_back(known - operands_.begin());

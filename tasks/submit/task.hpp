@@ -10,6 +10,7 @@
 
 #include "codelets/registry/codelet.hpp"
 #include "data/dense/tile_store.hpp"
+#include "startile/tasks/binding.hpp"
 #include "tasks/submit/task_clock.hpp"
 
 namespace startile::detail {
@@ -17,24 +18,19 @@ namespace startile::detail {
 /// The tiles of one task.
 class TaskOperands {
  public:
-  struct Operand {
-    TileId tile;
-    Access access = Access::read;
-  };
-
   static constexpr int capacity = 20;
 
   void add(const TileId& tile, Access access) { operands_.at(count_++) = {tile, access}; }
 
-  [[nodiscard]] const Operand* begin() const { return operands_.data(); }
-  [[nodiscard]] const Operand* end() const { return begin() + count_; }
+  [[nodiscard]] const TaskOperand* begin() const { return operands_.data(); }
+  [[nodiscard]] const TaskOperand* end() const { return begin() + count_; }
 
   /// Submits the transfers that the task needs, and says whether this rank runs it: the one that owns the tiles it
   /// writes, or failing those its first tile.
   [[nodiscard]] bool route() const;
 
  private:
-  std::array<Operand, capacity> operands_{};
+  std::array<TaskOperand, capacity> operands_{};
   int count_ = 0;
 };
 
@@ -43,28 +39,39 @@ class Task : public Invocation {
  public:
   /// Hands a routed task to StarPU. `name` and `choice` must outlive the runtime.
   static void insert(std::unique_ptr<Task> task, const char* name, const Choice& choice, ScalarType type,
-                     std::span<const TaskOperands::Operand> operands);
+                     std::span<const TaskOperand> operands);
 
   /// An exception goes to the next Runtime::wait.
   void run(Device device, int slot, void** buffers) noexcept final;
 
- protected:
-  /// The memory behind one of StarPU's buffers.
-  static Block<char> memory_of(const void* buffer);
-
  private:
   friend class TaskLoop;
 
-  void execute(Device device, int slot, void** buffers);
+  void execute(Device device, int slot, const Block<char>* tiles);
   /// `kernel` is null for a host task.
-  virtual void call(AnyKernel kernel, void** buffers) = 0;
+  virtual void call(AnyKernel kernel, const Block<char>* tiles) = 0;
 
   Context* context_ = nullptr;
   const Choice* choice_ = nullptr;
+  std::size_t tile_count_ = 0;
   ScalarType type_ = ScalarType::f64;
   std::shared_ptr<const std::atomic<bool>> needless_;
   TaskClock::Bill bill_;
 };
+
+/// Submits the transfers that a task needs, and on the rank that runs it, a call of body(kernel, memory of its tiles).
+template <class Body>
+void submit_task(const char* name, const Choice& choice, ScalarType type, const TaskOperands& operands, Body body) {
+  class BoundTask final : public Task {
+   public:
+    explicit BoundTask(Body bound) : body_(std::move(bound)) {}
+
+   private:
+    void call(AnyKernel kernel, const Block<char>* tiles) override { body_(kernel, tiles); }
+    Body body_;
+  };
+  if (operands.route()) Task::insert(std::make_unique<BoundTask>(std::move(body)), name, choice, type, operands);
+}
 
 /// Tasks that one task runs over and over, for work so brief that scheduling its tasks would cost more than running
 /// them. They call the same kernels in an order that the graph allows, so the bits are the same.
@@ -88,12 +95,12 @@ class TaskLoop {
     std::vector<std::size_t> operands;  // places in operands_
   };
 
-  void keep(std::unique_ptr<Task> task, std::span<const TaskOperands::Operand> operands);
+  void keep(std::unique_ptr<Task> task, std::span<const TaskOperand> operands);
 
   const char* name_;
   Device device_;
   std::vector<Step> steps_;
-  std::vector<TaskOperands::Operand> operands_;
+  std::vector<TaskOperand> operands_;
 };
 
 }  // namespace startile::detail

@@ -25,7 +25,7 @@ class TransportQueue {
 
   /// Like submit_on_host, for one of this rank's tiles.
   template <class Parameter, class Work>
-  void submit(const char* name, Work work, const typename Binding<Parameter>::Given& tile) {
+  void submit(const char* name, Work work, const Given<Parameter>& tile) {
     Submission& submission = turn_.context().submission();
     const ScopedValue never_skipped(submission.needless, nullptr);
     const ScopedValue neighbours_wait(submission.priority, 1);
