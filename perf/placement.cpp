@@ -56,7 +56,7 @@ void served_gemm(Tiles<double>& a, Tiles<double>& b, Tiles<double>& c) {
 }
 
 /// HermitianOperator's tasks and sums.
-class ServedOperator final : public Operator<double> {
+class ServedOperator final : public SystemOperator<double> {
  public:
   explicit ServedOperator(Tiles<double>& a)
       : a_(a),
@@ -65,7 +65,8 @@ class ServedOperator final : public Operator<double> {
                                          return static_cast<int>((high * (high + 1) / 2 + low) % a.context().ranks());
                                        }}) {}
 
-  void apply(const Matrix<double>& x, Matrix<double>& y) override {
+ private:
+  void submit_product(const Matrix<double>& x, Matrix<double>& y) override {
     Tiles<double>& in = x.tiles();
     const Index count = a_.rows().count();
     for (Index j = 0; j < count; ++j) {
@@ -83,7 +84,6 @@ class ServedOperator final : public Operator<double> {
     }
   }
 
- private:
   Tiles<double>& a_;
   Tiles<double> products_;
 };

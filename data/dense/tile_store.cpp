@@ -137,11 +137,11 @@ void TileStore::bring(Index i, Index j, int rank) {
     } else {
       context_->receive(tile.handle, from);
     }
-    tile.current = true;
+    tile.current = keeps_copies_ || me == from;
   }
   if (me != rank && std::find(tile.holders.begin(), tile.holders.end(), rank) == tile.holders.end()) {
     context_->send(tile.handle, rank);
-    tile.holders.push_back(rank);
+    if (keeps_copies_) tile.holders.push_back(rank);
   }
 }
 

@@ -55,8 +55,22 @@ class TileStore {
   void bring(Index i, Index j, int rank);
   /// Notes that a task will change the tile, which outdates its copies.
   void changed(Index i, Index j);
-  /// Outdates every copy but keeps its memory: for tiles whose changes only their owners see.
-  void outdate_copies();
+  /// Collective. Calls submit(), in which each rank submits the tasks that write its own tiles of these stores, unseen
+  /// by the other ranks. Null stores are passed over.
+  template <class Submit>
+  static void write_locally(std::initializer_list<TileStore*> stores, Submit&& submit) {
+    for (TileStore* store : stores) {
+      if (store != nullptr) store->outdate_copies();
+    }
+    submit();
+  }
+  /// The same for this store, with a call of submit(i, j) for each of this rank's tiles.
+  template <class Submit>
+  void write_each_local(Submit&& submit) {
+    write_locally({this}, [&] { for_each_local(submit); });
+  }
+  /// Makes the tiles messages: each use on another rank sends them anew.
+  void keep_no_copies() { keeps_copies_ = false; }
   /// The handle of a tile that this rank owns or was brought.
   [[nodiscard]] Handle handle(Index i, Index j) { return slot(i, j).handle; }
 
@@ -85,6 +99,8 @@ class TileStore {
   };
 
   Slot& slot(Index i, Index j);
+  /// Keeps their memory.
+  void outdate_copies();
   /// Found at the first call.
   const std::vector<Key>& own_tiles() const;
 
@@ -95,6 +111,7 @@ class TileStore {
   mutable std::optional<std::vector<Key>> own_tiles_;
   Handle array_ = nullptr;
   double reserved_ = 0;
+  bool keeps_copies_ = true;
   Index disruptions_ = 0;  // the context's count when the copies were last known to agree
 };
 

@@ -19,12 +19,12 @@ class StarpuAccumulator final : public Accumulator {
       : side_(pair.side()),
         vectors_(context, {Axis(2 * elements, elements), Axis(),
                            [peer = pair.peer()](Index side, Index /*j*/) { return side == 0 ? 0 : peer; }}) {
+    vectors_.keep_no_copies();  // or an unchanged vector would travel only once
     vectors_.bring(side_, 0, context->rank());
   }
 
   void add_from(int from) override {
     const auto add = [](In<double> x, InOut<double> y) { add_vector(x.data, y.data, y.rows); };
-    vectors_.outdate_copies();  // or an unchanged vector would travel only once
     submit_on_host<In<double>, InOut<double>>("accumulate", add, vectors_(from), vectors_(1 - from));
   }
 

@@ -46,7 +46,7 @@ void HermitianOperator<T>::plan() {
 }
 
 template <Scalar T>
-void HermitianOperator<T>::apply(const Matrix<T>& x, Matrix<T>& y) {
+void HermitianOperator<T>::submit_product(const Matrix<T>& x, Matrix<T>& y) {
   Tiles<T>& in = x.tiles();
   for (const auto& [i, j] : order_) {
     if (i == j) {
@@ -58,7 +58,6 @@ void HermitianOperator<T>::apply(const Matrix<T>& x, Matrix<T>& y) {
   // Where not all tiles fit, the next product starts with those that are still at hand.
   if (a_.context().room_for_tiles() > 0) std::reverse(order_.begin(), order_.end());
 
-  y.tiles().outdate_copies();
   std::vector<Tile<T>> row;
   for (const auto& [i, own_columns] : sums_) {
     if (!a_.is_local(i, i)) {

@@ -2,8 +2,7 @@
 
 #include <map>
 
-#include "data/dense/tiles.hpp"
-#include "startile/tasks/operator.hpp"
+#include "tasks/vector/system_operator.hpp"
 
 namespace startile::detail {
 
@@ -16,16 +15,16 @@ inline bool is_read(Index i, Index j, Index count) {
 
 /// y = A x, reading n²/2 entries. A's tiles never move: pieces of x go to them, and their products to y's owners.
 template <Scalar T>
-class HermitianOperator final : public Operator<T> {
+class HermitianOperator final : public SystemOperator<T> {
  public:
   /// `a` must outlive it.
   explicit HermitianOperator(Tiles<T>& a);
 
   /// Each block of its vectors lies with the tile on the diagonal.
   [[nodiscard]] Tiling vectors() const;
-  void apply(const Matrix<T>& x, Matrix<T>& y) override;
 
  private:
+  void submit_product(const Matrix<T>& x, Matrix<T>& y) override;
   /// Finds the tasks that concern this rank.
   void plan();
 

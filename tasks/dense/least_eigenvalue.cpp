@@ -15,8 +15,7 @@ double least_scaled_eigenvalue(const Matrix<T>& l, const Matrix<T>& inverse_diag
   constexpr int most_steps = 3;
   Matrix<T> z = vector_like(inverse_diagonal);
   const auto change_z = [&](auto change) {
-    z.tiles().outdate_copies();
-    z.tiles().for_each_local([&](Index i, Index /*j*/) {
+    z.tiles().write_each_local([&](Index i, Index /*j*/) {
       const auto apply = [=](In<T> weights, InOut<T> entries) {
         std::mt19937_64 random(i);
         for (int k = 0; k < entries.rows; ++k) entries[k] = change(entries[k], real_part(weights[k]), random);

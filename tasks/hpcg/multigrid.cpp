@@ -170,7 +170,7 @@ class SplitSmoother final : public Smoother {
   }
 };
 
-class Multigrid final : public FusedPreconditioner<double> {
+class Multigrid final : public SystemOperator<double> {
  public:
   Multigrid(const std::shared_ptr<Context>& context, std::span<const GridLevel> levels, bool plain,
             const std::shared_ptr<TransportQueue>& queue) {
@@ -185,24 +185,22 @@ class Multigrid final : public FusedPreconditioner<double> {
     }
   }
 
-  void apply(const Matrix<double>& r, Matrix<double>& u) override {
-    const ScopedValue account(u.tiles().context().submission().account, multigrid_account);
-    u.tiles().outdate_copies();
-    cycle(0, r.tiles(), u.tiles());
-  }
-
-  void apply_and_multiply(const Matrix<double>& r, Matrix<double>& u, Matrix<double>& w) override {
-    apply(r, u);
-    multiply(u, w, true);
-  }
-
   void multiply(const Matrix<double>& x, Matrix<double>& y, bool smoothed) {
     const ScopedValue account(y.tiles().context().submission().account, product_account);
-    y.tiles().outdate_copies();
     smoothers_.front()->multiply(x.tiles(), y.tiles(), smoothed);
   }
 
  private:
+  void submit_product(const Matrix<double>& r, Matrix<double>& u) override {
+    const ScopedValue account(u.tiles().context().submission().account, multigrid_account);
+    cycle(0, r.tiles(), u.tiles());
+  }
+
+  void submit_product_with_result(SystemOperator<double>& /*fine*/, const Matrix<double>& u,
+                                  Matrix<double>& w) override {
+    multiply(u, w, true);
+  }
+
   void cycle(std::size_t level, Vector& r, Vector& x) {
     Smoother& smoother = *smoothers_[level];
     const bool last = level + 1 == smoothers_.size();
@@ -219,12 +217,13 @@ class Multigrid final : public FusedPreconditioner<double> {
   std::deque<Vector> corrections_;
 };
 
-class FineMatrix final : public Operator<double> {
+class FineMatrix final : public SystemOperator<double> {
  public:
   explicit FineMatrix(std::shared_ptr<Multigrid> multigrid) : multigrid_(std::move(multigrid)) {}
-  void apply(const Matrix<double>& x, Matrix<double>& y) override { multigrid_->multiply(x, y, false); }
 
  private:
+  void submit_product(const Matrix<double>& x, Matrix<double>& y) override { multigrid_->multiply(x, y, false); }
+
   std::shared_ptr<Multigrid> multigrid_;
 };
 

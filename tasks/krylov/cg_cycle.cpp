@@ -66,7 +66,7 @@ class Cycle {
       step(measures_in_turn ? CgPhase::measure_and_turn : CgPhase::turn, sums_.sum());
       for_blocks(cg_direction_codelet(), {}, state(), z, system_.weights, p, x_);
       if (has_ended()) return;
-      multiply_and_dot(p, q);
+      system_.a->apply_and_dot(p, q, sums_);
       step(CgPhase::length, sums_.sum());
     });
   }
@@ -147,25 +147,20 @@ class Cycle {
   static Tile<Terms> block_of(Reduction& sums, Index i) { return sums.terms(i); }
   static Tile<CgState> block_of(const Tile<CgState>& state, Index /*i*/) { return state; }
 
-  static void outdate_copies(Matrix<T>& vector) { vector.tiles().outdate_copies(); }
-  static void outdate_copies(const auto& /*only read*/) {}
-
   /// Submits a task for each of this rank's blocks of the vectors.
   template <template <class> class Signature, class... Operands>
   void for_blocks(TypedCodelet<Signature>& codelet, const typename SignatureOf<Signature<T>>::Arguments& arguments,
                   Operands&&... operands) {
-    (outdate_copies(operands), ...);
-    r_.tiles().for_each_local([&](Index i, Index /*j*/) { submit<T>(codelet, arguments, block_of(operands, i)...); });
+    SignatureOf<Signature<T>>::write_locally(
+        [&] {
+          r_.tiles().for_each_local(
+              [&](Index i, Index /*j*/) { submit<T>(codelet, arguments, block_of(operands, i)...); });
+        },
+        block_of(operands, 0)...);
   }
 
   void step(CgPhase phase, const Tile<Totals>& totals) {
     submit<T>(cg_step_codelet(), {phase, limits_}, totals, state());
-  }
-
-  void multiply_and_dot(const Matrix<T>& p, Matrix<T>& q) {
-    if (auto* fused = dynamic_cast<FusedOperator<T>*>(system_.a.get())) return fused->apply_and_dot(p, q, &sums_);
-    system_.a->apply(p, q);
-    dot(p, q, sums_);
   }
 
   /// Asked once in each iteration. After the last that is allowed only the residual's norm matters, which saves a
@@ -174,12 +169,8 @@ class Cycle {
 
   /// u = M r; w = A u.
   void precondition_and_multiply(const Matrix<T>& r, Matrix<T>& u, Matrix<T>& w) {
-    if (auto* fused = dynamic_cast<FusedPreconditioner<T>*>(system_.preconditioner.get())) {
-      return fused->apply_and_multiply(r, u, w);
-    }
-    if (system_.preconditioner) {
-      system_.preconditioner->apply(r, u);
-    } else if (system_.weights) {
+    if (system_.preconditioner) return system_.preconditioner->apply_and_multiply(r, u, *system_.a, w);
+    if (system_.weights) {
       for_blocks(cg_weigh_codelet(), {}, system_.weights, r, u);
     } else {
       combine<T>(1, r, 0, u);

@@ -12,7 +12,7 @@ namespace {
 /// v += ε b, with a random factor for each entry.
 template <Scalar T>
 void add_rounding(const Matrix<T>& b, Matrix<T>& v) {
-  v.tiles().for_each_local([&](Index i, Index /*j*/) {
+  v.tiles().write_each_local([&](Index i, Index /*j*/) {
     const auto add = [i](In<T> exact, InOut<T> entries) {
       std::mt19937_64 random(i);
       std::uniform_real_distribution<Real<T>> rounding(-epsilon<T>, epsilon<T>);
@@ -27,7 +27,7 @@ void weigh(const Matrix<T>& weights, const Matrix<T>& from, Matrix<T>& to) {
   const auto multiply = [](In<T> factors, In<T> entries, Out<T> products) {
     for (int k = 0; k < entries.rows; ++k) products[k] = real_part(factors[k]) * entries[k];
   };
-  to.tiles().for_each_local([&](Index i, Index /*j*/) {
+  to.tiles().write_each_local([&](Index i, Index /*j*/) {
     submit_on_host<In<T>, In<T>, Out<T>>("weigh", multiply, weights.tiles()(i), from.tiles()(i), to.tiles()(i));
   });
 }

@@ -13,7 +13,7 @@ namespace {
 
 /// One column's solver, as a coroutine. It is its own system's operator, and pauses in apply().
 template <Scalar T>
-class PausingSolver final : public Operator<T> {
+class PausingSolver final : public SystemOperator<T> {
  public:
   PausingSolver(const System<T>& shared, const Matrix<T>& b, Matrix<T>& x, SolveOptions options, Index column)
       : submission_(b.tiles().context().submission()),
@@ -52,7 +52,7 @@ class PausingSolver final : public Operator<T> {
  private:
   struct Cancelled {};
 
-  void apply(const Matrix<T>& x, Matrix<T>& y) override {
+  void submit_product(const Matrix<T>& x, Matrix<T>& y) override {
     input = &x;
     output = &y;
     paused_.release();

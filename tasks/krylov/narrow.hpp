@@ -43,8 +43,7 @@ void convert_tile(double factor, const Tile<From>& from, const Tile<To>& to) {
 /// The same for vectors that are cut and spread alike.
 template <Scalar From, Scalar To>
 void convert_vector(double factor, const Matrix<From>& from, Matrix<To>& to) {
-  to.tiles().outdate_copies();
-  from.tiles().for_each_local([&](Index i, Index j) { convert_tile(factor, from.tiles()(i, j), to.tiles()(i, j)); });
+  to.tiles().write_each_local([&](Index i, Index j) { convert_tile(factor, from.tiles()(i, j), to.tiles()(i, j)); });
 }
 
 }  // namespace startile::detail

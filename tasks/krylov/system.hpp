@@ -19,15 +19,15 @@ struct System {
   /// How the vectors are cut and spread that the operators take.
   Tiling vectors{};
   /// What the iteration applies.
-  std::shared_ptr<Operator<T>> a{};
+  std::shared_ptr<SystemOperator<T>> a{};
   /// What the true residual applies, if `a` matches the caller's matrix only to rounding.
-  std::shared_ptr<Operator<T>> exact_a{};
+  std::shared_ptr<SystemOperator<T>> exact_a{};
   /// A for several vectors at once, side by side in tiles of its own edge, if that saves passes over it.
-  std::shared_ptr<Operator<T>> a_for_many{};
+  std::shared_ptr<SystemOperator<T>> a_for_many{};
   /// For mixed precision.
   std::shared_ptr<NarrowSystem<T>> narrow{};
   /// At most one of these two: a general preconditioner, or a diagonal one as CgResidual takes it.
-  std::shared_ptr<Operator<T>> preconditioner{};
+  std::shared_ptr<SystemOperator<T>> preconditioner{};
   std::shared_ptr<const Matrix<T>> weights{};
   /// Jacobi's weights, whatever the preconditioner, if they are so uneven that ‖r‖ would hide some rows.
   std::shared_ptr<const Matrix<T>> inverse_diagonal{};
@@ -55,8 +55,8 @@ struct System {
 
 /// For a system, an operator that its caller owns.
 template <Scalar T>
-std::shared_ptr<Operator<T>> borrowed(Operator<T>* map) {
-  return {map, [](Operator<T>* /*map*/) {}};
+std::shared_ptr<SystemOperator<T>> borrowed(SystemOperator<T>* map) {
+  return {map, [](SystemOperator<T>* /*map*/) {}};
 }
 
 /// Collective. Keeps Jacobi's weights for what needs them: that preconditioner, and the verdict if they are uneven.

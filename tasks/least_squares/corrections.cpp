@@ -65,7 +65,7 @@ CgState find_correction(System<T> system, Matrix<T>& r, Matrix<T>& step, double 
 template <Scalar T>
 Matrix<T> random_solution(const Matrix<T>& inverse_squares) {
   Matrix<T> x = vector_like(inverse_squares);
-  x.tiles().for_each_local([&](Index i, Index /*j*/) {
+  x.tiles().write_each_local([&](Index i, Index /*j*/) {
     const auto draw = [i](In<T> weights, Out<T> entries) {
       std::mt19937_64 random(i);
       for (int k = 0; k < entries.rows; ++k) {

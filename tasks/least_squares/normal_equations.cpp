@@ -77,17 +77,17 @@ class SparseProducts final : public NormalProducts<T> {
 };
 
 template <Scalar T>
-class DampedNormal final : public Operator<T> {
+class DampedNormal final : public SystemOperator<T> {
  public:
   explicit DampedNormal(const NormalEquations<T>& equations)
       : products_(equations.products), damping_(equations.squared_damping) {}
 
-  void apply(const Matrix<T>& x, Matrix<T>& y) override {
+ private:
+  void submit_product(const Matrix<T>& x, Matrix<T>& y) override {
     products_->apply(x, y);
     if (damping_ != 0) combine<T>(damping_, x, 1, y);
   }
 
- private:
   std::shared_ptr<NormalProducts<T>> products_;
   Real<T> damping_;
 };

@@ -7,7 +7,7 @@ namespace startile::detail {
 namespace {
 
 template <Scalar T>
-class BlockPreconditioner final : public Operator<T> {
+class BlockPreconditioner final : public SystemOperator<T> {
  public:
   void add(const std::shared_ptr<Context>& context, Index block, LdlFactor<T> factor) {
     LowerTriangle<T>& l = factor.lower;
@@ -20,15 +20,14 @@ class BlockPreconditioner final : public Operator<T> {
                        {context, std::move(factor.level_ends)}});
   }
 
-  void apply(const Matrix<T>& r, Matrix<T>& z) override {
-    z.tiles().outdate_copies();  // each rank submits its own blocks alone
+ private:
+  void submit_product(const Matrix<T>& r, Matrix<T>& z) override {
     for (const auto& [i, starts, columns, values, inverses, order, level_ends] : blocks_) {
       submit<T>(ldl_solve_codelet(), {}, starts.tile(), columns.tile(), values.tile(), inverses.tile(), order.tile(),
                 level_ends.tile(), r.tiles()(i), z.tiles()(i));
     }
   }
 
- private:
   struct Factor {
     Index block;
     Resident<int> starts;

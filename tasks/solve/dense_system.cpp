@@ -21,11 +21,12 @@ namespace {
 
 /// y = A x from all of A, for any number of columns.
 template <Scalar T>
-class GeneralOperator final : public Operator<T> {
+class GeneralOperator final : public SystemOperator<T> {
  public:
   explicit GeneralOperator(const Matrix<T>& a) : a_(a) {}
 
-  void apply(const Matrix<T>& x, Matrix<T>& y) override {
+ private:
+  void submit_product(const Matrix<T>& x, Matrix<T>& y) override {
     // OpenBLAS would pack A first, which for a few columns takes as long as the product.
     AnyCodelet& codelet = gemm_codelet();
     const bool is_open = codelet.selected() == nullptr && !codelet.automatic();
@@ -36,7 +37,6 @@ class GeneralOperator final : public Operator<T> {
     gemm<T>(1, a_, x, 0, y, GemmAlgorithm::stationary_a);
   }
 
- private:
   const Matrix<T>& a_;
 };
 

@@ -1,28 +1,27 @@
 #pragma once
 
-#include "startile/tasks/operator.hpp"
-#include "tasks/vector/vectors.hpp"
+#include "tasks/vector/system_operator.hpp"
 
 namespace startile::detail {
 
 /// A user's operator, as a solver may call it. It gets vectors like the right-hand side, none of its tasks is skipped,
 /// and what it throws on one rank is thrown on all.
 template <Scalar T>
-class UsersOperator final : public Operator<T> {
+class UsersOperator final : public SystemOperator<T> {
  public:
   UsersOperator(Operator<T>& map, const TileStore& right_side)
       : map_(map),
         x_(right_side.shared_context(), right_side.tiling().column()),
         y_(right_side.shared_context(), right_side.tiling().column()) {}
 
-  void apply(const Matrix<T>& x, Matrix<T>& y) override {
+ private:
+  void submit_product(const Matrix<T>& x, Matrix<T>& y) override {
     Context& context = x.tiles().context();
     const ScopedValue never_skipped(context.submission().needless, nullptr);
     const Matrix<T>& input = x_.read(x, 0);
     y_.write(y, 0, false, [&](Matrix<T>& output) { context.submit_together([&] { map_.apply(input, output); }); });
   }
 
- private:
   Operator<T>& map_;
   ColumnBuffer<T> x_;
   ColumnBuffer<T> y_;

@@ -30,11 +30,16 @@ SparseOperator<T>::SparseOperator(const SparseBlocks<T>& a, bool hermitian, cons
 }
 
 template <Scalar T>
-void SparseOperator<T>::apply_and_dot(const Matrix<T>& x, Matrix<T>& y, Reduction* sums) {
+void SparseOperator<T>::submit_product_and_dot(const Matrix<T>& x, Matrix<T>& y, Reduction& sums) {
+  multiply(x, y, hermitian_ ? &sums : nullptr);
+  if (!hermitian_) dot(x, y, sums);
+}
+
+template <Scalar T>
+void SparseOperator<T>::multiply(const Matrix<T>& x, Matrix<T>& y, Reduction* sums) {
   Tiles<T>& in = x.tiles();
   Tiles<T>& out = y.tiles();
   const auto terms = [&](Index i) { return sums != nullptr ? sums->terms(i) : Tile<Terms>(); };
-  out.outdate_copies();  // each rank submits its own blocks alone
   halo_->exchange(in);
   if (!hermitian_) scale<T>(0, y);
   Index i = first_block_;

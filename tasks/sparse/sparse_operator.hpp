@@ -12,7 +12,7 @@ namespace startile::detail {
 /// y = A x for a sparse matrix. Each block multiplies its own columns while the halo travels, and then the
 /// others in the order of their blocks, so the bits do not depend on which ranks have those.
 template <Scalar T>
-class SparseOperator final : public FusedOperator<T> {
+class SparseOperator final : public SystemOperator<T> {
  public:
   /// Collective. If `hermitian`, each diagonal block is stored and read by its lower triangle alone.
   SparseOperator(const SparseBlocks<T>& a, bool hermitian) : SparseOperator(a, hermitian, a.tiling, 1) {}
@@ -20,15 +20,16 @@ class SparseOperator final : public FusedOperator<T> {
   SparseOperator(const SparseBlocks<T>& a, const Tiling& inputs, Real<T> factor)
       : SparseOperator(a, false, inputs, factor) {}
 
-  /// `sums` must be null unless the operator is Hermitian.
-  void apply_and_dot(const Matrix<T>& x, Matrix<T>& y, Reduction* sums) override;
-
   /// Collective. The formats in use, and their bytes over all ranks.
   [[nodiscard]] std::string storage() const;
   [[nodiscard]] double bytes() const;
 
  private:
   SparseOperator(const SparseBlocks<T>& a, bool hermitian, const Tiling& inputs, Real<T> factor);
+
+  void submit_product(const Matrix<T>& x, Matrix<T>& y) override { multiply(x, y, nullptr); }
+  void submit_product_and_dot(const Matrix<T>& x, Matrix<T>& y, Reduction& sums) override;
+  void multiply(const Matrix<T>& x, Matrix<T>& y, Reduction* sums);
 
   struct Interior {
     HalfFormat format;

@@ -67,6 +67,12 @@ struct SignatureOf<void(const A&, Parameters...)> {
     };
     submit_bound<Parameters...>(codelet.name().c_str(), codelet.choice(type), type, body, tiles...);
   }
+
+  /// TileStore::write_locally, for the stores of those tiles that the kernel writes.
+  template <class Submit>
+  static void write_locally(Submit&& submit, const Given<Parameters>&... tiles) {
+    TileStore::write_locally({(Binding<Parameters>::access != Access::read ? tiles.store : nullptr)...}, submit);
+  }
 };
 
 /// Submits a task of the codelet for scalar type T, with the transfers that it needs. It runs on the rank that owns

@@ -26,6 +26,7 @@ Reduction::Reduction(const TileStore& vector, bool alone, TransportQueue* queue)
       running_(vector.shared_context(), {Axis(2), Axis(), [](Index, Index) { return every_rank; }}),
       rounds_(vector.shared_context(), {Axis(vector.context().ranks()), Axis(most_rounds),
                                         [](Index rank, Index) { return static_cast<int>(rank); }}) {
+  rounds_.keep_no_copies();  // the ranks that read these tiles do not all see the tasks that write them
   terms_.for_each_local([&](Index i, Index /*j*/) { own_terms_.push_back(terms_(i)); });
 }
 
@@ -54,8 +55,6 @@ Tile<Totals> Reduction::sum() {
   const unsigned guest = host + doubling;
   const auto first_round = [&](unsigned rank) { return rank + doubling < ranks ? 1 : 0; };
   const auto tile = [&](unsigned rank, int round) { return rounds_(rank, first_round(rank) + round); };
-  // The ranks that read these tiles do not all see the tasks that write them.
-  rounds_.outdate_copies();
 
   sum_own_terms(rounds_(me, 0));
   if (queue_ != nullptr) {

@@ -20,11 +20,11 @@ std::string check_product(const Entries& entries, Index tile, bool hermitian) {
   x.fill([&](Index i, Index /*j*/) { return detail::scalar_cast<T>(values(i, 0)); });
   detail::set_all<T>(y, NAN);
   detail::Reduction sums(x.tiles());
-  product.apply_and_dot(x, y, hermitian ? &sums : nullptr);
+  product.apply_and_dot(x, y, sums);
   const Plain expected = entries * values;
   EXPECT_TRUE(is_near(Plain(y), expected, 32 * detail::epsilon<T>));  // some rows have hundreds of entries
   const double xy = (values.under(Op::adjoint) * expected)(0, 0).real();
-  EXPECT_NEAR(sums.sum().value()[0], hermitian ? xy : 0, 16 * detail::epsilon<T> * xy);
+  EXPECT_NEAR(sums.sum().value()[0], xy, 16 * detail::epsilon<T> * xy);
   return product.storage();
 }
 
