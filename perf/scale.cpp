@@ -9,7 +9,7 @@
 #include "perf/pretend.hpp"
 #include "startile/startile.hpp"
 #include "tasks/dense/hermitian_operator.hpp"
-#include "tasks/krylov/cg_cycle.hpp"
+#include "tasks/krylov/cg.hpp"
 
 namespace startile::detail {
 namespace {

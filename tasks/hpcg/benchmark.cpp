@@ -10,7 +10,7 @@
 #include "config/message.hpp"
 #include "startile/tasks/vectors.hpp"
 #include "tasks/hpcg/multigrid.hpp"
-#include "tasks/krylov/cg_cycle.hpp"
+#include "tasks/krylov/cg.hpp"
 #include "tasks/submit/transport_queue.hpp"
 #include "tasks/vector/vectors.hpp"
 

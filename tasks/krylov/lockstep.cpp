@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "config/gpu/current_gpu.hpp"
-#include "tasks/krylov/refinement.hpp"
+#include "tasks/krylov/driver.hpp"
 #include "tasks/vector/vectors.hpp"
 
 namespace startile::detail {

@@ -5,14 +5,14 @@
 // recurrence's claim, further cycles refine x for as long as each at least halves it. Only the first cycle is of the
 // variant that was asked for, so every failure is confirmed by the classic one. With mixed precision, cycles in single
 // precision come before all that, for as long as each gains a digit. A residual's size is that of ResidualMeasure.
-#include "tasks/krylov/refinement.hpp"
+#include "tasks/krylov/driver.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "config/message.hpp"
 #include "tasks/checkpoint/checkpoint.hpp"
-#include "tasks/krylov/cg_cycle.hpp"
+#include "tasks/krylov/cg.hpp"
 #include "tasks/krylov/endings.hpp"
 #include "tasks/krylov/lanczos.hpp"
 #include "tasks/krylov/narrow.hpp"

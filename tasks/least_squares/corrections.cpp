@@ -4,7 +4,7 @@
 
 #include "config/message.hpp"
 #include "tasks/checkpoint/checkpoint.hpp"
-#include "tasks/krylov/cg_cycle.hpp"
+#include "tasks/krylov/cg.hpp"
 #include "tasks/krylov/endings.hpp"
 #include "tasks/krylov/lanczos.hpp"
 #include "tasks/submit/submit.hpp"

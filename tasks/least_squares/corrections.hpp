@@ -5,7 +5,7 @@
 // scaling would change which solution is the shortest, and none of this applies.
 #pragma once
 
-#include "tasks/krylov/refinement.hpp"
+#include "tasks/krylov/driver.hpp"
 #include "tasks/least_squares/normal_equations.hpp"
 
 namespace startile::detail {

@@ -2,8 +2,8 @@
 
 #include "startile/tasks/solver.hpp"
 #include "tasks/krylov/columns.hpp"
+#include "tasks/krylov/driver.hpp"
 #include "tasks/krylov/lockstep.hpp"
-#include "tasks/krylov/refinement.hpp"
 #include "tasks/vector/diagnosis.hpp"
 
 namespace startile {

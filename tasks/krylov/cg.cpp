@@ -1,11 +1,11 @@
-#include "tasks/krylov/cg_cycle.hpp"
+#include "tasks/krylov/cg.hpp"
 
 #include <deque>
 
 #include "codelets/krylov/cg_recurrences.hpp"
 #include "codelets/krylov/cg_vectors.hpp"
 #include "codelets/registry/registry.hpp"
-#include "tasks/krylov/cg_watch.hpp"
+#include "tasks/krylov/watch.hpp"
 #include "tasks/submit/submit.hpp"
 #include "tasks/vector/vectors.hpp"
 

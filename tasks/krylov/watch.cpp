@@ -1,4 +1,4 @@
-#include "tasks/krylov/cg_watch.hpp"
+#include "tasks/krylov/watch.hpp"
 
 #include <deque>
 #include <future>
