@@ -38,6 +38,13 @@ struct Tile : TileId {
     access(Access::read, [&](Block<T> block) { result = *block; });
     return result;
   }
+
+  /// The same for a tile of one row.
+  [[nodiscard]] std::vector<T> row() const {
+    std::vector<T> result;
+    access(Access::read, [&](Block<T> block) { result.assign(block.data, block.data + block.cols); });
+    return result;
+  }
 };
 
 /// Submits a task that fills a tile with the entries at its place in some matrix.

@@ -44,7 +44,7 @@ class Cycle {
         checkpoint_(checkpoint),
         scope_(checkpoint, "cycle"),
         alone_(start()),
-        sums_(r.tiles(), alone_.has_value(), system.queue.get()),
+        sums_(r.tiles(), 1, alone_.has_value(), system.queue.get()),
         states_(r.tiles().shared_context(), one_per_rank()) {}
 
   /// With Jacobi, an iteration moves A once and 12 vectors: 4 for the residual, 6 for the direction, 2 for the product.

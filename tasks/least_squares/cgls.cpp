@@ -148,9 +148,7 @@ class ScaledColumn {
     }
     equations_.products->residual(*x, b_, factor_, r, squares_);
     if (equations_.squared_damping != 0) combine<T>(-equations_.squared_damping, *x, 1, r);
-    const Tile<Totals> totals = squares_.sum();
-    r.tiles().context().wait();
-    return equations_.noise * (misfit_ = std::sqrt(totals.value()[0]));
+    return equations_.noise * (misfit_ = std::sqrt(squares_.await_sum().front()[0]));
   }
 
   const NormalEquations<T>& equations_;

@@ -23,8 +23,8 @@ class BlockPreconditioner final : public SystemOperator<T> {
  private:
   void submit_product(const Matrix<T>& r, Matrix<T>& z) override {
     for (const auto& [i, starts, columns, values, inverses, order, level_ends] : blocks_) {
-      submit<T>(ldl_solve_codelet(), {}, starts.tile(), columns.tile(), values.tile(), inverses.tile(), order.tile(),
-                level_ends.tile(), r.tiles()(i), z.tiles()(i));
+      submit_by_column<T>(ldl_solve_codelet(), each_of(r.cols()), starts.tile(), columns.tile(), values.tile(),
+                          inverses.tile(), order.tile(), level_ends.tile(), r.tiles()(i), z.tiles()(i));
     }
   }
 

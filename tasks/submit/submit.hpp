@@ -54,6 +54,20 @@ void submit_bound(const char* name, const Choice& choice, ScalarType type, Body 
       });
 }
 
+/// Column j of an operand. One of a single column stands for every column.
+template <class Operand>
+Operand column_of_operand(Operand operand, int j) {
+  if (operand.cols > 1) operand.data += Index{j} * operand.ld;
+  operand.cols = std::min(operand.cols, 1);
+  return operand;
+}
+
+template <class T>
+Many<T> column_of_operand(Many<T> operands, int j) {
+  for (int k = 0; k < operands.count; ++k) operands.items[k] = column_of_operand(operands[k], j);
+  return operands;
+}
+
 template <class Signature>
 struct SignatureOf;
 
@@ -66,6 +80,16 @@ struct SignatureOf<void(const A&, Parameters...)> {
       reinterpret_cast<void (*)(const A&, Parameters...)>(kernel)(arguments, operands...);
     };
     submit_bound<Parameters...>(codelet.name().c_str(), codelet.choice(type), type, body, tiles...);
+  }
+
+  static void submit_by_column(AnyCodelet& codelet, ScalarType type, std::vector<A> arguments,
+                               const Given<Parameters>&... tiles) {
+    auto body = [all = std::move(arguments)](AnyKernel kernel, const Parameters&... operands) {
+      for (int j = 0; j < std::ssize(all); ++j) {
+        reinterpret_cast<void (*)(const A&, Parameters...)>(kernel)(all[j], column_of_operand(operands, j)...);
+      }
+    };
+    submit_bound<Parameters...>(codelet.name().c_str(), codelet.choice(type), type, std::move(body), tiles...);
   }
 
   /// TileStore::write_locally, for the stores of those tiles that the kernel writes.
@@ -83,7 +107,18 @@ void submit(TypedCodelet<Signature>& codelet, const typename SignatureOf<Signatu
   SignatureOf<Signature<T>>::submit(codelet, scalar_type<T>, arguments, tiles...);
 }
 
-/// The same for work that only a CPU worker can do: it calls work(Parameters...). What `work` refers to must last
+/// The same for a kernel on vectors, and tiles of several columns. The task calls it for each column, with that
+/// column's arguments.
+template <Scalar T, template <class> class Signature, class... Operands>
+void submit_by_column(TypedCodelet<Signature>& codelet,
+                      std::vector<typename SignatureOf<Signature<T>>::Arguments> arguments, const Operands&... tiles) {
+  SignatureOf<Signature<T>>::submit_by_column(codelet, scalar_type<T>, std::move(arguments), tiles...);
+}
+
+/// For that many columns of a kernel without arguments.
+inline std::vector<NoArguments> each_of(Index columns) { return std::vector<NoArguments>(columns); }
+
+/// Like submit, for work that only a CPU worker can do: it calls work(Parameters...). What `work` refers to must last
 /// until the task has ended.
 template <class... Parameters, class Work>
 void submit_on_host(const char* name, Work work, const Given<Parameters>&... tiles) {

@@ -18,9 +18,7 @@ template <Scalar T>
 double real_dot(const Matrix<T>& x, const Matrix<T>& y) {
   Reduction sums(x.tiles());
   dot(x, y, sums);
-  const Tile<Totals> totals = sums.sum();
-  x.tiles().context().wait();
-  return totals.value()[0];
+  return sums.await_sum().front()[0];
 }
 
 }  // namespace

@@ -19,30 +19,34 @@ void sum_over_ranks(Transport& transport, Totals& totals) {
 
 }  // namespace
 
-Reduction::Reduction(const TileStore& vector, bool alone, TransportQueue* queue)
-    : alone_(alone),
+Reduction::Reduction(const TileStore& vector, Index records, bool alone, TransportQueue* queue)
+    : records_(records),
+      alone_(alone),
       queue_(queue),
-      terms_(vector.shared_context(), one_per_tile(vector.tiling().column())),
-      running_(vector.shared_context(), {Axis(2), Axis(), [](Index, Index) { return every_rank; }}),
-      rounds_(vector.shared_context(), {Axis(vector.context().ranks()), Axis(most_rounds),
+      terms_(vector.shared_context(), {Axis(vector.rows().count()), Axis(records, records), vector.tiling().owner}),
+      running_(vector.shared_context(), {Axis(2), Axis(records, records), one_per_rank().owner}),
+      rounds_(vector.shared_context(), {Axis(vector.context().ranks()), Axis(most_rounds * records, records),
                                         [](Index rank, Index) { return static_cast<int>(rank); }}) {
   rounds_.keep_no_copies();  // the ranks that read these tiles do not all see the tasks that write them
   terms_.for_each_local([&](Index i, Index /*j*/) { own_terms_.push_back(terms_(i)); });
 }
 
-void Reduction::add(std::initializer_list<Tile<Totals>> totals, const Tile<Totals>& result) {
-  submit<double>(reduce_codelet(), {}, std::span(totals), std::span<Tile<Terms>>(), result);
+void Reduction::add(std::initializer_list<Tile<Totals>> totals, const Tile<Totals>& result) { add(totals, {}, result); }
+
+void Reduction::add(std::span<const Tile<Totals>> totals, std::span<const Tile<Terms>> terms,
+                    const Tile<Totals>& result) {
+  submit_by_column<double>(reduce_codelet(), each_of(records_), totals, terms, result);
 }
 
 void Reduction::sum_own_terms(const Tile<Totals>& result) {
   std::span<const Tile<Terms>> rest(own_terms_);
   std::vector<Tile<Totals>> so_far;
   for (Index turn = 0; rest.size() > Many<Terms>::capacity; ++turn) {
-    submit<double>(reduce_codelet(), {}, so_far, rest.first(Many<Terms>::capacity), running_(turn % 2));
+    add(so_far, rest.first(Many<Terms>::capacity), running_(turn % 2));
     so_far = {running_(turn % 2)};
     rest = rest.subspan(Many<Terms>::capacity);
   }
-  submit<double>(reduce_codelet(), {}, so_far, rest, result);
+  add(so_far, rest, result);
 }
 
 // Recursive doubling among a power of two of the ranks. Each of the others hands its sum to a host among those, and
@@ -58,7 +62,9 @@ Tile<Totals> Reduction::sum() {
 
   sum_own_terms(rounds_(me, 0));
   if (queue_ != nullptr) {
-    const auto sum = [&transport = queue_->transport()](InOut<Totals> totals) { sum_over_ranks(transport, *totals); };
+    const auto sum = [&transport = queue_->transport()](InOut<Totals> totals) {
+      for (int j = 0; j < totals.cols; ++j) sum_over_ranks(transport, totals(0, j));
+    };
     queue_->submit<InOut<Totals>>("sum_over_ranks", sum, rounds_(me, 0));
   }
   if (alone_ || queue_ != nullptr) return rounds_(me, 0);
@@ -72,6 +78,12 @@ Tile<Totals> Reduction::sum() {
   }
   if (guest < ranks) add({tile(host, rounds)}, rounds_(guest, 1));
   return me == host ? tile(me, rounds) : rounds_(me, 1);
+}
+
+std::vector<Totals> Reduction::await_sum() {
+  const Tile<Totals> totals = sum();
+  terms_.context().wait();
+  return totals.row();
 }
 
 }  // namespace startile::detail

@@ -37,17 +37,16 @@ void scale(T beta, Matrix<T>& y) {
 
 template <Scalar T>
 void dot(const Matrix<T>& x, const Matrix<T>& y, Reduction& sums) {
-  x.tiles().for_each_local(
-      [&](Index i, Index /*j*/) { submit<T>(dot_codelet(), {}, x.tiles()(i), y.tiles()(i), sums.terms(i)); });
+  x.tiles().for_each_local([&](Index i, Index /*j*/) {
+    submit_by_column<T>(dot_codelet(), each_of(x.cols()), x.tiles()(i), y.tiles()(i), sums.terms(i));
+  });
 }
 
 template <Scalar T>
 long double wide_norm(const Matrix<T>& x) {
   Reduction sums(x.tiles());
   x.tiles().for_each_local([&](Index i, Index /*j*/) { submit<T>(norm_codelet(), {}, x.tiles()(i), sums.terms(i)); });
-  const Tile<Totals> totals = sums.sum();
-  x.tiles().context().wait();
-  return norm_from(totals.value());
+  return norm_from(sums.await_sum().front());
 }
 
 template <Scalar T>

@@ -36,7 +36,8 @@ TYPED_TEST(SparseProduct, IsRightForAnyPatternAndBlocks) {
   check_property(15, [] {
     const int n = draw(1, 700);
     const Entries a = random_sparse<TypeParam>(n, static_cast<Shape>(draw(0, 2)));
-    check_product<TypeParam>(a, draw(0, 1) == 0 ? n / draw(1, 25) : 0, draw(0, 3) > 0);
+    const Index tile = draw(0, 1) == 0 ? n / draw(1, 25) : 0;
+    for (const bool hermitian : {true, false}) check_product<TypeParam>(a, tile, hermitian);
   });
 }
 

@@ -54,6 +54,23 @@ TEST(Submit, NeedlessTasksDoNothing) {
   EXPECT_EQ(x.at(0, 0), 1);
 }
 
+TEST(Reduction, CarriesASumForEachColumnExactly) {
+  constexpr Index rows = 40;
+  constexpr Index columns = 21;
+  const detail::Tiling tiling{detail::Axis(rows), detail::Axis(columns, columns),
+                              detail::ranks_in_turn(runtime().ranks())};
+  Matrix<double> x = detail::make_matrix<double>(runtime().context(), tiling);
+  Matrix<double> ones = detail::make_matrix<double>(runtime().context(), tiling);
+  x.fill([](Index i, Index j) { return i == 0 ? 1e100 : i == rows - 1 ? -1e100 : static_cast<double>(j); });
+  detail::set_all<double>(ones, 1);
+  detail::Reduction sums(x.tiles(), columns);
+  for (int turn = 0; turn < 2; ++turn) {
+    detail::dot(x, ones, sums);
+    const std::vector<detail::Totals> totals = sums.await_sum();
+    for (Index j = 0; j < columns; ++j) EXPECT_EQ(totals.at(j)[0], (rows - 2) * j);
+  }
+}
+
 TEST(Norm, SumsManyTilesAtAnyScale) {
   for (const double scale : {1.0, 1e-200, 1e307}) {
     const long double norm = detail::wide_norm(Plain(400, 1, scale).as<double>({3}));
