@@ -39,7 +39,7 @@ def many_columns() -> Comparison:
         return float(startile("cg", "spd:16384", f"random:16384x{columns}")["seconds"])
 
     work = "cg 16384, 16 right-hand sides"
-    return Comparison(work, "16 times Startile's solve of one", partial(seconds, 16), lambda: 16 * seconds(1), 3)
+    return Comparison(work, "16 times Startile's solve of one", partial(seconds, 16), lambda: 16 * seconds(1), 4)
 
 
 def gemm_one_rank(scalar: str, routine: str) -> Comparison:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "codelets/dense/symm.hpp"
 #include "codelets/dense/symv.hpp"
 #include "tasks/submit/submit.hpp"
 #include "tasks/vector/vectors.hpp"
@@ -10,10 +11,7 @@
 namespace startile::detail {
 
 template <Scalar T>
-HermitianOperator<T>::HermitianOperator(Tiles<T>& a)
-    : a_(a), products_(a.shared_context(), {a.rows(), Axis(a.cols().count()), [&a](Index i, Index j) {
-                                              return is_read(i, j, a.rows().count()) ? a.owner(i, j) : a.owner(j, i);
-                                            }}) {
+HermitianOperator<T>::HermitianOperator(Tiles<T>& a) : a_(a) {
   plan();
 }
 
@@ -46,13 +44,26 @@ void HermitianOperator<T>::plan() {
 }
 
 template <Scalar T>
+Tiles<T>& HermitianOperator<T>::products_for(Index columns) {
+  if (products_ && products_->cols().longest() == columns) return *products_;
+  const auto owner = [&a = a_](Index i, Index j) {
+    return is_read(i, j, a.rows().count()) ? a.owner(i, j) : a.owner(j, i);
+  };
+  return products_.emplace(a_.shared_context(), Tiling{a_.rows(), Axis(a_.cols().count() * columns, columns), owner});
+}
+
+template <Scalar T>
 void HermitianOperator<T>::submit_product(const Matrix<T>& x, Matrix<T>& y) {
   Tiles<T>& in = x.tiles();
+  Tiles<T>& products = products_for(x.cols());
   for (const auto& [i, j] : order_) {
-    if (i == j) {
-      submit<T>(symv_codelet(), {}, a_(i, i), in(i), products_(i, i));
+    if (x.cols() > 1) {
+      submit<T>(symm_pair_codelet(), {}, a_(i, j), in(j), i != j ? in(i) : Tile<T>(), products(i, j),
+                i != j ? products(j, i) : Tile<T>());
+    } else if (i == j) {
+      submit<T>(symv_codelet(), {}, a_(i, i), in(i), products(i, i));
     } else {
-      submit<T>(symv_pair_codelet(), {}, a_(i, j), in(j), in(i), products_(i, j), products_(j, i));
+      submit<T>(symv_pair_codelet(), {}, a_(i, j), in(j), in(i), products(i, j), products(j, i));
     }
   }
   // Where not all tiles fit, the next product starts with those that are still at hand.
@@ -61,11 +72,11 @@ void HermitianOperator<T>::submit_product(const Matrix<T>& x, Matrix<T>& y) {
   std::vector<Tile<T>> row;
   for (const auto& [i, own_columns] : sums_) {
     if (!a_.is_local(i, i)) {
-      for (const Index j : own_columns) products_.bring(i, j, a_.owner(i, i));
+      for (const Index j : own_columns) products.bring(i, j, a_.owner(i, i));
       continue;
     }
     row.resize(a_.cols().count());
-    for (Index j = 0; j < std::ssize(row); ++j) row[j] = products_(i, j);
+    for (Index j = 0; j < std::ssize(row); ++j) row[j] = products(i, j);
     combine<T>(1, row, 0, y.tiles()(i));
   }
 }

@@ -14,6 +14,7 @@ inline bool is_read(Index i, Index j, Index count) {
 }
 
 /// y = A x, reading n²/2 entries. A's tiles never move: pieces of x go to them, and their products to y's owners.
+/// x may have several columns side by side in its tiles, which then share the pass over A.
 template <Scalar T>
 class HermitianOperator final : public SystemOperator<T> {
  public:
@@ -27,9 +28,10 @@ class HermitianOperator final : public SystemOperator<T> {
   void submit_product(const Matrix<T>& x, Matrix<T>& y) override;
   /// Finds the tasks that concern this rank.
   void plan();
+  Tiles<T>& products_for(Index columns);
 
   Tiles<T>& a_;
-  Tiles<T> products_;  // (i, j): A(i, j) x(j)
+  std::optional<Tiles<T>> products_;  // (i, j): A(i, j) x(j)
   std::vector<std::pair<Index, Index>> order_;
   /// For each block of y that this rank adds up or contributes to, the columns of its own products.
   std::map<Index, std::vector<Index>> sums_;

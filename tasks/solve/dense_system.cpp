@@ -3,9 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include "codelets/dense/gemm.hpp"
 #include "codelets/krylov/cg_vectors.hpp"
-#include "codelets/registry/registry.hpp"
 #include "config/message.hpp"
 #include "startile/tasks/gemm.hpp"
 #include "tasks/dense/dense_symmetry.hpp"
@@ -27,13 +25,6 @@ class GeneralOperator final : public SystemOperator<T> {
 
  private:
   void submit_product(const Matrix<T>& x, Matrix<T>& y) override {
-    // OpenBLAS would pack A first, which for a few columns takes as long as the product.
-    AnyCodelet& codelet = gemm_codelet();
-    const bool is_open = codelet.selected() == nullptr && !codelet.automatic();
-    std::optional<Selection> streaming;
-    if (x.cols() > 1 && is_open && a_.tiles().context().cuda_workers() == 0) {
-      streaming.emplace(codelet, implementation_named(codelet, "simd"));
-    }
     gemm<T>(1, a_, x, 0, y, GemmAlgorithm::stationary_a);
   }
 
@@ -140,9 +131,8 @@ System<T> dense_system(const Matrix<T>& a, Preconditioner preconditioner, bool m
 
   const auto narrow = mixed_precision && a.rows() > 0 ? narrow_dense_system(tiles, weights, preconditioner) : nullptr;
   System<T> system = unchecked_system(tiles, std::move(weights), preconditioner);
-  const auto general = std::make_shared<GeneralOperator<T>>(a);
-  if (asymmetry.any) system.exact_a = general;
-  if (a.rows() >= lockstep_order) system.a_for_many = general;
+  if (asymmetry.any) system.exact_a = std::make_shared<GeneralOperator<T>>(a);
+  if (a.rows() >= lockstep_order) system.a_for_many = system.a;
   system.narrow = narrow;
   system.zero_rows = std::move(zero_rows);
   system.nearly_hermitian = asymmetry.any;

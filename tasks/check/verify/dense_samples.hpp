@@ -5,6 +5,7 @@
 #include "codelets/dense/compare_mirror.hpp"
 #include "codelets/dense/gemm.hpp"
 #include "codelets/dense/generate.hpp"
+#include "codelets/dense/symm.hpp"
 #include "codelets/dense/symv.hpp"
 #include "codelets/krylov/cg_recurrences.hpp"
 #include "codelets/krylov/cg_vectors.hpp"
@@ -90,6 +91,17 @@ void sample_symv_pair(Bench<T>& bench, int n, int /*which*/) {
   const int rows = 4 * n + 1;
   bench.run(symv_pair_codelet(), {}, bench.random(rows, n), bench.random(n), bench.random(rows),
             bench.note(bench.poisoned(rows)), bench.note(bench.poisoned(n)));
+}
+
+/// With 16 columns, with 3, and with 19 and no mirror.
+template <Scalar T>
+void sample_symm_pair(Bench<T>& bench, int n, int which) {
+  const int rows = n + 7 * which;
+  const int columns = std::array{16, 3, 19}.at(which);
+  bench.run(symm_pair_codelet(), {}, bench.random(rows, n), bench.random(n, columns),
+            which < 2 ? bench.random(rows, columns) : Tile<T>(), bench.note(bench.poisoned(rows, columns)),
+            which < 2 ? bench.note(bench.poisoned(n, columns)) : Tile<T>());
+  bench.flops = 4.0 * parts<T> * parts<T> * rows * n * columns;
 }
 
 template <Scalar T>
@@ -223,6 +235,7 @@ Samples<T> dense_samples() {
           {"trsm", {sample_trsm<T>, 3, 384, 4096}},
           {"norm", {sample_norm<T>, 3, cpu, gpu}},
           {"reduce", {sample_reduce<T>, 3, 1, 1}},
+          {"symm_pair", {sample_symm_pair<T>, 3, 700, 4096}},
           {"symv", {sample_symv<T>, 1, 2100, 8192}},
           {"symv_pair", {sample_symv_pair<T>, 1, 700, 4096}}};
 }

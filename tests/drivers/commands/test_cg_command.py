@@ -234,7 +234,7 @@ def test_many_columns_share_their_products_and_end_each_in_its_own_time(startile
     residual, b[:, 5] = b - a @ x, b[:, 5] / 1e200
     residual[:, 5] /= 1e200
     assert np.all(np.linalg.norm(residual, axis=0) <= 1e-6 * np.linalg.norm(b, axis=0))
-    assert report["implementations"]["gemm"]["simd"] <= 2 * 9 * (1.2 * report["iterations"] + 4)
+    assert report["implementations"]["symm_pair"]["simd"] <= 2 * 6 * (1.2 * report["iterations"] + 4)
     columns = np.loadtxt("history.csv", delimiter=",", skiprows=1)[:, 0]
     assert np.all(np.diff(columns) >= 0) and len(set(columns)) == 20
     startile.run(*job, "-o", "y.npy", ranks=3, env={"STARPU_NCUDA": "0"})
