@@ -14,6 +14,8 @@
 #include "startile/tasks/gemm.hpp"
 #include "startile/tasks/generate.hpp"
 #include "tasks/dense/hermitian_operator.hpp"
+#include "tasks/krylov/cg.hpp"
+#include "tasks/krylov/driver.hpp"
 #include "tasks/solve/dense_system.hpp"
 #include "tasks/submit/submit.hpp"
 #include "tasks/vector/vectors.hpp"
@@ -137,7 +139,7 @@ class Solution final : public Work {
     x_.fill([](Index /*row*/, Index /*col*/) { return 0.0; });
   }
   void run() override {
-    const SolveResult ending = solve(system_, b_, x_, {.fixed_iterations = iterations_});
+    const SolveResult ending = solve(system_, cg_method(CgVariant::classic), b_, x_, {.fixed_iterations = iterations_});
     if (!ending.message.empty()) fail("{}", ending.message);
   }
   [[nodiscard]] const Matrix<double>& result() const override { return x_; }

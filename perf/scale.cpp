@@ -33,19 +33,16 @@ double measure_handle() {
   return static_cast<double>(mallinfo2().uordblks - before) / count;
 }
 
-/// The state never advances, so this stops it from outside, when it has run as far ahead as it does.
+/// The state never advances, so the monitor stops it.
 void iterate_cg(const Matrix<double>& a) {
-  struct Enough {};
   const auto product = std::make_shared<HermitianOperator<double>>(a.tiles());
   Matrix<double> r = make_matrix<double>(a.tiles().shared_context(), product->vectors());
   Matrix<double> x = vector_like(r);
-  Index heard = 1;
-  try {
-    const auto count = [&](const CgState& /*state*/) { ++heard < iterations ? void() : throw Enough(); };
-    run_cg_cycle<double>({.vectors = product->vectors(), .a = product}, CgVariant::classic, r, x, {}, count, nullptr);
-  } catch (const Enough&) {
-    a.tiles().context().wait();
-  }
+  const auto has_enough = [heard = Index{0}](Index /*column*/, const Progress& /*state*/) mutable {
+    return heard++ == iterations;
+  };
+  const System<double> system{.vectors = product->vectors(), .a = product};
+  static_cast<void>(cg_method(CgVariant::classic).run<double>({system, r, x, {{}}, has_enough, nullptr, true}));
 }
 
 /// In entries, for a rank on the grid's diagonal or beside it.

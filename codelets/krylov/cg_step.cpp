@@ -5,7 +5,8 @@ namespace {
 
 template <class>
 void cg_step_reference(const CgStepArguments& arguments, In<Totals> totals, InOut<CgState> state) {
-  advance(arguments, *totals, *state);
+  static const Totals none;
+  advance(arguments, totals ? *totals : none, *state);
 }
 
 // One division and some comparisons: there is nothing to tune.

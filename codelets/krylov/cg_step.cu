@@ -8,10 +8,11 @@ namespace {
 __global__ void cg_step_kernel(CgStepArguments arguments, const Totals* totals, CgState* state) {
   alignas(Totals) __shared__ std::uint64_t words[sizeof(Totals) / sizeof(std::uint64_t)];
   __shared__ double values[sums_per_reduction];
-  copy_words(totals, words);
+  if (totals != nullptr) copy_words(totals, words);
   CgState now = *state;
   __syncthreads();
-  if (threadIdx.x < sums_per_reduction) values[threadIdx.x] = (*reinterpret_cast<const Totals*>(words))[threadIdx.x];
+  if (totals != nullptr && threadIdx.x < sums_per_reduction)
+    values[threadIdx.x] = (*reinterpret_cast<const Totals*>(words))[threadIdx.x];
   __syncthreads();
   if (threadIdx.x != 0) return;
   advance(arguments, values, now);

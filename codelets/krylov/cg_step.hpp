@@ -1,77 +1,26 @@
 // The scalar half of CG. Each rank keeps the state and advances it from exact sums, so all hold the same bits.
 #pragma once
 
+#include "codelets/krylov/progress.hpp"
 #include "codelets/registry/codelet.hpp"
 #include "codelets/vector/reduce.hpp"
 
 namespace startile::detail {
 
-enum class Ending {
-  none,
-  reached_target,
-  out_of_iterations,
-  out_of_range,
-  diverged,
-  indefinite,
-  bad_preconditioner,
-  drifted
-};
-
-/// With all bytes zero it is the state before the first iteration.
-struct CgState {
-  double rho = 0;               // rᴴz
-  double squared_residual = 0;  // rᴴr
+struct CgState : Progress {
+  double rho = 0;  // rᴴz
   double alpha = 0;
   double beta = 0;
-  Index iterations = 0;
-  Ending ending = Ending::none;
-  /// The iteration has ended and x has had its last update: tasks that were submitted ahead do nothing.
-  bool frozen = false;
-  /// The larger of the weighted rᴴD⁻¹r and rᴴD⁻²r.
-  double squared_scaled = 0;
+  /// The zᴴAz that came with rho, in the variants that have one reduction.
+  double z_curvature = 0;
   /// The pᴴAp that ended it as indefinite.
   double curvature = 0;
 };
 
-struct CycleLimits {
-  double squared_target = 0;
-  double squared_divergence = 0;
-  Index iterations = 0;
-  /// On reaching the target, keep iterating without moving. For timing.
-  bool coast = false;
-  /// For A's diagonal D: rᴴD⁻¹r and rᴴD⁻²r must meet the target too, times these. Zero leaves one out.
-  double invariant_weight = 0;
-  double weight_in_x = 0;
-
-  [[nodiscard]] STARTILE_HOST_DEVICE bool has_weights() const { return invariant_weight != 0 || weight_in_x != 0; }
-};
-
-/// Where a cycle starts and what the solve wants, as norms of the residual.
-template <class Length>
-struct CycleAim {
-  Length from;
-  Length target;
-  /// What rounding leaves of the normal equations' residual. Below it, CG on singular ones would drift away.
-  Length noise;
-  Length epsilon;
-
-  /// For a cycle on the residual over sigma. A later one aims low enough to show whether the true residual still
-  /// follows, and no lower.
-  [[nodiscard]] STARTILE_HOST_DEVICE CycleLimits limits(Length sigma, Index iterations, bool first, bool coast) const {
-    const auto larger = [](Length a, Length b) { return a > b ? a : b; };
-    const Length wish = coast   ? epsilon * epsilon * from
-                        : first ? larger(target, epsilon * from)
-                                : larger(target / 2, from / 100);
-    const Length goal = larger(wish, noise < from / 4 ? noise : from / 4) / sigma;
-    const Length divergence = from / epsilon / sigma;
-    return {static_cast<double>(goal * goal), static_cast<double>(divergence * divergence), iterations, coast};
-  }
-};
-
 enum class CgPhase {
   length,           // from totals = (pᴴAp): how far to go along p
-  turn,             // from totals = (rᴴz, rᴴr): whether to go on, and where
-  derived_length,   // from totals = (·, ·, zᴴAz), which give pᴴAp by a recurrence
+  turn,             // from totals = (rᴴz, rᴴr, zᴴAz): whether to go on, and where
+  derived_length,   // the same as length, with pᴴAp from that zᴴAz by a recurrence; totals are left out
   drift,            // from totals = (gᴴg), for the gap g between the true residual and r: whether r can be trusted
   measure,          // from totals = (rᴴD⁻¹r, ·, rᴴD⁻²r): the scaled residual, for the next turn
   measure_and_turn  // both, for z = D⁻¹r
@@ -147,8 +96,9 @@ STARTILE_HOST_DEVICE void advance(const CgStepArguments& arguments, const Sums& 
     choose_length(state, limits, totals[0]);
   } else if (arguments.phase == CgPhase::turn || arguments.phase == CgPhase::measure_and_turn) {
     choose_turn(state, limits, totals[0], totals[1]);
+    state.z_curvature = totals[2];
   } else if (arguments.phase == CgPhase::derived_length) {
-    choose_length(state, limits, totals[2] - (state.beta != 0 ? state.beta * state.rho / state.alpha : 0));
+    choose_length(state, limits, state.z_curvature - (state.beta != 0 ? state.beta * state.rho / state.alpha : 0));
   } else if (arguments.phase == CgPhase::drift && state.ending == Ending::none && !limits.coast &&
              totals[0] > state.squared_residual / 100) {
     state.ending = Ending::drifted;

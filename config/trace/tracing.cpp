@@ -181,20 +181,12 @@ void Tracing::seal() {
   sealed_ = true;
 }
 
-namespace {
-int iterations_open = 0;
-thread_local int own_iterations_open = 0;
-}  // namespace
-
-TracedIteration::TracedIteration() : counts_(Tracing::is_on() && iterations_open == own_iterations_open) {
-  if (!counts_) return;
-  own_iterations_open = ++iterations_open;
-  starpu_iteration_push(0);
+TracedIteration::TracedIteration() {
+  if (Tracing::is_on()) starpu_iteration_push(0);
 }
 
 TracedIteration::~TracedIteration() {
-  if (!counts_) return;
-  own_iterations_open = --iterations_open;
+  if (!Tracing::is_on()) return;
   // StarPU 1.4 leaves the number in place on a pop, so it is first replaced by -1, which means none.
   starpu_iteration_pop();
   starpu_iteration_push(-1);
@@ -202,7 +194,7 @@ TracedIteration::~TracedIteration() {
 }
 
 void TracedIteration::next() {
-  if (!counts_) return;
+  if (!Tracing::is_on()) return;
   starpu_iteration_pop();
   starpu_iteration_push(++number_);
 }

@@ -68,8 +68,6 @@ class TracedIteration {
   void next();
 
  private:
-  /// Solvers in lockstep overlap on several threads. Only the first one's iterations count.
-  bool counts_;
   Index number_ = 0;
 };
 

@@ -6,11 +6,12 @@
 #include <sstream>
 
 #include "config/message.hpp"
+#include "data/io/checkpoint_migration.hpp"
 
 namespace startile::detail {
 namespace {
 
-constexpr int checkpoint_version = 1;
+constexpr int checkpoint_version = 2;
 
 /// The first line. Its checksum covers the version too, so that a damaged digit does not pass for a later one.
 std::string first_line_of(int version, std::string_view body) {
@@ -49,8 +50,8 @@ int read_sound_header(const InputFile& file, std::string& body) {
   return version;
 }
 
-CheckpointHeader parse_checkpoint_header(const std::string& body, Index file_size) {
-  CheckpointHeader header;
+CheckpointHeader parse_checkpoint_header(int version, const std::string& body, Index file_size) {
+  CheckpointHeader header{.length = std::ssize(first_line_of(version, body)) + std::ssize(body)};
   std::istringstream lines(body);
   for (std::string line; std::getline(lines, line);) {
     std::istringstream words(line);
@@ -98,7 +99,7 @@ std::string CheckpointHeader::format() const {
 }
 
 std::vector<Index> CheckpointHeader::offsets() const {
-  std::vector<Index> starts{std::ssize(format())};
+  std::vector<Index> starts{length ? *length : std::ssize(format())};
   for (const Piece& piece : pieces) starts.push_back(starts.back() + piece.bytes);
   return starts;
 }
@@ -111,19 +112,20 @@ std::optional<CheckpointHeader> read_checkpoint(const WorkerPool& pool, const st
   try {
     std::string body;
     ranks.together([&] { version = read_sound_header(*file, body); });
-    if (version == checkpoint_version) {
-      CheckpointHeader header = parse_checkpoint_header(body, file->size());
+    if (version >= 1 && version <= checkpoint_version) {
+      CheckpointHeader header = parse_checkpoint_header(version, body, file->size());
       const std::vector<Index> offsets = header.offsets();
       pool.together("verify", std::ssize(header.pieces), [&](Index k) {
         if (k % ranks.size() == ranks.rank()) check_piece(*file, header.pieces[k], offsets[k]);
       });
+      if (version == 1) migrate_from_version_1(header);
       return header;
     }
   } catch (const Error& error) {
     damage = error.what();
     return std::nullopt;
   }
-  refuse("{} is a checkpoint of version {}, and this Startile reads version {}; use a newer one", path, version,
+  refuse("{} is a checkpoint of version {}, and this Startile reads up to version {}; use a newer one", path, version,
          checkpoint_version);
 }
 

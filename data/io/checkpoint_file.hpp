@@ -1,4 +1,4 @@
-// Version 1 of the checkpoint format, which docs/checkpoints.md describes: a text header, then tiles.
+// The checkpoint format, which docs/checkpoints.md describes: a text header, then tiles.
 #pragma once
 
 #include <cstdint>
@@ -27,6 +27,8 @@ struct CheckpointHeader {
   std::map<std::string, std::string> state{};
   /// In the order of the file.
   std::vector<Piece> pieces{};
+  /// Of one that was read, its bytes in the file.
+  std::optional<Index> length{};
 
   /// Its length does not depend on the checksums.
   [[nodiscard]] std::string format() const;
@@ -38,7 +40,7 @@ struct CheckpointHeader {
 std::uint64_t checksum_of(std::span<const char> bytes, std::uint64_t before = 0);
 
 /// Collective. Reads a checkpoint's header and checks all of the file. Returns nothing for a damaged one, and says why
-/// in `damage`. Throws InputError for one of a later version.
+/// in `damage`. One of an earlier version is brought up to date, and one of a later version is an InputError.
 std::optional<CheckpointHeader> read_checkpoint(const WorkerPool& pool, const std::string& path, std::string& damage);
 
 }  // namespace startile::detail

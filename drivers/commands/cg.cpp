@@ -1,4 +1,6 @@
+#include "tasks/krylov/cg.hpp"
 #include "drivers/commands/solver.hpp"
+#include "tasks/krylov/driver.hpp"
 #include "tasks/krylov/narrow.hpp"
 #include "tasks/solve/dense_system.hpp"
 #include "tasks/solve/sparse_system.hpp"
@@ -87,8 +89,9 @@ int solve_with(SolverJob& solver, Preconditioner preconditioner, const AnyMatrix
                                       name_of(scalar_type<T>), counted(solver.columns(), "right-hand side")));
 
   SolveResult result;
-  const double seconds = solver.measure(
-      vectors.x, [&] { result = solve(system, vectors.b, vectors.x, solver.options, job.checkpoint()); });
+  const double seconds = solver.measure(vectors.x, [&] {
+    result = solve(system, cg_method(solver.options.variant), vectors.b, vectors.x, solver.options, job.checkpoint());
+  });
   const Index iterated = solver.iterations_run();
   report_solve(solver, preconditioner, system, result, entries,
                iterated > 0 ? seconds / static_cast<double>(iterated) : HUGE_VAL);

@@ -97,9 +97,8 @@ void keep_default_kernels(CheckpointStore& checkpoint, const Runtime& runtime, S
   for (const auto& [name, codelet] : all_codelets()) {
     const std::vector<const Implementation*>& on_cpu = codelet->choice(type).cpu;
     if (codelet->selected() != nullptr || codelet->automatic() || on_cpu.empty()) continue;
-    // Where a checkpoint does not say, gemm was OpenBLAS's.
     const std::string usual = on_cpu.front()->name;
-    const std::string first = checkpoint.inherit("kernel." + name, usual, name == "gemm" ? "openblas" : usual);
+    const std::string first = checkpoint.inherit("kernel." + name, usual);
     if (first != usual && runtime.cuda_workers() == 0) select_implementation(runtime, name, first);
   }
 }

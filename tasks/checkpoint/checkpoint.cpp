@@ -44,9 +44,8 @@ std::optional<Index> CheckpointStore::recorded(const std::string& name) const {
   return std::strtoll(found_->problem.at(name).c_str(), nullptr, 10);
 }
 
-std::string CheckpointStore::inherit(const std::string& name, const std::string& otherwise,
-                                     const std::string& if_missing) {
-  return problem_[name] = !found_ ? otherwise : found_->problem.contains(name) ? found_->problem.at(name) : if_missing;
+std::string CheckpointStore::inherit(const std::string& name, const std::string& otherwise) {
+  return problem_[name] = found_ && found_->problem.contains(name) ? found_->problem.at(name) : otherwise;
 }
 
 void CheckpointStore::expect(const std::string& name, const std::string& value) {

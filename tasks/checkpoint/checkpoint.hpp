@@ -23,9 +23,9 @@ class CheckpointStore {
 
   /// What the checkpoint that was found says of its problem, as a number.
   [[nodiscard]] std::optional<Index> recorded(const std::string& name) const;
-  /// The same as text. It is `otherwise` if no checkpoint was found, and `if_missing` if that one does not say.
+  /// The same as text. It is `otherwise` if no checkpoint was found, or that one does not say.
   /// Later checkpoints say what this returns.
-  std::string inherit(const std::string& name, const std::string& otherwise, const std::string& if_missing);
+  std::string inherit(const std::string& name, const std::string& otherwise);
   /// Adds to the problem. Throws InputError if the checkpoint that was found is of another.
   void expect(const std::string& name, const std::string& value);
 

@@ -128,8 +128,7 @@ Hpcg::Outcome Hpcg::iterate(Problem& problem, Index iterations, double tolerance
   combine<double>(1, problem.b, -1, r);
   const double initial = dot(r, r);
   const CycleLimits limits{tolerance * tolerance * initial, HUGE_VAL, iterations};
-  const CgState last = run_cg_cycle<double>(
-      problem.system, problem.variant, r, problem.x, limits, [](const CgState&) {}, nullptr);
+  const CycleResult last = cg_method(problem.variant).run<double>({problem.system, r, problem.x, {limits}}).front();
   return {last.iterations, std::sqrt(last.squared_residual / initial)};
 }
 

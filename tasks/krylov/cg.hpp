@@ -1,16 +1,12 @@
 #pragma once
 
-#include <functional>
-
-#include "codelets/krylov/cg_step.hpp"
-#include "tasks/krylov/system.hpp"
+#include "tasks/krylov/method.hpp"
 
 namespace startile::detail {
 
-/// Collective. One unbroken run of preconditioned CG on A x = r from x = 0, which trusts its own recurrence for r.
-/// `report` hears of the state before the first iteration and after each. Returns the last state.
-template <Scalar T>
-CgState run_cg_cycle(const System<T>& system, CgVariant variant, Matrix<T>& r, Matrix<T>& x, const CycleLimits& limits,
-                     const std::function<void(const CgState&)>& report, CheckpointStore* checkpoint);
+const Method& cg_method(CgVariant variant);
+
+/// How many vectors a solve keeps besides b and x, at most.
+inline int solver_vectors(CgVariant variant) { return variant == CgVariant::pipelined ? 17 : 12; }
 
 }  // namespace startile::detail

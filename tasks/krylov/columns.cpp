@@ -5,6 +5,7 @@
 #include "config/message.hpp"
 #include "tasks/checkpoint/checkpoint.hpp"
 #include "tasks/vector/diagnosis.hpp"
+#include "tasks/vector/status.hpp"
 
 namespace startile::detail {
 
@@ -30,8 +31,17 @@ std::optional<SolveResult> refuse_not_finite(const Matrix<T>& b, const Matrix<T>
   return refusal ? refusal : find_not_finite(x, "x0");
 }
 
+bool tell_monitors(const Context& context, const SolveOptions& options, Index column, Index iteration,
+                   double relative_residual) {
+  if (options.monitor) options.monitor(column, iteration, relative_residual);
+  if (!options.stop) return false;
+  bool stops = false;
+  context.world().together([&] { stops = options.stop(column, iteration, relative_residual); });
+  return context.world().any(stops);
+}
+
 void take_worst(SolveResult& worst, const SolveResult& result, Index column, Index columns) {
-  if (result.status > worst.status) {
+  if (is_worse(result.status, worst.status)) {
     worst.status = result.status;
     const bool name_column = columns > 1 && !result.message.empty();
     worst.message = (name_column ? fmt::format("column {}: ", column + 1) : "") + result.message;
@@ -50,14 +60,19 @@ SolveResult for_each_column(Matrix<T>& x, CheckpointStore* checkpoint, const std
   Index column = 0;
   CheckpointScope scope(checkpoint, "solve");
   scope.keep("column", column);
-  scope.keep("status", worst.status);
+  Index status = stored_number(worst.status);
+  scope.keep("status", status);
+  worst.status = stored_status(status);
   scope.keep("message", worst.message);
   scope.keep("iterations", worst.iterations);
   scope.keep("restarts", worst.restarts);
   scope.keep("relative_residual", worst.relative_residual);
   scope.keep("condition", worst.condition_estimate);
   scope.keep("x", x, [&](Index /*i*/, Index j) { return x.tiles().cols().start(j) < column; });
-  for (; column < x.cols(); ++column) take_worst(worst, solve(column), column, x.cols());
+  for (; column < x.cols(); ++column) {
+    take_worst(worst, solve(column), column, x.cols());
+    status = stored_number(worst.status);
+  }
   x.tiles().context().wait();
   return worst;
 }

@@ -1,26 +1,28 @@
+// Solves A x = b by any Krylov method, and judges the result. All calls are collective.
 #pragma once
 
-#include "tasks/krylov/system.hpp"
+#include "tasks/krylov/method.hpp"
 
 namespace startile::detail {
+
+/// How many right-hand sides share a pass over A, if the system takes many.
+inline constexpr Index least_group = 4;
+inline constexpr Index largest_group = 16;
+
+/// Solves for each column of b. b and x may be cut and spread in any way.
+template <Scalar T>
+SolveResult solve(const System<T>& system, const Method& method, const Matrix<T>& b, Matrix<T>& x,
+                  const SolveOptions& options, CheckpointStore* checkpoint = nullptr);
 
 /// For normal equations, whose residual is more accurate when it is taken from b − A x. Sets r to that of x, or with
 /// null of zero, and returns how much of it rounding can explain.
 template <Scalar T>
 using NormalResidual = std::function<double(const Matrix<T>* x, Matrix<T>& r)>;
 
-/// Collective. Solves for one right-hand side, with vectors that are cut as the system wants them.
+/// Solves for one right-hand side, with vectors that are cut as the system wants them.
 template <Scalar T>
-SolveResult solve_column(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-                         Index column, CheckpointStore* checkpoint, const NormalResidual<T>& normal_residual = {});
-
-/// The same for one column of b and x, however those are cut and spread.
-template <Scalar T>
-SolveResult solve_column_of(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-                            Index column, CheckpointStore* checkpoint);
-
-inline Index iteration_limit(const SolveOptions& options, Index unknowns) {
-  return options.fixed_iterations.value_or(options.max_iterations.value_or(std::max<Index>(10 * unknowns, 10'000)));
-}
+SolveResult solve_column(const System<T>& system, const Method& method, const Matrix<T>& b, Matrix<T>& x,
+                         const SolveOptions& options, Index column, CheckpointStore* checkpoint,
+                         const NormalResidual<T>& normal_residual = {});
 
 }  // namespace startile::detail

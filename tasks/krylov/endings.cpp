@@ -18,6 +18,11 @@ std::string out_of_iterations_message(double relative_residual, Index iterations
       relative_residual, iterations, remedy);
 }
 
+std::string stopped_message(double relative_residual, Index iterations) {
+  return fmt::format("the callback stopped the solve after {}, at a relative residual of {:.2g}",
+                     counted(iterations, "iteration"), relative_residual);
+}
+
 std::string outside_range_message(ScalarType type, double relative_residual) {
   if (relative_residual < 1e-3) {
     return fmt::format(

@@ -9,6 +9,8 @@ namespace startile::detail {
 
 std::string out_of_iterations_message(double relative_residual, Index iterations, const std::string& remedy);
 
+std::string stopped_message(double relative_residual, Index iterations);
+
 /// For a singular A, whose range is this far from b.
 std::string outside_range_message(ScalarType type, double relative_residual);
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "codelets/krylov/cg_step.hpp"
+#include "codelets/krylov/progress.hpp"
 #include "tasks/checkpoint/checkpoint.hpp"
 #include "tasks/krylov/error_growth.hpp"
 #include "tasks/krylov/system.hpp"
@@ -11,8 +11,8 @@
 
 namespace startile::detail {
 
-/// The size by which CG judges a residual: the largest of its scaled norms, each weighted so that it meets the target
-/// of ‖r‖ when it has fallen far enough from b's. With an even diagonal, it is ‖r‖. All calls are collective.
+/// The size by which a solve judges a residual: the largest of its scaled norms, each weighted so that it meets the
+/// target of ‖r‖ when it has fallen far enough from b's. With an even diagonal, it is ‖r‖. All calls are collective.
 template <Scalar T>
 class ResidualMeasure {
  public:

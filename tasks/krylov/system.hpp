@@ -22,8 +22,8 @@ struct System {
   std::shared_ptr<SystemOperator<T>> a{};
   /// What the true residual applies, if `a` matches the caller's matrix only to rounding.
   std::shared_ptr<SystemOperator<T>> exact_a{};
-  /// A for several vectors at once, side by side in tiles of its own edge, if that saves passes over it.
-  std::shared_ptr<SystemOperator<T>> a_for_many{};
+  /// The operators take several columns side by side in one tile, and that saves passes over A.
+  bool takes_many = false;
   /// For mixed precision.
   std::shared_ptr<NarrowSystem<T>> narrow{};
   /// At most one of these two: a general preconditioner, or a diagonal one as CgResidual takes it.
@@ -53,12 +53,6 @@ struct System {
   std::optional<SolveResult> refusal{};
 };
 
-/// For a system, an operator that its caller owns.
-template <Scalar T>
-std::shared_ptr<SystemOperator<T>> borrowed(SystemOperator<T>* map) {
-  return {map, [](SystemOperator<T>* /*map*/) {}};
-}
-
 /// Collective. Keeps Jacobi's weights for what needs them: that preconditioner, and the verdict if they are uneven.
 template <Scalar T>
 void set_diagonal(System<T>& system, Matrix<T> inverse_diagonal, Preconditioner kind) {
@@ -67,17 +61,13 @@ void set_diagonal(System<T>& system, Matrix<T> inverse_diagonal, Preconditioner 
   if (kind == Preconditioner::jacobi) system.weights = shared;
 }
 
-/// How many vectors a solve keeps besides b and x, at most.
-inline int solver_vectors(CgVariant variant) { return variant == CgVariant::pipelined ? 17 : 12; }
-
-/// Collective. Solves for each column of b.
-template <Scalar T>
-SolveResult solve(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-                  CheckpointStore* checkpoint = nullptr);
-
 template <Scalar T>
 double relative_tolerance(const SolveOptions& options) {
   return options.rtol.value_or(sizeof(std::abs(T{})) == sizeof(float) ? 1e-5 : 1e-8);
+}
+
+inline Index iteration_limit(const SolveOptions& options, Index unknowns) {
+  return options.fixed_iterations.value_or(options.max_iterations.value_or(std::max<Index>(10 * unknowns, 10'000)));
 }
 
 }  // namespace startile::detail

@@ -8,129 +8,113 @@
 namespace startile::detail {
 namespace {
 
-using Report = std::function<void(const CgState&)>;
+/// A copy of records that each begin with a Progress.
+struct Records {
+  std::vector<char> bytes;
+  std::size_t each;
 
-/// Has checkpoints hold the state, as rank `source` has it.
-class CheckpointedState {
- public:
-  CheckpointedState(const Tile<CgState>& state, int source, CheckpointStore* checkpoint)
-      : state_(state), source_(source), checkpoint_(checkpoint), scope_(checkpoint, "step") {
-    scope_.keep("rho", copy_.rho);
-    scope_.keep("squared_residual", copy_.squared_residual);
-    scope_.keep("alpha", copy_.alpha);
-    scope_.keep("beta", copy_.beta);
-    scope_.keep("iterations", copy_.iterations);
-    scope_.keep("ending", copy_.ending);
-    scope_.keep("frozen", copy_.frozen);
-    if (scope_.can_keep("curvature")) scope_.keep("curvature", copy_.curvature);
-    if (!scope_.resumes()) return;
-    state.store->changed(state.i, state.j);
-    state.access(Access::write, [&](Block<CgState> record) { *record = copy_; });
+  [[nodiscard]] Index count() const { return static_cast<Index>(bytes.size() / each); }
+  Progress& operator[](Index k) { return *reinterpret_cast<Progress*>(&bytes[k * each]); }
+
+  bool have_ended() {
+    for (Index k = 0; k < count(); ++k) {
+      if ((*this)[k].ending == Ending::none) return false;
+    }
+    return count() > 0;
   }
-
-  [[nodiscard]] bool resumes() const { return scope_.resumes(); }
-  [[nodiscard]] bool may_be_saved() const { return checkpoint_ != nullptr; }
-  [[nodiscard]] bool is_due() const { return may_be_saved() && checkpoint_->is_due(); }
-
-  void save() {
-    const Communicator& world = state_.store->context().world();
-    state_.store->bring(state_.i, state_.j, world.rank());
-    copy_ = world.broadcast(std::vector{world.rank() == source_ ? state_.value() : CgState()}, source_).front();
-    checkpoint_->save();
-  }
-
- private:
-  Tile<CgState> state_;
-  int source_;
-  CheckpointStore* checkpoint_;
-  CgState copy_;
-  CheckpointScope scope_;
 };
 
-/// Follows the state from a distance, so that the workers never wait for the host: it asks for the state as the tasks
-/// so far will leave it, and waits for the one that it asked for `lag` iterations ago. All ranks see the same states,
-/// so they stop submitting at the same iteration.
-CgState iterate_ahead(const Tile<CgState>& state, const CgIterations& iterations, const Report& report,
-                      CheckpointedState& saved) {
-  constexpr std::size_t lag = 2;
-  std::deque<std::future<CgState>> awaited;
-  auto& needless = state.store->context().submission().needless;
+bool is_due(const Watch& watch) { return watch.checkpoint != nullptr && watch.checkpoint->is_due(); }
+
+void tell_of(const Watch& watch, Index column, Progress& seen) {
+  if (!seen.frozen && watch.hear(column, seen)) seen.ending = Ending::stopped;
+}
+
+/// Follows the states from a distance: it asks for them as the tasks so far will leave them, and waits for those that
+/// it asked for `lag` iterations ago. All ranks see the same states, so they stop submitting at the same iteration.
+std::vector<char> iterate_ahead(const Recurrence& recurrence, Place& place, const Watch& watch) {
+  const std::size_t lag = watch.may_stop ? 0 : 2;
+  TileStore& states = *watch.states.store;
+  std::deque<std::future<Records>> awaited;
+  auto& needless = states.context().submission().needless;
   const ScopedValue surplus(needless, nullptr);
-  CgState last;
   TracedIteration iteration;
-  const auto ends_within = [&](std::size_t distance) {
-    for (; awaited.size() > distance && last.ending == Ending::none; awaited.pop_front()) {
-      last = awaited.front().get();
-      report(last);
-    }
-    return last.ending != Ending::none;
-  };
-  const auto has_ended = [&] {
+  const auto ask = [&] {
     iteration.next();
-    const auto promise = std::make_shared<std::promise<CgState>>();
+    const auto promise = std::make_shared<std::promise<Records>>();
     awaited.push_back(promise->get_future());
     // The workers learn of the end before the host. Tasks from before this point must still run.
     const auto ended = std::make_shared<std::atomic<bool>>(false);
     needless = ended;
-    state.store->read_later(state.i, state.j, [promise, ended](const void* data) {
-      const auto& seen = *static_cast<const CgState*>(data);
-      if (seen.ending != Ending::none) *ended = true;
-      promise->set_value(seen);
-    });
-    return ends_within(lag);
+    states.read_later(0, 0,
+                      [promise, ended, size = states.bytes(0, 0), each = states.element_size()](const void* data) {
+                        Records seen{{static_cast<const char*>(data), static_cast<const char*>(data) + size}, each};
+                        *ended = seen.have_ended();
+                        promise->set_value(std::move(seen));
+                      });
   };
-  const auto pause = [&] {
-    if (!saved.is_due()) return false;
-    if (ends_within(0)) return true;
-    saved.save();
-    return false;
+  Records last{{}, states.element_size()};
+  const auto ends_within = [&](std::size_t distance) {
+    for (; awaited.size() > distance && !last.have_ended(); awaited.pop_front()) {
+      last = awaited.front().get();
+      for (Index column = 0; column < last.count(); ++column) tell_of(watch, column, last[column]);
+    }
+    return last.have_ended();
   };
-  do iterations(has_ended, pause);
-  while (last.ending == Ending::none && !pause());
-  return last;
+
+  do {
+    if (std::exchange(place.is_opened, true)) {
+      recurrence.step(place.within_period);
+      place.within_period = (place.within_period + 1) % recurrence.period;
+    } else {
+      recurrence.opening();
+    }
+    ask();
+    if (!ends_within(lag) && is_due(watch) && !ends_within(0)) watch.save();
+  } while (!last.have_ended());
+  return last.bytes;
 }
 
-CgState iterate_in_one_task(const Tile<CgState>& state, LoneWorker worker, const CgIterations& iterations,
-                            const Report& report, CheckpointedState& saved) {
+std::vector<char> iterate_in_one_task(const Recurrence& recurrence, Place& place, const Watch& watch) {
   constexpr Index iterations_per_task = 500;
-  Context& context = state.store->context();
-  std::vector<CgState> seen;
+  Context& context = watch.states.store->context();
+  Records seen{{}, watch.states.store->element_size()};
   std::atomic<bool> ended = false;
-  Index marks = 0;
-  const auto note = [&](In<CgState> now) { ended = seen.emplace_back(*now).ending != Ending::none; };
-  const auto mark = [&] {
-    submit_on_host<In<CgState>>("note", note, state);
-    ++marks;
-    return false;
+  const auto note = [&](In<char> now) {
+    seen.bytes.insert(seen.bytes.end(), now.data, now.data + seen.each);
+    ended = seen[seen.count() - 1].ending != Ending::none;
   };
-  std::optional<TaskLoop> loop;
-  if (context.rank() == worker.rank)
-    loop.emplace(context, "cg_iterations", worker.device, [&] { iterations(mark, [] { return false; }); });
+  const auto mark = [&] { submit_on_host<In<char>>("note", note, {watch.states}); };
+  const auto [rank, device] = *watch.alone;
+  std::optional<TaskLoop> opening;
+  std::optional<TaskLoop> period;
+  if (context.rank() == rank && !place.is_opened) {
+    opening.emplace(context, "cg_iterations", device, [&] { recurrence.opening(), mark(); });
+  }
+  place.is_opened = true;
+  if (context.rank() == rank) {
+    period.emplace(context, "cg_iterations", device, [&] {
+      for (int k = 0; k < recurrence.period; ++k) recurrence.step(k), mark();
+    });
+  }
+  if (opening) opening->submit(1, ended);
   // A checkpoint waits for the task's end, so with those it starts short and grows only while it stays brief.
-  for (Index length = saved.may_be_saved() ? 1 : iterations_per_task;;) {
-    seen.clear();
+  for (Index length = watch.checkpoint != nullptr ? 1 : iterations_per_task;; seen.bytes.clear()) {
     const auto brief = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
-    if (loop) loop->submit(ceil_div(length, marks), ended);
+    if (period) period->submit(ceil_div<Index>(length, recurrence.period), ended);
     context.wait();
     if (std::chrono::steady_clock::now() < brief) length = std::min(2 * length, iterations_per_task);
-    seen = context.world().broadcast(std::move(seen), worker.rank);
-    std::for_each(seen.begin(), seen.end(), report);
-    if (seen.back().ending != Ending::none) return seen.back();
-    if (saved.is_due()) saved.save();
+    seen.bytes = context.world().broadcast(std::move(seen.bytes), rank);
+    for (Index k = 0; k < seen.count(); ++k) tell_of(watch, 0, seen[k]);
+    if (seen[seen.count() - 1].ending != Ending::none) return {seen.bytes.end() - seen.each, seen.bytes.end()};
+    if (is_due(watch)) watch.save();
   }
 }
 
 }  // namespace
 
-CgState iterate(const Tile<CgState>& state, std::optional<LoneWorker> alone, const CgIterations& iterations,
-                const Report& report, CheckpointStore* checkpoint) {
-  const Report live = [&](const CgState& seen) {
-    if (!seen.frozen) report(seen);
-  };
-  CheckpointedState saved(state, alone ? alone->rank : 0, checkpoint);
-  if (!saved.resumes() && saved.is_due()) saved.save();  // a cycle may end before its first pause
-  return alone ? iterate_in_one_task(state, *alone, iterations, live, saved)
-               : iterate_ahead(state, iterations, live, saved);
+std::vector<char> iterate(const Recurrence& recurrence, Place& place, const Watch& watch) {
+  return watch.alone ? iterate_in_one_task(recurrence, place, watch) : iterate_ahead(recurrence, place, watch);
 }
 
 }  // namespace startile::detail

@@ -1,16 +1,13 @@
+// Repeats a Krylov method's step until its state says that it has ended, without making the workers wait for the host.
 #pragma once
 
 #include <functional>
 #include <optional>
 
-#include "codelets/krylov/cg_step.hpp"
+#include "codelets/krylov/progress.hpp"
 #include "tasks/checkpoint/checkpoint.hpp"
 
 namespace startile::detail {
-
-/// Submits some iterations. In each it calls `has_ended` where the state and x agree, and returns if that is true.
-/// Between two iterations it may call `pause`, where a checkpoint can be saved, and returns if that is true.
-using CgIterations = std::function<void(const std::function<bool()>& has_ended, const std::function<bool()>& pause)>;
 
 /// A worker that runs all tasks of the iterations.
 struct LoneWorker {
@@ -18,10 +15,38 @@ struct LoneWorker {
   Device device;
 };
 
-/// Collective. Repeats the iterations until the state says that they have ended, and returns that state.
-/// `report` hears of each state that `has_ended` marks. If one worker is `alone` in them, it runs them as a
-/// TaskLoop, and its rank tells the others of the states.
-CgState iterate(const Tile<CgState>& state, std::optional<LoneWorker> alone, const CgIterations& iterations,
-                const std::function<void(const CgState&)>& report, CheckpointStore* checkpoint);
+/// A method's tasks. After either part, its state and x agree.
+struct Recurrence {
+  /// Submits what comes before the first step.
+  std::function<void()> opening;
+  /// Submits an iteration. It gets the number of steps before it, modulo the period, and its tasks depend on that
+  /// alone.
+  std::function<void(int)> step;
+  int period = 1;
+};
+
+/// Where a cycle stands.
+struct Place {
+  bool is_opened = false;
+  int within_period = 0;
+};
+
+struct Watch {
+  /// One record for each column, of a type that derives from Progress.
+  TileId states;
+  /// It runs the steps as a TaskLoop, and its rank tells the others of the states. It needs a single column, and a
+  /// place at the start of a period.
+  std::optional<LoneWorker> alone;
+  /// Hears of each of those records after the opening and each step, until it is frozen. It returns whether to stop,
+  /// which it may do only with `may_stop`.
+  std::function<bool(Index column, const Progress&)> hear;
+  bool may_stop;
+  /// May be null. When it is due, save() is called between two steps.
+  CheckpointStore* checkpoint;
+  std::function<void()> save;
+};
+
+/// Collective. Goes on from `place`, which it keeps up to date. Returns the bytes of the last records.
+std::vector<char> iterate(const Recurrence& recurrence, Place& place, const Watch& watch);
 
 }  // namespace startile::detail

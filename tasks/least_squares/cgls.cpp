@@ -7,6 +7,7 @@
 #include "codelets/least_squares/small_cgls.hpp"
 #include "config/message.hpp"
 #include "tasks/checkpoint/checkpoint.hpp"
+#include "tasks/krylov/cg.hpp"
 #include "tasks/krylov/columns.hpp"
 #include "tasks/krylov/driver.hpp"
 #include "tasks/krylov/endings.hpp"
@@ -115,7 +116,8 @@ class ScaledColumn {
   SolveResult solve_scaled(Matrix<T>& x, Index column, SolveOptions options, CheckpointStore* checkpoint) {
     const NormalResidual<T> residual = std::bind_front(&ScaledColumn::find_residual, this);
     const auto iterate = [&] {
-      return solve_column(equations_.system, right_side_, x, options, column, checkpoint, residual);
+      return solve_column(equations_.system, cg_method(options.variant), right_side_, x, options, column, checkpoint,
+                          residual);
     };
     if (!is_uneven(equations_, options)) return iterate();
     const double rtol = relative_tolerance<T>(options);
@@ -172,8 +174,8 @@ CglsResult solve(const NormalEquations<T>& equations, const Matrix<T>& b, Matrix
   // A refusal leaves all of x as it was. The fused task does that for a single column, and so saves it this pass.
   if (auto refusal = b.cols() > 1 ? refuse_not_finite(b, x) : std::nullopt) return {{*refusal}};
 
-  const bool fuses = equations.panel && !is_uneven(equations, options) && !options.monitor && checkpoint == nullptr &&
-                     options.variant == CgVariant::classic && b.cols() > 0;
+  const bool fuses = equations.panel && !is_uneven(equations, options) && !options.monitor && !options.stop &&
+                     checkpoint == nullptr && options.variant == CgVariant::classic && b.cols() > 0;
   const std::vector<ColumnOutcome> outcomes =
       fuses ? solve_fused(equations, b, x, options) : std::vector<ColumnOutcome>(b.cols());
   CglsResult all;

@@ -5,8 +5,8 @@
 #include "config/message.hpp"
 #include "tasks/checkpoint/checkpoint.hpp"
 #include "tasks/krylov/cg.hpp"
+#include "tasks/krylov/columns.hpp"
 #include "tasks/krylov/endings.hpp"
-#include "tasks/krylov/lanczos.hpp"
 #include "tasks/submit/submit.hpp"
 #include "tasks/vector/scaled_norms.hpp"
 #include "tasks/vector/vectors.hpp"
@@ -39,10 +39,11 @@ SolutionSize size_of_solution(const System<T>& system, const Matrix<T>& x) {
 }
 
 /// Sets `step` to the solution of the normal equations for r, which it uses up, with the columns' scales as Jacobi's
-/// weights. `report` hears of each state, and of the factor by which r was divided.
+/// weights. `hear` is told of each state and of the factor by which r was divided, and returns whether to stop.
 template <Scalar T>
-CgState find_correction(System<T> system, Matrix<T>& r, Matrix<T>& step, double fall, Index iterations,
-                        const std::function<void(const CgState&, double)>& report, CheckpointStore* checkpoint) {
+CycleResult find_correction(System<T> system, Matrix<T>& r, Matrix<T>& step, double fall, Index iterations,
+                            const std::function<bool(const Progress&, double)>& hear = {},
+                            CheckpointStore* checkpoint = nullptr, bool may_stop = false) {
   system.weights = system.inverse_diagonal;
   const long double size = scaled_norms(*system.weights, r).front()[1];
   const Real<T> sigma = size > 0 ? power_of_two_near<T>(size) : 1;
@@ -55,8 +56,9 @@ CgState find_correction(System<T> system, Matrix<T>& r, Matrix<T>& step, double 
                            .squared_divergence = 1 / (epsilon<T> * epsilon<T>),
                            .iterations = iterations,
                            .invariant_weight = weight};
-  const CgState last = run_cg_cycle<T>(
-      system, CgVariant::classic, r, step, limits, [&](const CgState& state) { report(state, sigma); }, checkpoint);
+  const auto monitor = [&](Index /*column*/, const Progress& state) { return hear && hear(state, sigma); };
+  const CycleResult last =
+      cg_method(CgVariant::classic).run<T>({system, r, step, {limits}, monitor, checkpoint, may_stop}).front();
   scale<T>(sigma, step);
   return last;
 }
@@ -92,12 +94,9 @@ std::optional<Independence> test_independence(const NormalEquations<T>& equation
   double fall = std::clamp(relative_tolerance<T>(options), deepest_fall<T>(), 0.01);
   Index budget = iteration_limit(options, error.rows());
   for (Independence found{1}; found.corrections <= most_corrections; ++found.corrections) {
-    Lanczos lanczos;
     system.a->apply(error, r);
-    const CgState last = find_correction<T>(
-        system, r, step, std::exchange(fall, deepest_fall<T>()), budget,
-        [&](const CgState& state, double /*sigma*/) { lanczos.add(state.alpha, state.beta); }, nullptr);
-    found.condition = std::fmax(found.condition, lanczos.condition());
+    const CycleResult last = find_correction<T>(system, r, step, std::exchange(fall, deepest_fall<T>()), budget);
+    found.condition = std::fmax(found.condition, last.condition);
     combine<T>(-1, step, 1, error);
     if (size_of_solution(system, error).scaled <= negligible<T>()) return found;
     if (last.ending == Ending::out_of_iterations) break;
@@ -122,22 +121,27 @@ SolveResult solve_by_corrections(const NormalEquations<T>& equations, const Inde
   scope.keep("change", change);
   scope.keep("iterations", result.iterations);
   scope.keep("restarts", result.restarts);
-  const auto report = [&](const CgState& state, double sigma) {
-    if (!options.monitor || (result.restarts > 0 && state.iterations == 0)) return;
+  const auto hear = [&](const Progress& state, double sigma) {
+    if (result.restarts > 0 && state.iterations == 0) return false;
     const auto relative = static_cast<double>(std::sqrt(state.squared_residual) * sigma / norm_b);
-    options.monitor(column, result.iterations + state.iterations, relative);
+    return tell_monitors(x.tiles().context(), options, column, result.iterations + state.iterations, relative);
   };
 
   Matrix<T> r = vector_like(x);
   Matrix<T> step = vector_like(x);
   for (residual(&x, r);; ++result.restarts) {
-    const CgState last =
-        find_correction<T>(system, r, step, deepest_fall<T>(), limit - result.iterations, report, checkpoint);
+    const CycleResult last = find_correction<T>(system, r, step, deepest_fall<T>(), limit - result.iterations, hear,
+                                                checkpoint, bool{options.stop});
     result.iterations += last.iterations;
     const SolutionSize moved = size_of_solution(system, step);
     if (std::isfinite(moved.scaled)) combine<T>(1, step, 1, x);
     residual(&x, r);
     result.relative_residual = static_cast<double>(wide_norm(r) / norm_b);
+    if (last.ending == Ending::stopped) {
+      result.status = Status::stopped;
+      result.message = stopped_message(result.relative_residual, result.iterations);
+      return result;
+    }
     if (last.ending == Ending::out_of_iterations) {
       result.status = Status::max_iterations;
       result.message = out_of_iterations_message(result.relative_residual, result.iterations, system.remedy);

@@ -10,6 +10,7 @@
 #include "config/message.hpp"
 #include "data/sparse/sparse_assembly.hpp"
 #include "tasks/dense/scatter.hpp"
+#include "tasks/krylov/cg.hpp"
 #include "tasks/least_squares/scales.hpp"
 #include "tasks/sparse/sparse_operator.hpp"
 #include "tasks/submit/submit.hpp"

@@ -8,7 +8,8 @@
 #include "startile/tasks/gemm.hpp"
 #include "tasks/dense/dense_symmetry.hpp"
 #include "tasks/dense/hermitian_operator.hpp"
-#include "tasks/krylov/lockstep.hpp"
+#include "tasks/krylov/cg.hpp"
+#include "tasks/krylov/driver.hpp"
 #include "tasks/krylov/narrow.hpp"
 #include "tasks/preconditioners/block_preconditioner.hpp"
 #include "tasks/submit/submit.hpp"
@@ -16,6 +17,9 @@
 
 namespace startile::detail {
 namespace {
+
+/// A smaller matrix stays in the cache, or its tasks are too brief to gain from sharing a pass.
+constexpr Index least_order_for_groups = 2048;
 
 /// y = A x from all of A, for any number of columns.
 template <Scalar T>
@@ -132,7 +136,7 @@ System<T> dense_system(const Matrix<T>& a, Preconditioner preconditioner, bool m
   const auto narrow = mixed_precision && a.rows() > 0 ? narrow_dense_system(tiles, weights, preconditioner) : nullptr;
   System<T> system = unchecked_system(tiles, std::move(weights), preconditioner);
   if (asymmetry.any) system.exact_a = std::make_shared<GeneralOperator<T>>(a);
-  if (a.rows() >= lockstep_order) system.a_for_many = system.a;
+  system.takes_many = a.rows() >= least_order_for_groups;
   system.narrow = narrow;
   system.zero_rows = std::move(zero_rows);
   system.nearly_hermitian = asymmetry.any;
@@ -157,9 +161,9 @@ double dense_system_bytes(const Runtime& runtime, Index n, Index columns, const 
   const double products = share(1) * static_cast<double>(ceil_div(n, layout.tile));
   const Index edge = std::min(n, layout.tile);
   const Index mirrors = runtime.context()->retiring_limit(edge * edge * static_cast<Index>(element_size));
-  const bool in_lockstep = n >= lockstep_order && columns >= lockstep_least;
-  const auto solvers = static_cast<double>(in_lockstep ? std::min(columns, lockstep_columns) : 1);
-  return share(n) + products + solvers * solver_vectors(CgVariant::pipelined) * share(1) +
+  const bool in_groups = n >= least_order_for_groups && columns >= least_group;
+  const auto group = static_cast<double>(in_groups ? std::min(columns, largest_group) : 1);
+  return share(n) + group * (products + solver_vectors(CgVariant::pipelined) * share(1)) +
          (runtime.ranks() > 1 ? static_cast<double>(mirrors) : 0);
 }
 

@@ -1,6 +1,8 @@
 #include "startile/tasks/solver.hpp"
 
 #include "config/message.hpp"
+#include "tasks/krylov/cg.hpp"
+#include "tasks/krylov/driver.hpp"
 #include "tasks/solve/dense_system.hpp"
 #include "tasks/solve/sparse_system.hpp"
 #include "tasks/solve/users_operator.hpp"
@@ -93,12 +95,13 @@ SolveResult Solver<T>::solve(const Matrix<T>& b, Matrix<T>& x) {
   if (!prepared) detail::refuse("the solver has no matrix, since its last update failed");
   if (order && b.rows() != *order) detail::refuse("A has {} rows, but the right-hand side has {}", *order, b.rows());
   if (&x == dense) detail::refuse("the solution and A must be two matrices");
-  if (users_a == nullptr && users_preconditioner == nullptr) return detail::solve(*prepared, b, x, options);
+  const detail::Method& method = detail::cg_method(options.variant);
+  if (users_a == nullptr && users_preconditioner == nullptr) return detail::solve(*prepared, method, b, x, options);
 
   // A user's operator takes vectors like b, may do more than submit tasks, and is called on this thread alone.
   detail::System<T> system = *prepared;
   system.repeatable = false;
-  system.a_for_many = nullptr;
+  system.takes_many = false;
   if (users_a != nullptr) {
     system.vectors = b.tiles().tiling().column();
     system.a = std::make_shared<detail::UsersOperator<T>>(*users_a, b.tiles());
@@ -106,7 +109,7 @@ SolveResult Solver<T>::solve(const Matrix<T>& b, Matrix<T>& x) {
   if (users_preconditioner != nullptr) {
     system.preconditioner = std::make_shared<detail::UsersOperator<T>>(*users_preconditioner, b.tiles());
   }
-  return detail::solve(system, b, x, options);
+  return detail::solve(system, method, b, x, options);
 }
 
 template <Scalar T>

@@ -2,6 +2,7 @@
 
 #include "codelets/krylov/cg_vectors.hpp"
 #include "config/message.hpp"
+#include "tasks/krylov/cg.hpp"
 #include "tasks/krylov/narrow.hpp"
 #include "tasks/preconditioners/block_preconditioner.hpp"
 #include "tasks/sparse/sparse_operator.hpp"

@@ -6,15 +6,7 @@
 #include "config/message.hpp"
 #include "tasks/submit/submit.hpp"
 
-namespace startile {
-
-std::string_view to_string(Status status) {
-  constexpr std::array names{"converged",     "fixed_iterations",      "max_iterations", "stagnated",
-                             "not_symmetric", "not_positive_definite", "not_finite",     "singular"};
-  return names.at(static_cast<std::size_t>(status));
-}
-
-namespace detail {
+namespace startile::detail {
 namespace {
 
 SolveResult refusal(Status status, std::string message) {
@@ -127,5 +119,4 @@ SolveResult first_not_finite(const SparseRows<T>& a) {
   template SolveResult bad_diagonal(Index, T, bool);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
-}  // namespace detail
-}  // namespace startile
+}  // namespace startile::detail

@@ -117,14 +117,14 @@ TEST(Oracles, CgStepFollowsTheTextbook) {
   EXPECT_EQ(std::tie(state.rho, state.squared_residual, state.beta), std::tuple(12, 25, 0));
   state = stepped(state, CgPhase::length, {{48}});
   EXPECT_EQ(std::tie(state.alpha, state.iterations), std::tuple(0.25, 1));
-  state = stepped(state, CgPhase::turn, {{6, 9}});
+  state = stepped(state, CgPhase::turn, {{6, 9, 15}});
   EXPECT_EQ(state.beta, 0.5);
   // pᴴAp = zᴴAz − beta rho / alpha = 15 − 12.
-  EXPECT_EQ(stepped(state, CgPhase::derived_length, {{0, 0, 15}}).alpha, 2);
+  EXPECT_EQ(stepped(state, CgPhase::derived_length, {}).alpha, 2);
 }
 
 TEST(Oracles, CgStepNamesEachEnding) {
-  const CgState running{.rho = 6, .squared_residual = 9, .alpha = 1, .iterations = 3};
+  const CgState running{{.squared_residual = 9, .iterations = 3}, 6, 1};
   EXPECT_EQ(stepped(running, CgPhase::turn, {{6, 1.5}}).ending, Ending::none);
   EXPECT_EQ(stepped(running, CgPhase::turn, {{6, 1}}).ending, Ending::reached_target);
   EXPECT_EQ(stepped(running, CgPhase::turn, {{6, 9}}, {1, 1e6, 3}).ending, Ending::out_of_iterations);

@@ -21,7 +21,8 @@ enum class Status {
   not_symmetric,
   not_positive_definite,
   not_finite,
-  singular
+  singular,
+  stopped
 };
 
 /// The enumerator's name.
@@ -47,6 +48,10 @@ struct SolveOptions {
   /// tolerance is the same. If the matrix is too ill-conditioned for that, the solve goes on in double.
   /// With cgls, an Operator or a type of single precision, it is an InputError.
   bool mixed_precision = false;
+  /// Is called after `monitor`. If it returns true on any rank, that column's solve ends there with Status::stopped,
+  /// unless it has converged. What it throws is thrown on all ranks. The workers wait for its answer, and columns
+  /// are solved one by one.
+  std::function<bool(Index column, Index iteration, double relative_residual)> stop{};
 };
 
 /// With several right-hand sides, each field has the worst value over the columns.

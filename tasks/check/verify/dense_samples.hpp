@@ -140,13 +140,16 @@ void sample_reduce(Bench<T>& bench, int n, int which) {
 
 template <Scalar T>
 void sample_cg_step(Bench<T>& bench, int n, int which) {
-  const Tile<CgState> state = bench.record(CgState{3, 200, 0.5, 0.25, 1});
+  const Tile<CgState> state = bench.record(CgState{{.squared_residual = 200, .iterations = 1}, 3, 0.5, 0.25, 9});
   bench.run(cg_step_codelet(), {static_cast<CgPhase>(which), {1e-9, 1e9, 5, false, 2, 0.5}},
-            bench.record(totals_of({{1.0 * n, 0.25, 9}})), state);
+            static_cast<CgPhase>(which) == CgPhase::derived_length ? Tile<Totals>()
+                                                                   : bench.record(totals_of({{1.0 * n, 0.25, 7}})),
+            state);
   bench.note(state, [](const CgState& now) {
     return AnyBench::Numbers{now.alpha,
                              now.beta,
                              now.rho,
+                             now.z_curvature,
                              now.squared_residual,
                              now.squared_scaled,
                              static_cast<double>(now.iterations),
@@ -158,7 +161,7 @@ void sample_cg_step(Bench<T>& bench, int n, int which) {
 // The vector passes of CG have three cases: with weights, without, and frozen.
 
 inline Tile<CgState> sample_state(AnyBench& bench, int which) {
-  return bench.record(CgState{.alpha = 0.75, .beta = 0.5, .frozen = which == 2});
+  return bench.record(CgState{{.frozen = which == 2}, 0, 0.75, 0.5});
 }
 
 template <Scalar T>

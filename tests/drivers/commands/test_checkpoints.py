@@ -206,7 +206,7 @@ def rewrite_header(path, old, new):
     first, rest = path.read_bytes().split(b"\n", 1)
     length = int(first.split()[3])
     header = rest[:length].replace(old, new)
-    start = b"startile checkpoint 1 %016d" % len(header)
+    start = b"startile checkpoint 2 %016d" % len(header)
     path.write_bytes(start + b" %08x\n" % zlib.crc32(start + header) + header + rest[length:])
 
 
@@ -221,9 +221,9 @@ def test_a_resumed_run_keeps_the_default_kernels_of_the_first(startile):
 
 def test_a_later_version_is_refused(startile):
     os.mkdir("saved")
-    start = b"startile checkpoint 2 %016d" % 3
+    start = b"startile checkpoint 3 %016d" % 3
     Path("saved/checkpoint-000001.startile").write_bytes(start + b" %08x\nnew" % zlib.crc32(start + b"new"))
-    assert "is a checkpoint of version 2" in startile.error(*SMALL, *ALWAYS)
+    assert "is a checkpoint of version 3" in startile.error(*SMALL, *ALWAYS)
 
 
 def test_a_checkpoint_that_cannot_be_written_is_a_warning(startile):
@@ -260,11 +260,14 @@ def test_a_checkpoint_without_the_scaled_tests_still_ends_by_them(startile, comm
     np.testing.assert_allclose(np.load("x.npy"), np.arange(1, 13), rtol=1e-4)
 
 
-@pytest.mark.parametrize("command, resumed_from", [("cg", 9), ("cholesky", 3)])
-def test_version_1_still_opens(startile, command, resumed_from):
+@pytest.mark.parametrize(
+    "folder, resumed_from", [("cg", 9), ("cholesky", 3), ("pipelined", 9), ("single-reduction", 9)]
+)
+def test_version_1_still_opens(startile, folder, resumed_from):
     write_fixture_problem()
-    shutil.copytree(ROOT / "tests" / "drivers" / "checkpoints-v1" / command, "saved")
-    done = startile.run(command, "a.npy", "b.npy", "--checkpoint", "saved", "-o", "x.npy", "--json", ranks=2)
+    shutil.copytree(ROOT / "tests" / "drivers" / "checkpoints-v1" / folder, "saved")
+    job = (folder,) if folder in ("cg", "cholesky") else ("cg", "--variant", folder)
+    done = startile.run(*job, "a.npy", "b.npy", "--checkpoint", "saved", "-o", "x.npy", "--json", ranks=2)
     report = json.loads(done.stdout)
     assert (done.stderr, report["resumed_from"], report["tile"]) == ("", resumed_from, 3)
     assert report.get("restarts", 0) == 0

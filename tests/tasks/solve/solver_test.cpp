@@ -57,6 +57,37 @@ TEST(Solver, WorksInPlaceWithTheBitsOfCg) {
   EXPECT_EQ(x.gather(), expected.gather());
 }
 
+TEST(Solver, ACallbackOnOneRankStopsItAtThatIteration) {
+  const Plain a = dense_form(random_sparse<double>(order, Shape::scattered));
+  const Plain b = random_plain<double>(order, 2, 1);
+  for (const auto& [variant, tile] :
+       {std::pair{CgVariant::classic, 64}, {CgVariant::single_reduction, 9}, {CgVariant::pipelined, 16}}) {
+    const Matrix<double> dense = a.as<double>({tile});
+    Matrix<double> expected(runtime(), order, 2);
+    cg(dense, b.as<double>({}), expected, {.max_iterations = 3, .variant = variant});
+    std::vector<Index> heard;
+    const auto stop = [&](Index /*column*/, Index iteration, double /*residual*/) {
+      heard.push_back(iteration);
+      return iteration == 3 && runtime().rank() == runtime().ranks() - 1;
+    };
+    Matrix<double> x(runtime(), order, 2);
+    const SolveResult result = cg(dense, b.as<double>({}), x, {.variant = variant, .stop = stop});
+    EXPECT_EQ(to_string(result.status), "stopped");
+    EXPECT_THAT(heard, testing::ElementsAre(0, 1, 2, 3, 0, 1, 2, 3));
+    EXPECT_EQ(x.gather(), expected.gather());
+    EXPECT_EQ(cgls(dense, b.as<double>({}), x, {.stop = stop}).status, Status::stopped);
+  }
+}
+
+TEST(Solver, WhatTheCallbackThrowsReachesEveryRank) {
+  const auto stop = [](Index /*column*/, Index iteration, double /*residual*/) {
+    return iteration == 2 && runtime().rank() == 0 ? throw InputError("enough") : false;
+  };
+  Solver solver(random_sparse<double>(order, Shape::scattered).as<double>(9), {.stop = stop});
+  Matrix<double> x(runtime(), order, 1);
+  EXPECT_THAT([&] { solver.solve(Plain(order, 1, 1).as<double>({}), x); }, throws<InputError>("enough"));
+}
+
 TEST(Solver, PreconditionsAnotherSolve) {
   const Entries entries = random_sparse<double>(order, Shape::banded);
   const SparseMatrix<double> a = entries.as<double>(15);

@@ -1,43 +1,55 @@
-// CG's outer loop, which believes only the true residual.
+// The outer loop of a Krylov solve, which believes only the true residual.
 //
 // Each cycle solves A d = (b − A x) / σ and adds σ d to x, with σ a power of two near the residual's norm, so that no
 // dot product overflows or vanishes. One cycle is the rule. If the true residual then falls short of the
-// recurrence's claim, further cycles refine x for as long as each at least halves it. Only the first cycle is of the
-// variant that was asked for, so every failure is confirmed by the classic one. With mixed precision, cycles in single
+// recurrence's claim, further cycles refine x for as long as each at least halves it. After the first cycle a method's
+// fallback takes over, if it has one, so every failure is confirmed by that. With mixed precision, cycles in single
 // precision come before all that, for as long as each gains a digit. A residual's size is that of ResidualMeasure.
-#include "tasks/krylov/driver.hpp"
+#pragma once
 
 #include <algorithm>
 #include <cmath>
 
 #include "config/message.hpp"
 #include "tasks/checkpoint/checkpoint.hpp"
-#include "tasks/krylov/cg.hpp"
+#include "tasks/krylov/columns.hpp"
+#include "tasks/krylov/driver.hpp"
 #include "tasks/krylov/endings.hpp"
-#include "tasks/krylov/lanczos.hpp"
 #include "tasks/krylov/narrow.hpp"
-#include "tasks/krylov/null_direction.hpp"
 #include "tasks/krylov/residual_measure.hpp"
-#include "tasks/vector/vectors.hpp"
 
 namespace startile::detail {
-namespace {
 
-using Length = long double;
+/// A cycle, and what it makes of the latest solution.
+template <Scalar T>
+struct Attempt {
+  Matrix<T> x;
+  Real<T> sigma;
+  CycleLimits limits;
+  CycleResult cycle{};
+  long double residual = 0;
+};
 
-/// Solves for one right-hand side.
+/// Where a residual gets A x from: it is zero, it is in r already, or it takes a pass over A.
+enum class Product { zero, given, needed };
+
+/// Solves for one right-hand side. All calls are collective.
 template <Scalar T>
 class Refinement {
+  using Length = long double;
+
  public:
-  Refinement(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options, Index column,
-             CheckpointStore* checkpoint, const NormalResidual<T>& normal_residual)
+  Refinement(const System<T>& system, const Method& method, const Matrix<T>& b, Matrix<T>& x,
+             const SolveOptions& options, Index column, CheckpointStore* checkpoint = nullptr,
+             NormalResidual<T> normal_residual = {})
       : system_(system),
+        method_(method),
         b_(b),
         x_(x),
         options_(options),
         column_(column),
         checkpoint_(checkpoint),
-        normal_residual_(normal_residual),
+        normal_residual_(std::move(normal_residual)),
         r_(vector_like(b)),
         norm_b_(wide_norm(b)),
         target_(std::max<Length>(relative_tolerance<T>(options) * norm_b_, options.atol)),
@@ -45,11 +57,9 @@ class Refinement {
         measure_(system, b, target_ > options.atol && !options.fixed_iterations) {}
 
   SolveResult run() {
-    bool first = true;
-    CgVariant variant = options_.variant;
     CheckpointScope scope(checkpoint_, "column");
-    scope.keep("first", first);
-    scope.keep("variant", variant);
+    scope.keep("first", first_);
+    scope.keep("fell_back", fell_back_);
     scope.keep("residual", residual_);
     scope.keep("latest_residual", latest_residual_);
     scope.keep("iterations", iterations_);
@@ -57,65 +67,28 @@ class Refinement {
     scope.keep("condition", condition_);
     scope.keep("x", x_);
     measure_.keep_in(scope);
-    if (scope.resumes()) residual_ = true_residual(x_, false);
+    if (scope.resumes()) residual_ = true_residual(x_);
     plain_residual_ = last_plain_;
     if (normal_residual_) scope.keep("noise", noise_);
     if (system_.narrow) scope.keep("narrow", narrow_);
-    if (const auto at_once = scope.resumes() ? std::nullopt : start()) return *at_once;
-    if (const auto in_single = refine_in_single(variant)) return *in_single;
-    for (;; ++restarts_) {
-      const Length before = latest_residual_;
-      const Ending why = improve(variant, first);
-      if (options_.fixed_iterations && iterations_ == limit_) return ending(Status::fixed_iterations);
-      const bool aims_anew = tighten();
-      const bool falls_back = std::exchange(variant, CgVariant::classic) != CgVariant::classic && iterations_ < limit_;
-      if (falls_back && (residual_ > target_ || options_.fixed_iterations)) continue;
-      if (residual_ <= target_) return ending(Status::converged);
-      if (is_singular_) return outside_range();
-      // Normal equations are never indefinite: there it is rounding, as in stagnation.
-      const bool broke_down = why == Ending::indefinite || why == Ending::bad_preconditioner;
-      if (broke_down && !normal_residual_) return not_definite(why);
-      if (iterations_ == limit_) return out_of_iterations();
-      if ((std::exchange(first, aims_anew) && why == Ending::reached_target) || aims_anew) continue;
-      if (latest_residual_ > before / 2) return why == Ending::out_of_range ? overflow() : stagnated();
-    }
+    if (const auto at_once = scope.resumes() ? std::nullopt : start(Product::needed)) return *at_once;
+    if (const auto in_single = refine_in_single()) return *in_single;
+    return refine(std::nullopt);
   }
 
- private:
-  /// Returns the result, unless double precision must go on.
-  std::optional<SolveResult> refine_in_single(CgVariant variant) {
-    for (; narrow_; ++restarts_) {
-      const Length before = latest_residual_;
-      const Ending why = improve(variant, false);
-      if (options_.fixed_iterations && iterations_ == limit_) return ending(Status::fixed_iterations);
-      narrow_ = why == Ending::reached_target && latest_residual_ <= before / 10;
-      tighten();
-      if (residual_ <= target_ && !options_.fixed_iterations) return ending(Status::converged);
-    }
-    if (system_.narrow) system_.narrow->fell_short = true;
-    return std::nullopt;
-  }
+  // The parts of run(), in their order, for a caller that shares the products with other columns.
 
-  CgState run_cycle_in_single(CgVariant variant, const CycleLimits& limits, Matrix<T>& next,
-                              const std::function<void(const CgState&)>& report, CheckpointStore* checkpoint) {
-    const NarrowSystem<T>& narrow = *system_.narrow;
-    Matrix<Narrow<T>> r = make_matrix<Narrow<T>>(b_.tiles().shared_context(), narrow.system.vectors);
-    Matrix<Narrow<T>> step = vector_like(r);
-    convert_vector(1, r_, r);
-    const CgState last = run_cg_cycle(narrow.system, variant, r, step, limits, report, checkpoint);
-    convert_vector(narrow.scale, step, next);
-    return last;
-  }
+  [[nodiscard]] Matrix<T>& r() { return r_; }
 
   /// Finds the first residual. Returns the result if that needs no iteration.
-  std::optional<SolveResult> start() {
+  std::optional<SolveResult> start(Product unless_zero) {
     const Length norm_x = wide_norm(x_);
     if (!std::isfinite(norm_b_ + norm_x)) return overflow();
     if (norm_b_ == 0) {
       scale<T>(0, x_);
       return SolveResult();
     }
-    latest_residual_ = residual_ = true_residual(x_, norm_x == 0);
+    latest_residual_ = residual_ = true_residual(x_, norm_x == 0 ? Product::zero : unless_zero);
     plain_residual_ = last_plain_;
     if (!std::isfinite(residual_)) return overflow();
     tighten();
@@ -123,75 +96,135 @@ class Refinement {
     return std::nullopt;
   }
 
+  /// Makes r the right side of the first cycle.
+  Attempt<T> prepare_first() { return prepare(true, limit_); }
+
+  /// Returns whether to stop.
+  bool hear(const Attempt<T>& next, const Progress& state) {
+    if (restarts_ > 0 && state.iterations == 0) return false;
+    const Length residual = std::sqrt(static_cast<Length>(state.squared_residual)) * next.sigma;
+    return tell_monitors(b_.tiles().context(), options_, column_, iterations_ + state.iterations,
+                         static_cast<double>(residual / norm_b_));
+  }
+
+  /// Turns the attempt's x from the cycle's result into a solution.
+  void take_step(Attempt<T>& next, const CycleResult& cycle) {
+    next.cycle = cycle;
+    iterations_ += cycle.iterations;
+    condition_ = std::fmax(condition_, cycle.condition);
+    combine<T>(1, latest_ ? *latest_ : x_, next.sigma, next.x);
+  }
+
+  /// Runs cycles until there is a verdict. If the first has been made, r holds the product of A and its x.
+  SolveResult refine(std::optional<Attempt<T>> made) {
+    if (made) made->residual = true_residual(made->x, Product::given);
+    for (;; ++restarts_) {
+      const Length before = latest_residual_;
+      const Ending why = improve(
+          made ? *std::exchange(made, std::nullopt) : attempt(first_, limit_ - iterations_, checkpoint_), first_);
+      if (options_.fixed_iterations && iterations_ == limit_) return ending(Status::fixed_iterations);
+      const bool aims_anew = tighten();
+      if (why == Ending::stopped) return stopped();
+      const bool falls_back = method().fallback != nullptr && iterations_ < limit_;
+      fell_back_ = true;
+      if (falls_back && (residual_ > target_ || options_.fixed_iterations)) continue;
+      if (residual_ <= target_) return ending(Status::converged);
+      if (is_singular_) return outside_range();
+      // Normal equations are never indefinite: there it is rounding, as in stagnation.
+      const bool broke_down = why == Ending::indefinite || why == Ending::bad_preconditioner;
+      if (broke_down && !normal_residual_) return not_definite(why);
+      if (iterations_ == limit_) return out_of_iterations();
+      if ((std::exchange(first_, aims_anew) && why == Ending::reached_target) || aims_anew) continue;
+      if (latest_residual_ > before / 2) return why == Ending::out_of_range ? overflow() : stagnated();
+    }
+  }
+
+ private:
+  [[nodiscard]] const Method& method() const {
+    return fell_back_ && method_.fallback != nullptr ? *method_.fallback : method_;
+  }
+
+  /// Returns the result, unless double precision must go on.
+  std::optional<SolveResult> refine_in_single() {
+    for (; narrow_; ++restarts_) {
+      const Length before = latest_residual_;
+      const Ending why = improve(attempt(false, limit_ - iterations_, checkpoint_), false);
+      if (options_.fixed_iterations && iterations_ == limit_) return ending(Status::fixed_iterations);
+      narrow_ = why == Ending::reached_target && latest_residual_ <= before / 10;
+      tighten();
+      if (why == Ending::stopped) return stopped();
+      if (residual_ <= target_ && !options_.fixed_iterations) return ending(Status::converged);
+    }
+    if (system_.narrow) system_.narrow->fell_short = true;
+    return std::nullopt;
+  }
+
   /// If x meets the target, makes the measure as strict as x's size demands. Returns whether that changed it.
   bool tighten() {
     if (residual_ > target_ || !measure_.tighten_for(x_, r_, target_, relative_tolerance<T>(options_))) return false;
     latest_.reset();
-    latest_residual_ = residual_ = true_residual(x_, false);
+    latest_residual_ = residual_ = true_residual(x_);
     return true;
   }
 
-  /// What a cycle made of the latest solution.
-  struct Attempt {
-    Matrix<T> x;
-    CgState last{};
-    /// Alpha and beta of each step.
-    std::vector<double> coefficients{};
-    Length residual = 0;
-  };
+  Attempt<T> prepare(bool first, Index most_iterations) {
+    const Real<T> sigma = power_of_two_near<T>(latest_residual_);
+    scale<T>(1 / sigma, r_);
+    return {vector_like(b_), sigma, cycle_limits(first, sigma, most_iterations)};
+  }
 
   /// Runs a cycle on r, and leaves the attempt's residual there.
-  Attempt attempt(CgVariant variant, bool first, Index most_iterations, CheckpointStore* checkpoint) {
-    const Real<T> sigma = power_of_two_near<T>(latest_residual_);
-    const CycleLimits limits = cycle_limits(first, sigma, most_iterations);
-    Attempt next{vector_like(b_)};
-    scale<T>(1 / sigma, r_);
+  Attempt<T> attempt(bool first, Index most_iterations, CheckpointStore* checkpoint) {
+    Attempt<T> next = prepare(first, most_iterations);
     bool refining = latest_.has_value();
     CheckpointScope scope(checkpoint, "refinement");
     scope.keep("refining", refining);
-    scope.keep("coefficients", next.coefficients);
     if (refining && !latest_) latest_ = vector_like(b_);
     if (refining) scope.keep("x", *latest_);
-    const auto report = [&](const CgState& state) {
-      next.coefficients.insert(next.coefficients.end(), {state.alpha, state.beta});
-      if (!options_.monitor || (restarts_ > 0 && state.iterations == 0)) return;
-      const Length residual = std::sqrt(static_cast<Length>(state.squared_residual)) * sigma;
-      options_.monitor(column_, iterations_ + state.iterations, static_cast<double>(residual / norm_b_));
+    const auto run_on = [&]<Scalar U>(const System<U>& system, Matrix<U>& r, Matrix<U>& step) {
+      const auto monitor = [&](Index /*column*/, const Progress& state) { return hear(next, state); };
+      return method()
+          .template run<U>({system, r, step, {next.limits}, monitor, checkpoint, bool{options_.stop}})
+          .front();
     };
-    next.last = narrow_ ? run_cycle_in_single(variant, limits, next.x, report, checkpoint)
-                        : run_cg_cycle<T>(system_, variant, r_, next.x, limits, report, checkpoint);
-    iterations_ += next.last.iterations;
-    Lanczos lanczos;
-    for (std::size_t k = 0; k + 1 < next.coefficients.size(); k += 2) {
-      lanczos.add(next.coefficients[k], next.coefficients[k + 1]);
+    if (narrow_) {
+      const NarrowSystem<T>& narrow = *system_.narrow;
+      Matrix<Narrow<T>> r = make_matrix<Narrow<T>>(b_.tiles().shared_context(), narrow.system.vectors);
+      Matrix<Narrow<T>> step = vector_like(r);
+      convert_vector(1, r_, r);
+      const CycleResult cycle = run_on(narrow.system, r, step);
+      convert_vector(narrow.scale, step, next.x);
+      take_step(next, cycle);
+    } else {
+      take_step(next, run_on(system_, r_, next.x));
     }
-    condition_ = std::fmax(condition_, lanczos.condition());
-    combine<T>(1, latest_ ? *latest_ : x_, sigma, next.x);
-    next.residual = true_residual(next.x, false);
+    next.residual = true_residual(next.x);
     return next;
   }
 
   /// If the cycle ran off along A's null space, runs it again up to its best iteration, and takes that instead.
-  void retreat_if_singular(Attempt& next, bool first) {
-    const std::optional<Index> best = best_before_null_direction(next.coefficients, next.last, epsilon<T>);
-    if (!best || *best > limit_ - iterations_) return;
-    true_residual(latest_ ? *latest_ : x_, false);
+  void retreat_if_singular(Attempt<T>& next, bool first) {
+    const std::optional<Index> best = next.cycle.best_before_null_direction;
+    if (!best || *best > limit_ - iterations_ || next.cycle.ending == Ending::stopped) return;
+    true_residual(latest_ ? *latest_ : x_);
     ++restarts_;
-    Attempt earlier = attempt(CgVariant::classic, first, *best, nullptr);
+    Attempt<T> earlier = attempt(first, *best, nullptr);
+    const bool is_stopped = earlier.cycle.ending == Ending::stopped;
     is_singular_ = !(4 * next.residual < earlier.residual);  // or that direction was of use after all
-    if (is_singular_) {
+    if (is_singular_ || is_stopped) {
       next = std::move(earlier);
     } else {
-      true_residual(next.x, false);
+      true_residual(next.x);
     }
   }
 
   /// Sets r to b − A x, and returns its size.
-  Length true_residual(const Matrix<T>& x, bool x_is_zero) {
+  Length true_residual(const Matrix<T>& x, Product product = Product::needed) {
+    const bool x_is_zero = product == Product::zero;
     if (normal_residual_) {
       noise_ = normal_residual_(x_is_zero ? nullptr : &x, r_);
     } else {
-      if (!x_is_zero) (system_.exact_a ? system_.exact_a : system_.a)->apply(x, r_);
+      if (product == Product::needed) (system_.exact_a ? system_.exact_a : system_.a)->apply(x, r_);
       combine<T>(1, b_, x_is_zero ? 0 : -1, r_);
     }
     last_plain_ = x_is_zero ? norm_b_ : wide_norm(r_);
@@ -211,20 +244,20 @@ class Refinement {
     return limits;
   }
 
-  /// Runs a cycle, and keeps its result if that is better.
-  Ending improve(CgVariant variant, bool first) {
-    Attempt next = attempt(variant, first, limit_ - iterations_, checkpoint_);
-    const bool is_final_method = variant == CgVariant::classic && !narrow_ && !options_.fixed_iterations;
+  /// Keeps the attempt's solution if that is better.
+  Ending improve(Attempt<T> next, bool first) {
+    const bool is_final_method = method().fallback == nullptr && !narrow_ && !options_.fixed_iterations;
     // Without a preconditioner, an uneven diagonal alone makes some directions look flat.
     const bool is_scaled = !system_.inverse_diagonal || system_.weights || system_.preconditioner;
     if (is_final_method && is_scaled && !normal_residual_ && !(next.residual <= target_))
       retreat_if_singular(next, first);
-    const Ending why = next.last.ending;
+    const Ending why = next.cycle.ending;
+    const bool is_cut_short = why == Ending::out_of_iterations || why == Ending::stopped;
     // CG's error shrinks in the norm of A even while the residual grows, so a first cycle that did not break down is
     // progress to build on.
     const bool sound = first && !is_singular_ && std::isfinite(next.residual) &&
-                       (why == Ending::reached_target || why == Ending::drifted || why == Ending::out_of_iterations);
-    if (next.residual < residual_ || (sound && why == Ending::out_of_iterations)) {
+                       (why == Ending::reached_target || why == Ending::drifted || is_cut_short);
+    if (next.residual < residual_ || (sound && is_cut_short)) {
       combine<T>(1, next.x, 0, x_);
       residual_ = next.residual;
       plain_residual_ = last_plain_;
@@ -233,7 +266,7 @@ class Refinement {
       latest_ = std::move(next.x);
       latest_residual_ = next.residual;
     } else {
-      true_residual(latest_ ? *latest_ : x_, false);
+      true_residual(latest_ ? *latest_ : x_);
     }
     return std::isfinite(next.residual) || why != Ending::reached_target ? why : Ending::out_of_range;
   }
@@ -265,6 +298,11 @@ class Refinement {
     return ending(Status::max_iterations, out_of_iterations_message(relative(), iterations_, system_.remedy));
   }
 
+  [[nodiscard]] SolveResult stopped() const {
+    if (residual_ <= target_ && !options_.fixed_iterations) return ending(Status::converged);
+    return ending(Status::stopped, stopped_message(relative(), iterations_));
+  }
+
   [[nodiscard]] SolveResult outside_range() const {
     return ending(Status::stagnated, outside_range_message(scalar_type<T>, relative()));
   }
@@ -281,12 +319,13 @@ class Refinement {
   }
 
   const System<T>& system_;
+  const Method& method_;
   const Matrix<T>& b_;
   Matrix<T>& x_;
   const SolveOptions& options_;
   Index column_;
   CheckpointStore* checkpoint_;
-  const NormalResidual<T>& normal_residual_;
+  NormalResidual<T> normal_residual_;
   Matrix<T> r_;
   Length norm_b_;
   Length target_;
@@ -295,6 +334,9 @@ class Refinement {
   Length residual_ = 0;        // of x, the best solution
   Length plain_residual_ = 0;  // its ‖b − A x‖
   Length last_plain_ = 0;      // ‖r‖
+  /// The next cycle is the first, or the first since the measure was tightened.
+  bool first_ = true;
+  bool fell_back_ = false;
   bool is_singular_ = false;
   /// What the next cycle builds on, if no longer x. Between cycles, r is its residual.
   std::optional<Matrix<T>> latest_;
@@ -305,32 +347,5 @@ class Refinement {
   Index restarts_ = 0;
   double condition_ = std::numeric_limits<double>::quiet_NaN();
 };
-
-}  // namespace
-
-template <Scalar T>
-SolveResult solve_column(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-                         Index column, CheckpointStore* checkpoint, const NormalResidual<T>& normal_residual) {
-  return Refinement<T>(system, b, x, options, column, checkpoint, normal_residual).run();
-}
-
-template <Scalar T>
-SolveResult solve_column_of(const System<T>& system, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-                            Index column, CheckpointStore* checkpoint) {
-  ColumnBuffer<T> right_side(b.tiles().shared_context(), system.vectors);
-  ColumnBuffer<T> solution(b.tiles().shared_context(), system.vectors);
-  SolveResult result;
-  solution.write(x, column, true, [&](Matrix<T>& vector) {
-    result = solve_column(system, right_side.read(b, column), vector, options, column, checkpoint);
-  });
-  return result;
-}
-
-#define INSTANTIATE(T)                                                                                             \
-  template SolveResult solve_column_of(const System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Index, \
-                                       CheckpointStore*);                                                          \
-  template SolveResult solve_column(const System<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, Index,    \
-                                    CheckpointStore*, const NormalResidual<T>&);
-STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail
