@@ -16,5 +16,6 @@
 #include "startile/tasks/least_squares.hpp"
 #include "startile/tasks/multiply.hpp"
 #include "startile/tasks/operator.hpp"
+#include "startile/tasks/row_major.hpp"
 #include "startile/tasks/solver.hpp"
 #include "startile/tasks/vectors.hpp"

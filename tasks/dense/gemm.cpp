@@ -104,7 +104,7 @@ void gemm(std::type_identity_t<T> alpha, std::type_identity_t<View<T>> a, std::t
     detail::refuse("strassen needs its operands and their sums in memory, so it cannot run under a memory cap");
   }
   if (c.rows() == 0 || c.cols() == 0) return;
-  if (a.cols() == 0 || alpha == T(0)) return detail::scale(beta, c);
+  if (a.cols() == 0 || alpha == T(0)) return scale(beta, c);
   if (left.cols() != right.rows() || left.rows() != c.tiles().rows() || right.cols() != c.tiles().cols()) {
     return detail::multiply_recut<T>(alpha, a, b, beta, c, algorithm);
   }

@@ -189,7 +189,7 @@ NormalEquations<T> normal_equations(const Matrix<T>& a, double damping, const Pa
   const auto in_turn = ranks_in_turn(context.ranks());
   const auto products =
       std::make_shared<PanelProducts<T>>(tiles.shared_context(), Tiling{Axis(a.cols(), width), rows, in_turn});
-  retile(tiles, products->panels, {true, equations.scale, layout.consumes});
+  retile(tiles, products->panels, {Op::adjoint, equations.scale, layout.consumes});
   equations.products = products;
   equations.measurements = {rows, Axis(), in_turn};
   if (rows.count() == 1 && a.cols() > 0) equations.panel = products->panels(0, 0);

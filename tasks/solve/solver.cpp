@@ -115,7 +115,7 @@ SolveResult Solver<T>::solve(const Matrix<T>& b, Matrix<T>& x) {
 template <Scalar T>
 void Solver<T>::apply(const Matrix<T>& x, Matrix<T>& y) {
   if (state_->system && state_->system->refusal) detail::refuse("{}", state_->system->refusal->message);
-  detail::scale<T>(0, y);
+  scale<T>(0, y);
   solve(x, y);
 }
 

@@ -1,6 +1,8 @@
 #include "startile/tasks/multiply.hpp"
 
 #include "config/message.hpp"
+#include "data/sparse/sparse_assembly.hpp"
+#include "tasks/dense/scatter.hpp"
 #include "tasks/sparse/sparse_operator.hpp"
 #include "tasks/sparse/sparse_symmetry.hpp"
 #include "tasks/vector/vectors.hpp"
@@ -54,10 +56,23 @@ void multiply(const SparseMatrix<T>& a, const Matrix<T>& x, Matrix<T>& y) {
   }
   if (&x == &y) detail::refuse("the result of a product cannot be one of its factors");
   if (y.rows() == 0 || y.cols() == 0) return;
-  if (a.nonzeros() == 0) return detail::scale<T>(0, y);
+  if (a.nonzeros() == 0) return scale<T>(0, y);
   const detail::SparseBlocks<T>& blocks = a.blocks();
   if (!blocks.product) blocks.product = std::make_shared<detail::PackedProduct<T>>(blocks);
   blocks.product->apply(x, y);
+}
+
+template <Scalar T>
+SparseMatrix<T> transposed(const SparseMatrix<T>& a, Op op) {
+  if (op == Op::none) return a;
+  const detail::SparseBlocks<T>& blocks = a.blocks();
+  const double cols = static_cast<double>(a.cols()) / blocks.context->ranks();
+  blocks.context->memory().require(
+      detail::SparseAssembly<T>::peak_bytes(cols, static_cast<double>(blocks.own.entries())),
+      "the transpose of this sparse matrix");
+  detail::SparseRows<T> rows = detail::adjoint_of<T>(blocks);
+  for (T& value : rows.own.values) value = op == Op::transpose ? detail::conjugate(value) : value;
+  return SparseMatrix<T>(cut_into_blocks(std::move(rows), blocks.tile));
 }
 
 template <Scalar T>
@@ -67,6 +82,7 @@ Matrix<T> make_vector(const SparseMatrix<T>& a) {
 
 #define INSTANTIATE(T)                                                          \
   template void multiply(const SparseMatrix<T>&, const Matrix<T>&, Matrix<T>&); \
+  template SparseMatrix<T> transposed(const SparseMatrix<T>&, Op);              \
   template Matrix<T> make_vector(const SparseMatrix<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -8,7 +8,7 @@ namespace detail {
 namespace {
 
 template <Scalar T>
-void check_same_shape(std::string_view operation, const Matrix<T>& x, const Matrix<T>& y) {
+void check_same_shape(std::string_view operation, const auto& x, const Matrix<T>& y) {
   if (x.rows() == y.rows() && x.cols() == y.cols()) return;
   refuse("{} needs two matrices of one shape, not {}x{} and {}x{}", operation, x.rows(), x.cols(), y.rows(), y.cols());
 }
@@ -32,6 +32,14 @@ void copy(const Matrix<T>& x, Matrix<T>& y) {
 }
 
 template <Scalar T>
+void copy(std::type_identity_t<View<T>> x, Matrix<T>& y) {
+  if (x.op() == Op::none) return copy(x.matrix(), y);
+  detail::check_same_shape("copy", x, y);
+  if (&x.matrix() == &y) detail::refuse("a matrix cannot be transposed into itself");
+  if (y.rows() > 0 && y.cols() > 0) detail::retile(x.matrix().tiles(), y.tiles(), {x.op()});
+}
+
+template <Scalar T>
 void axpy(std::type_identity_t<T> alpha, const Matrix<T>& x, Matrix<T>& y) {
   detail::check_same_shape("axpy", x, y);
   if (x.rows() == 0 || x.cols() == 0) return;
@@ -42,6 +50,12 @@ void axpy(std::type_identity_t<T> alpha, const Matrix<T>& x, Matrix<T>& y) {
   Matrix<T> term = detail::make_matrix<T>(y.tiles().shared_context(), tiling);
   copy(x, term);
   detail::combine<T>(alpha, term, 1, y);
+}
+
+template <Scalar T>
+void scale(std::type_identity_t<T> beta, Matrix<T>& y) {
+  y.tiles().drop_copies();
+  y.tiles().for_each_local([&](Index i, Index j) { detail::combine<T>(0, {}, beta, y.tiles()(i, j)); });
 }
 
 template <Scalar T>
@@ -76,7 +90,9 @@ auto norm(const Matrix<T>& x) -> decltype(std::abs(T{})) {
 
 #define INSTANTIATE(T)                                    \
   template void copy(const Matrix<T>&, Matrix<T>&);       \
+  template void copy<T>(View<T>, Matrix<T>&);             \
   template void axpy<T>(T, const Matrix<T>&, Matrix<T>&); \
+  template void scale<T>(T, Matrix<T>&);                  \
   template T dot(const Matrix<T>&, const Matrix<T>&);     \
   template detail::Real<T> norm(const Matrix<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)

@@ -28,13 +28,14 @@ std::vector<Overlap> overlaps(const Axis& source, Index tile, const Axis& target
 template <class T>
 void copy_overlap(const Retiling& how, Overlap rows, Overlap cols, In<T> from, InOut<T> to) {
   const Block<const T> source{&from(rows.in_source, cols.in_source), rows.length, cols.length, from.ld};
-  if (how.adjoint) std::swap(rows, cols);
+  const bool turns = how.op != Op::none;
+  if (turns) std::swap(rows, cols);
   const Block<T> target{&to(rows.in_target, cols.in_target), rows.length, cols.length, to.ld};
-  if (how.adjoint) copy_transposed(source, target);
+  if (turns) copy_transposed(source, target);
   const auto factor = static_cast<Real<T>>(how.factor);
   for (int j = 0; j < target.cols; ++j) {
     for (int i = 0; i < target.rows; ++i)
-      target(i, j) = factor * (how.adjoint ? conjugate(target(i, j)) : source(i, j));
+      target(i, j) = factor * (how.op == Op::adjoint ? conjugate(target(i, j)) : turns ? target(i, j) : source(i, j));
   }
 }
 
@@ -42,7 +43,7 @@ void copy_overlap(const Retiling& how, Overlap rows, Overlap cols, In<T> from, I
 
 template <Scalar T>
 void retile(Tiles<T>& from, Tiles<T>& to, const Retiling& how) {
-  const TileView<T> target(to, how.adjoint ? Op::adjoint : Op::none);
+  const TileView<T> target(to, how.op);
   for (Index i = 0; i < from.rows().count(); ++i) {
     const std::vector<Overlap> down = overlaps(from.rows(), i, target.rows());
     for (Index j = 0; j < from.cols().count(); ++j) {

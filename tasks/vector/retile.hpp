@@ -5,13 +5,13 @@
 namespace startile::detail {
 
 struct Retiling {
-  bool adjoint = false;
+  Op op = Op::none;
   double factor = 1;
   /// Frees each tile of the source once it is copied.
   bool consumes = false;
 };
 
-/// Collective. Submits to = factor · from, or its adjoint, however the two are cut and spread.
+/// Collective. Submits to = factor · op(from), however the two are cut and spread.
 template <Scalar T>
 void retile(Tiles<T>& from, Tiles<T>& to, const Retiling& how = {});
 

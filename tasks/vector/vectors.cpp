@@ -30,12 +30,6 @@ void combine(T alpha, const Matrix<T>& x, T beta, Matrix<T>& y) {
 }
 
 template <Scalar T>
-void scale(T beta, Matrix<T>& y) {
-  y.tiles().drop_copies();
-  y.tiles().for_each_local([&](Index i, Index j) { combine<T>(0, {}, beta, y.tiles()(i, j)); });
-}
-
-template <Scalar T>
 void dot(const Matrix<T>& x, const Matrix<T>& y, Reduction& sums) {
   x.tiles().for_each_local([&](Index i, Index /*j*/) {
     submit_by_column<T>(dot_codelet(), each_of(x.cols()), x.tiles()(i), y.tiles()(i), sums.terms(i));
@@ -90,7 +84,6 @@ void copy_column(const Matrix<T>& from, Index from_col, Matrix<T>& to, Index to_
 #define INSTANTIATE(T)                                                   \
   template void combine(T, std::span<const Tile<T>>, T, const Tile<T>&); \
   template void combine(T, const Matrix<T>&, T, Matrix<T>&);             \
-  template void scale(T, Matrix<T>&);                                    \
   template void dot(const Matrix<T>&, const Matrix<T>&, Reduction&);     \
   template long double wide_norm(const Matrix<T>&);                      \
   template void copy_column(const Matrix<T>&, Index, Matrix<T>&, Index);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "data/dense/tiles.hpp"
+#include "startile/tasks/vectors.hpp"
 #include "tasks/vector/reduction.hpp"
 
 namespace startile::detail {
@@ -16,10 +17,6 @@ void combine(T alpha, std::span<const Tile<T>> x, T beta, const Tile<T>& y);
 /// y = alpha x + beta y.
 template <Scalar T>
 void combine(T alpha, const Matrix<T>& x, T beta, Matrix<T>& y);
-
-/// y = beta y; zeros for beta = 0, whatever y held.
-template <Scalar T>
-void scale(T beta, Matrix<T>& y);
 
 /// A factor that changes no digit, and whose reciprocal is in range too. `value` must be positive.
 template <Scalar T>

@@ -11,6 +11,10 @@ namespace startile {
 template <Scalar T>
 void multiply(const SparseMatrix<T>& a, const Matrix<T>& x, Matrix<T>& y);
 
+/// Collective. A copy of A, transposed, or transposed and conjugated.
+template <Scalar T>
+SparseMatrix<T> transposed(const SparseMatrix<T>& a, Op op = Op::transpose);
+
 /// A vector of zeros with as many rows as A, cut and spread like those, so that products and solves work on it in
 /// place.
 template <Scalar T>

@@ -12,9 +12,17 @@ namespace startile {
 template <Scalar T>
 void copy(const Matrix<T>& x, Matrix<T>& y);
 
+/// The same from a transpose or adjoint, of another matrix than y.
+template <Scalar T>
+void copy(std::type_identity_t<View<T>> x, Matrix<T>& y);
+
 /// Collective. Submits y = y + alpha x.
 template <Scalar T>
 void axpy(std::type_identity_t<T> alpha, const Matrix<T>& x, Matrix<T>& y);
+
+/// Collective. Submits y = beta y. With beta = 0 that is zeros, whatever y held.
+template <Scalar T>
+void scale(std::type_identity_t<T> beta, Matrix<T>& y);
 
 /// Collective. Waits for xᴴy, the sum of conj(x) y over all entries.
 template <Scalar T>
