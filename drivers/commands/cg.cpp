@@ -104,11 +104,7 @@ template <Scalar T>
 int solve_dense(SolverJob& solver, Preconditioner preconditioner) {
   Job& job = solver.job;
   const Index n = solver.rows();
-  check_dense_preconditioner(*job.runtime().context(), preconditioner);
-  solver.lay_out_dense<T>(dense_system_tile(job.runtime(), n));
-  job.require_memory(dense_system_bytes(job.runtime(), n, solver.columns(), solver.layout(), sizeof(T)) +
-                         solver.vector_bytes(sizeof(T)),
-                     tile_entries(n, std::max(n, solver.columns()), solver.layout()));
+  solver.lay_out_dense(plan_cg<T>(job.runtime(), n, solver.columns(), job.wished_layout(), preconditioner));
   Matrix<T> a = solver.a.allocate<T>(solver.layout());
   job.phase("load", [&] { solver.a.load_into(a); });
   return solve_with<T>(solver, preconditioner, a, n * n,

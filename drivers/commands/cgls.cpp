@@ -11,14 +11,6 @@ struct CglsRequest {
   bool has_history;
 };
 
-/// One panel for a matrix that fits a core's cache, and otherwise about eight for each worker.
-Index panel_tile(const Runtime& runtime, Index rows, Index cols) {
-  const double entries = static_cast<double>(rows) * static_cast<double>(cols);
-  if (entries <= 1 << 18) return std::max<Index>({512, rows, cols});
-  if (runtime.context()->all_keep_to_gpus()) return 8192;
-  return std::clamp<Index>(std::lround(std::sqrt(entries / 8 / runtime.cpu_workers()) / 16) * 16, 256, 2048);
-}
-
 template <Scalar T>
 void report_fit(SolverJob& solver, const CglsRequest& request, const CglsResult& result, const System<T>& system,
                 Index entries, double seconds) {
@@ -78,11 +70,8 @@ int fit_dense(SolverJob& solver, const CglsRequest& request) {
   Job& job = solver.job;
   const Index m = solver.rows();
   const Index n = solver.unknowns();
-  solver.lay_out_dense<T>(panel_tile(job.runtime(), m, n));
-  const Layout& layout = solver.layout();
-  job.require_memory(local_bytes(m, n, layout, sizeof(T), job.runtime().rank()) + solver.vector_bytes(sizeof(T)),
-                     std::max(tile_entries(m, n, layout), tile_entries(std::max(m, n), solver.columns(), layout)));
-  Matrix<T> a = solver.a.allocate<T>(layout);
+  solver.lay_out_dense(plan_cgls<T>(job.runtime(), m, n, solver.columns(), job.wished_layout()));
+  Matrix<T> a = solver.a.allocate<T>(solver.layout());
   const auto load = [&] { solver.a.load_into(a); };
   job.phase("load", load);
   const PanelLayout panels{square_tile_entries(a.tiles()), true};

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "drivers/commands/job.hpp"
+#include "startile/tasks/plan.hpp"
+#include "tasks/check/check.hpp"
 #include "tasks/checkpoint/fingerprint.hpp"
 #include "tasks/dense/dense_symmetry.hpp"
 #include "tasks/dense/least_eigenvalue.hpp"
@@ -66,16 +68,11 @@ class CholeskyRun {
  private:
   Layout plan() {
     const Runtime& runtime = job_.runtime();
-    Layout layout = job_.wished_layout();
-    if (layout.tile == 0) layout.tile = cholesky_tile(runtime, n_, sizeof(T));
-    layout = checked_layout(n_, std::max(n_, columns_), layout, sizeof(T), runtime.ranks());
-    // A row's work grows down the triangle, but a column's peaks in the middle, so columns deal out more evenly.
-    if (job_.wished_layout().grid.rows == 0) std::swap(layout.grid.rows, layout.grid.cols);
+    const auto [layout, bytes] = plan_cholesky<T>(runtime, n_, columns_, job_.wished_layout());
     if (job_.checkpoint() != nullptr) job_.checkpoint()->expect("tile", std::to_string(layout.tile));
-    const auto share = [&](Index cols) { return local_bytes(n_, cols, layout, sizeof(T), runtime.rank()); };
     // A file that comes entry by entry is held whole until its triangles have been compared.
-    const double factor = std::max(cholesky_bytes(runtime, n_, layout, sizeof(T)), loader_ ? 0 : share(n_));
-    job_.require_memory(factor + 2 * share(columns_), tile_entries(n_, std::max(n_, columns_), layout),
+    const double whole = loader_ ? 0 : local_bytes(n_, n_ + 2 * columns_, layout, sizeof(T), runtime.rank());
+    job_.require_memory(std::max(bytes, whole), tile_entries(n_, std::max(n_, columns_), layout),
                         "solve with cg, which keeps it sparse");
     return layout;
   }

@@ -1,12 +1,8 @@
-#include "startile/tasks/gemm.hpp"
-
 #include <algorithm>
 #include <atomic>
 
-#include "codelets/dense/gemm.hpp"
 #include "drivers/commands/job.hpp"
-#include "tasks/dense/gemm_plan.hpp"
-#include "tasks/dense/strassen.hpp"
+#include "startile/startile.hpp"
 
 namespace startile::detail {
 namespace {
@@ -23,8 +19,8 @@ const std::vector<std::pair<std::string, GemmAlgorithm>>& algorithms() {
 struct GemmRequest {
   std::complex<double> alpha;
   std::complex<double> beta;
-  GemmProblem problem;
-  GemmPlan plan;
+  GemmShape shape;
+  GemmAlgorithm algorithm;
   Operand a;
   Operand b;
   std::optional<Operand> c0;
@@ -39,7 +35,7 @@ Index cols_of(const Operand& operand, Op op) { return op == Op::none ? operand.i
 
 /// Fixes m, n and k. As in NumPy, a one-dimensional A is a row and a one-dimensional B a column, where that fits.
 void match_shapes(GemmRequest& request) {
-  auto& [m, n, k, op_a, op_b, element_size] = request.problem;
+  auto& [m, n, k, op_a, op_b] = request.shape;
   if (request.a.info().flat && cols_of(request.a, op_a) != rows_of(request.b, op_b)) request.a.turn_vector();
   m = rows_of(request.a, op_a);
   k = cols_of(request.a, op_a);
@@ -55,12 +51,6 @@ void match_shapes(GemmRequest& request) {
   }
 }
 
-Index gemm_tasks_run() {
-  Index tasks = 0;
-  for (const Implementation& implementation : gemm_codelet().implementations()) tasks += implementation.tasks_run;
-  return tasks;
-}
-
 template <Scalar T>
 T factor(std::complex<double> value) {
   const T narrowed = scalar_cast<T>(value);
@@ -69,68 +59,146 @@ T factor(std::complex<double> value) {
   return narrowed;
 }
 
+/// What both kinds of product share: B, C and the report.
 template <Scalar T>
-int multiply(Job& job, GemmRequest& request) {
-  request.problem.element_size = sizeof(T);
-  const GemmProblem& problem = request.problem;
-  const GemmPlan plan = plan_gemm(job.runtime(), problem, request.plan);
-  const Layout& layout = plan.layout;
-  const T alpha = factor<T>(request.alpha);
-  const T beta = factor<T>(request.beta);
-  const bool adds = beta != T(0);
-  const double c_bytes = local_bytes(problem.m, problem.n, layout, sizeof(T), job.runtime().rank());
-  job.require_memory(gemm_bytes(job.runtime(), problem, plan) + (adds && job.checks() ? c_bytes : 0),
-                     std::max({tile_entries(problem.m, problem.n, layout), tile_entries(problem.m, problem.k, layout),
-                               tile_entries(problem.k, problem.n, layout)}));
+class ProductRun {
+ public:
+  /// Refuses the job unless the plan fits, with C0 beside it.
+  ProductRun(Job& job, const GemmRequest& request, const Plan& plan, double largest_tile)
+      : alpha(factor<T>(request.alpha)),
+        beta(factor<T>(request.beta)),
+        job_(job),
+        request_(request),
+        layout_(fitting(plan, largest_tile)),
+        b_(request.b.allocate<T>(layout_)),
+        c_(job.runtime(), request.shape.m, request.shape.n, layout_) {}
 
-  Matrix<T> a = request.a.allocate<T>(layout);
-  Matrix<T> b = request.b.allocate<T>(layout);
-  Matrix<T> c(job.runtime(), problem.m, problem.n, layout);
-  const auto load_c0 = [&] {
-    if (adds) request.c0->load_into(c);
-  };
+  void load() {
+    request_.b.load_into(b_);
+    load_c0();
+  }
+  void load_c0() {
+    if (beta != T(0)) request_.c0->load_into(c_);
+  }
+  [[nodiscard]] View<T> right() const { return {b_, request_.shape.op_b}; }
+  [[nodiscard]] Matrix<T>& c() { return c_; }
+
+  /// Times the product as --repeat says. `terms` is how many products of two entries it has.
+  void measure(const std::string& algorithm, double terms, const std::function<void()>& product,
+               const std::function<std::string()>& progress) {
+    const GemmShape& shape = request_.shape;
+    job_.report().field("algorithm", algorithm);
+    job_.report().line("gemm", fmt::format("{}x{} times {}x{}, {}, {}", shape.m, shape.k, shape.k, shape.n,
+                                           name_of(scalar_type<T>), algorithm));
+    const double seconds = job_.measure([&] { load_c0(); }, product, progress);
+    const double sums = std::max(0.0, terms - static_cast<double>(shape.m) * static_cast<double>(shape.n));
+    const double gflops = (is_complex<T> ? 6 * terms + 2 * sums : terms + sums) / seconds / 1e9;
+    job_.report().field("gflops", gflops);
+    job_.report().line("rate", fmt::format("{:.4g} GFLOP/s", gflops));
+  }
+
+  /// Runs check(c0) if wished, saves, and returns the exit code.
+  int finish(const Layout& reported, const std::function<CheckResult(const Matrix<T>*)>& check) {
+    const auto with_c0 = [&] {
+      const std::optional<Matrix<T>> c0 = beta != T(0) ? std::optional(request_.c0->load<T>(layout_)) : std::nullopt;
+      return check(c0 ? &*c0 : nullptr);
+    };
+    if (job_.checks() && !job_.verify(with_c0)) return job_.finish(reported, "check_failed", check_failure);
+    job_.save(c_, (request_.a.info().flat && c_.rows() == 1) || (request_.b.info().flat && c_.cols() == 1));
+    return job_.finish(reported, "ok");
+  }
+
+  const T alpha;
+  const T beta;
+
+ private:
+  Layout fitting(const Plan& plan, double largest_tile) {
+    const auto& [m, n, k, op_a, op_b] = request_.shape;
+    const double c0 =
+        beta != T(0) && job_.checks() ? local_bytes(m, n, plan.layout, sizeof(T), job_.runtime().rank()) : 0;
+    job_.require_memory(plan.bytes + c0, std::max(largest_tile, tile_entries(std::max(m, k), n, plan.layout)));
+    return plan.layout;
+  }
+
+  Job& job_;
+  const GemmRequest& request_;
+  Layout layout_;
+  Matrix<T> b_;
+  Matrix<T> c_;
+};
+
+template <Scalar T>
+int multiply_dense(Job& job, const GemmRequest& request) {
+  const GemmShape& shape = request.shape;
+  const GemmPlan plan = plan_gemm<T>(job.runtime(), shape, job.wished_layout(), request.algorithm);
+  ProductRun<T> run(job, request, plan, tile_entries(shape.m, shape.k, plan.layout));
+  Matrix<T> a = request.a.allocate<T>(plan.layout);
   job.phase("load", [&] {
     request.a.load_into(a);
-    request.b.load_into(b);
-    load_c0();
+    run.load();
+  });
+  if (plan.algorithm == GemmAlgorithm::strassen) job.report().field("levels", Index{plan.strassen_levels});
+
+  const View<T> left(a, shape.op_a);
+  const auto tiles = [&](Index size) { return static_cast<double>(ceil_div(size, plan.layout.tile)); };
+  const double own_tasks =
+      tiles(shape.m) * tiles(shape.n) * tiles(shape.k) * std::pow(0.875, plan.strassen_levels) / job.runtime().ranks();
+  std::atomic<Index> tasks_before = 0;
+  const auto product = [&] {
+    tasks_before = Job::tasks_run("gemm");
+    gemm(run.alpha, left, run.right(), run.beta, run.c(), plan.algorithm);
+  };
+  const auto progress = [&] {
+    return fmt::format("{:.0f}%",
+                       std::min(99.0, 100 * static_cast<double>(Job::tasks_run("gemm") - tasks_before) / own_tasks));
+  };
+  run.measure(name_in(algorithms(), plan.algorithm),
+              static_cast<double>(shape.m) * static_cast<double>(shape.n) * static_cast<double>(shape.k), product,
+              progress);
+  return run.finish(plan.layout, [&](const Matrix<T>* c0) {
+    return check_product(run.alpha, left, run.right(), run.beta, c0, run.c(), plan.strassen_levels);
+  });
+}
+
+/// An algorithm or a grid of several columns can only be meant for dense tiles.
+bool stays_sparse(const Job& job, const GemmRequest& request) {
+  const Grid grid = job.wished_layout().grid;
+  const bool by_rows = grid.rows == 0 || (grid.rows == job.runtime().ranks() && grid.cols == 1);
+  return request.a.is_sparse() && !request.a.info().flat && request.algorithm == GemmAlgorithm::automatic && by_rows;
+}
+
+template <Scalar T>
+int multiply_sparse(Job& job, const GemmRequest& request) {
+  const GemmShape& shape = request.shape;
+  const bool is_plain = request.alpha == 1.0 && request.beta == 0.0;
+  Plan plan = plan_beside_sparse<T>(job.runtime(), shape.m, shape.k, shape.n);
+  if (!is_plain || shape.op_b != Op::none) plan.bytes *= 2;
+  job.keep_sparse(request.a);
+  ProductRun<T> run(job, request, plan, 0);
+  std::optional<SparseMatrix<T>> a;
+  std::optional<Matrix<T>> turned_b;
+  job.phase("load", [&] {
+    a = transposed(request.a.load_sparse<T>(job.wished_layout().tile), shape.op_a);
+    run.load();
+    if (shape.op_b != Op::none) copy(run.right(), turned_b.emplace(job.runtime(), shape.k, shape.n, plan.layout));
   });
 
-  const auto axis = [&](Index size) { return Axis(size, layout.tile); };
-  const int levels = plan.algorithm == GemmAlgorithm::strassen
-                         ? strassen_levels(axis(problem.m), axis(problem.n), axis(problem.k))
-                         : 0;
-  if (plan.algorithm == GemmAlgorithm::strassen) job.report().field("levels", Index{levels});
-  const std::string name = name_in(algorithms(), plan.algorithm);
-  job.report().field("algorithm", name);
-  job.report().line("gemm", fmt::format("{}x{} times {}x{}, {}, {}", problem.m, problem.k, problem.k, problem.n,
-                                        name_of(scalar_type<T>), name));
-  const View<T> left(a, problem.op_a);
-  const View<T> right(b, problem.op_b);
-  const auto tiles = [&](Index size) { return static_cast<double>(ceil_div(size, layout.tile)); };
-  const double own_tasks =
-      tiles(problem.m) * tiles(problem.n) * tiles(problem.k) * std::pow(0.875, levels) / job.runtime().ranks();
-  std::atomic<Index> tasks_before = 0;
-  const double seconds = job.measure(
-      [&] {
-        load_c0();
-        tasks_before = gemm_tasks_run();
-      },
-      [&] { gemm(alpha, left, right, beta, c, plan.algorithm); },
-      [&] {
-        const auto started = static_cast<double>(gemm_tasks_run() - tasks_before);
-        return fmt::format("{:.0f}%", std::min(99.0, 100 * started / own_tasks));
-      });
-  const double gflops = gemm_flops(problem, is_complex<T>) / seconds / 1e9;
-  job.report().field("gflops", gflops);
-  job.report().line("rate", fmt::format("{:.4g} GFLOP/s", gflops));
-
-  const auto check = [&] {
-    const std::optional<Matrix<T>> c0 = adds ? std::optional(request.c0->load<T>(layout)) : std::nullopt;
-    return check_product(alpha, left, right, beta, c0 ? &*c0 : nullptr, c, levels);
+  const Matrix<T>& right = turned_b ? *turned_b : run.right().matrix();
+  const auto product = [&] {
+    if (is_plain) return multiply(*a, right, run.c());
+    scale(run.beta, run.c());
+    if (run.alpha == T(0)) return;
+    Matrix<T> term(job.runtime(), shape.m, shape.n, plan.layout);
+    multiply(*a, right, term);
+    axpy(run.alpha, term, run.c());
   };
-  if (job.checks() && !job.verify(check)) return job.finish(layout, "check_failed", check_failure);
-  job.save(c, (request.a.info().flat && problem.m == 1) || (request.b.info().flat && problem.n == 1));
-  return job.finish(layout, "ok");
+  job.report().field("nonzeros", a->nonzeros());
+  run.measure("sparse", static_cast<double>(a->nonzeros()) * static_cast<double>(shape.n), product,
+              [] { return "multiplying"; });
+  const Layout reported{job.wished_layout().tile > 0 ? job.wished_layout().tile : a->blocks().tiling.rows.longest(),
+                        plan.layout.grid};
+  return run.finish(reported,
+                    [&](const Matrix<T>* c0) { return check_product(run.alpha, *a, right, run.beta, c0, run.c()); });
 }
 
 int run_gemm(const Options& options) {
@@ -138,21 +206,24 @@ int run_gemm(const Options& options) {
   const std::complex<double> alpha = options.scalar("alpha").value_or(1);
   const std::complex<double> beta = options.scalar("beta").value_or(added ? 1 : 0);
   if (beta != 0.0 && !added) refuse("--beta multiplies a matrix to add; name it with --add");
-  const GemmProblem problem{.op_a = op_from(options, "op-a"), .op_b = op_from(options, "op-b")};
+  const GemmShape shape{.op_a = op_from(options, "op-a"), .op_b = op_from(options, "op-b")};
   const GemmAlgorithm algorithm = options.choice("algorithm", algorithms()).value_or(GemmAlgorithm::automatic);
 
   Job job(options, options.text("output"));
   GemmRequest request{alpha,
                       beta,
-                      problem,
-                      {job.wished_layout(), algorithm},
+                      shape,
+                      algorithm,
                       job.open(options.operands()[0], 0),
                       job.open(options.operands()[1], 1),
                       added ? std::optional(job.open(*added, 2)) : std::nullopt};
   match_shapes(request);
   const ScalarType type = job.choose_type({&request.a, &request.b, request.c0 ? &*request.c0 : nullptr},
                                           alpha.imag() != 0 || beta.imag() != 0);
-  return visit_scalar(type, [&](auto zero) { return multiply<decltype(zero)>(job, request); });
+  return visit_scalar(type, [&](auto zero) {
+    using T = decltype(zero);
+    return stays_sparse(job, request) ? multiply_sparse<T>(job, request) : multiply_dense<T>(job, request);
+  });
 }
 
 }  // namespace
@@ -160,7 +231,7 @@ int run_gemm(const Options& options) {
 Command gemm_command() {
   return {"gemm",
           {"A", "B"},
-          "Multiplies matrices: C = alpha op(A) op(B) + beta C0.",
+          "Multiplies matrices: C = alpha op(A) op(B) + beta C0. A sparse A stays sparse.",
           "startile gemm a.npy b.npy --op-a t -o c.npy --check",
           with_operation_options({{"alpha", "X", "factor of the product, such as 2 or 1+2j (default 1)"},
                                   {"add", "C0", "a matrix to add"},

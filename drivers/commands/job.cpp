@@ -302,6 +302,13 @@ void Job::report_resumption(Index count, const std::string& unit) {
   if (count > 0) report_.line("resumed", fmt::format("after {}, from a checkpoint", counted(count, unit)));
 }
 
+Index Job::tasks_run(const std::string& codelet) {
+  Index tasks = 0;
+  for (const Implementation& implementation : all_codelets().at(codelet)->implementations())
+    tasks += implementation.tasks_run;
+  return tasks;
+}
+
 bool Job::verify(const std::function<CheckResult()>& check) {
   CheckResult result;
   phase("check", [&] { result = check(); });

@@ -11,7 +11,7 @@
 #include "drivers/commands/operand.hpp"
 #include "drivers/report/report.hpp"
 #include "drivers/report/saved_files.hpp"
-#include "tasks/check/check.hpp"
+#include "startile/tasks/check.hpp"
 #include "tasks/checkpoint/checkpoint.hpp"
 
 namespace startile::detail {
@@ -42,6 +42,10 @@ class Job {
 
   /// Opens an operand. Each `stream` gives a generator other values.
   [[nodiscard]] Operand open(const std::string& name, std::uint32_t stream);
+  /// Tells that an operand which was opened stays sparse.
+  void keep_sparse(const Operand& operand) {
+    sparse_operands_.erase(std::ranges::find(sparse_operands_, operand.describe()));
+  }
   /// --type, or the widest among the files, made complex if `needs_complex`. Null operands are passed over.
   ScalarType choose_type(std::initializer_list<const Operand*> operands, bool needs_complex = false);
   /// Refuses the job unless each rank has this much room for its dense matrices, in tiles of up to so many entries.
@@ -55,6 +59,8 @@ class Job {
                  const std::function<std::string()>& progress);
   /// Reports how many iterations or steps a checkpoint supplied.
   void report_resumption(Index count, const std::string& unit);
+  /// The tasks of a codelet that this rank has started. Any thread may ask.
+  [[nodiscard]] static Index tasks_run(const std::string& codelet);
   /// Runs a check and notes its result.
   bool verify(const std::function<CheckResult()>& check);
 

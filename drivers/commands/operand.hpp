@@ -5,6 +5,7 @@
 #include <string>
 
 #include "data/problems/laplacian.hpp"
+#include "data/sparse/sparse_blocks.hpp"
 #include "tasks/files/files.hpp"
 
 namespace startile::detail {
@@ -37,6 +38,12 @@ class Operand {
   template <Scalar T>
   [[nodiscard]] SparseRows<T> load_rows() const {
     return file_ ? file_->load_rows<T>() : laplacian_.generate<T>(runtime_.context());
+  }
+
+  /// The same in blocks of `tile` rows, or with 0 of equal work.
+  template <Scalar T>
+  [[nodiscard]] SparseMatrix<T> load_sparse(Index tile) const {
+    return SparseMatrix<T>(cut_into_blocks(load_rows<T>(), tile));
   }
 
   /// Zeros of this operand's shape.

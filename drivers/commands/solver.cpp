@@ -2,7 +2,6 @@
 
 #include "data/sparse/sparse_blocks.hpp"
 #include "tasks/checkpoint/fingerprint.hpp"
-#include "tasks/dense/blocking.hpp"
 #include "tasks/vector/vectors.hpp"
 
 namespace startile::detail {
@@ -49,11 +48,10 @@ SolverJob::SolverJob(const Options& given, SolveOptions solve_options, bool squa
   }
 }
 
-template <Scalar T>
-void SolverJob::lay_out_dense(Index tile) {
-  layout_ = job.wished_layout();
-  if (layout_.tile == 0) layout_.tile = tile_that_fits(*job.runtime().context(), tile, sizeof(T));
-  reported_ = layout_ = checked_layout(rows(), unknowns(), layout_, sizeof(T), job.runtime().ranks());
+void SolverJob::lay_out_dense(const Plan& plan) {
+  reported_ = layout_ = plan.layout;
+  job.require_memory(plan.bytes, std::max(tile_entries(rows(), unknowns(), layout_),
+                                          tile_entries(std::max(rows(), unknowns()), columns(), layout_)));
   if (job.checkpoint() != nullptr) job.checkpoint()->expect("tile", std::to_string(layout_.tile));
 }
 
@@ -71,21 +69,13 @@ SparseMatrix<T> SolverJob::load_sparse() {
   job.phase("load", [&] { matrix.emplace(cut_into_blocks(a.load_rows<T>(), wished.tile, shares)); });
   if (checkpoint != nullptr) checkpoint->expect("shares", std::to_string(matrix->blocks().shares));
 
-  layout_ = {std::max<Index>(1024, (1 << 18) / std::max<Index>(columns(), 1)), grid};
-  layout_.tile = tile_that_fits(*job.runtime().context(), layout_.tile, sizeof(T));
+  layout_ = plan_beside_sparse<T>(job.runtime(), rows(), unknowns(), columns()).layout;
   if (checkpoint != nullptr) {
     layout_.tile = checkpoint->recorded("vector-tile").value_or(layout_.tile);
     checkpoint->expect("vector-tile", std::to_string(layout_.tile));
   }
   reported_ = {wished.tile > 0 ? wished.tile : matrix->blocks().tiling.rows.longest(), grid};
   return *matrix;
-}
-
-double SolverJob::vector_bytes(std::size_t element_size) const {
-  const auto share = [&](Index height) {
-    return local_bytes(height, columns(), layout_, element_size, job.runtime().rank());
-  };
-  return share(rows()) + share(unknowns());
 }
 
 template <Scalar T>
@@ -153,7 +143,6 @@ int SolverJob::finish(const SolveResult& result, const Matrix<T>& x,
 }
 
 #define INSTANTIATE(T)                                                            \
-  template void SolverJob::lay_out_dense<T>(Index);                               \
   template SparseMatrix<T> SolverJob::load_sparse();                              \
   template SolverJob::Vectors<T> SolverJob::load_vectors(const Matrix<T>&);       \
   template SolverJob::Vectors<T> SolverJob::load_vectors(const SparseMatrix<T>&); \

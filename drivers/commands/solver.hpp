@@ -3,6 +3,7 @@
 
 #include "drivers/commands/job.hpp"
 #include "drivers/report/history.hpp"
+#include "startile/tasks/plan.hpp"
 #include "tasks/krylov/system.hpp"
 
 namespace startile::detail {
@@ -25,15 +26,12 @@ class SolverJob {
   [[nodiscard]] Index columns() const { return b_ ? b_->info().cols : 1; }
   ScalarType choose_type() { return job.choose_type({&a, b_ ? &*b_ : nullptr, x0_ ? &*x0_ : nullptr}); }
 
-  /// Chooses the layout, with this tile unless another was wished for.
-  template <Scalar T>
-  void lay_out_dense(Index tile);
+  /// Takes the plan's layout, and refuses the job unless it fits.
+  void lay_out_dense(const Plan& plan);
   /// Loads A, and chooses the layout of b and x.
   template <Scalar T>
   SparseMatrix<T> load_sparse();
   [[nodiscard]] const Layout& layout() const { return layout_; }
-  /// This rank's share of b and x.
-  [[nodiscard]] double vector_bytes(std::size_t element_size) const;
 
   template <Scalar T>
   struct Vectors {

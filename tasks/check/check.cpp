@@ -6,13 +6,15 @@
 #include <vector>
 
 #include "codelets/dense/gemm.hpp"
+#include "config/message.hpp"
 #include "data/sparse/sparse_blocks.hpp"
 #include "startile/data/sparse_matrix.hpp"
 #include "tasks/least_squares/scales.hpp"
 #include "tasks/submit/submit.hpp"
 #include "tasks/vector/scaled_norms.hpp"
 
-namespace startile::detail {
+namespace startile {
+namespace detail {
 namespace {
 
 using Wide = long double;
@@ -189,7 +191,8 @@ template <Scalar T>
 std::vector<Wide> diagonal_of(const Matrix<T>& a) {
   std::vector<Wide> diagonal(a.rows());
   visit_written_tiles("check", a.tiles(), [&](In<T> tile, Index top, Index left) {
-    for (int k = 0; top == left && k < tile.rows; ++k) diagonal[top + k] = real_part(tile(k, k));
+    for (Index k = std::max(top, left); k < std::min(top + tile.rows, left + tile.cols); ++k)
+      diagonal[k] = real_part(tile(k - top, k - left));
   });
   a.tiles().context().world().sum_each(std::span(diagonal));
   return diagonal;
@@ -262,13 +265,21 @@ void hold_to(const Promise& promise, const Probe<T>& wanted, const Probe<T>& fou
   judge(in_x, std::min(slack * rtol * in_x.right_side, length > 0 ? std::cbrt(rtol) * length : HUGE_VALL));
 }
 
-}  // namespace
+/// For c = a b.
+void check_shapes(const auto& a, const auto& b, const auto& c) {
+  if (a.cols() == b.rows() && c.rows() == a.rows() && c.cols() == b.cols()) return;
+  refuse("cannot compare {}x{} times {}x{} with {}x{}", a.rows(), a.cols(), b.rows(), b.cols(), c.rows(), c.cols());
+}
 
 // Rounding errs by at most γ (|A| |B|)ᵢⱼ in an entry. Random signs add a row's errors like a 2-norm, which is at most
 // γ Σₖ |aᵢₖ| ‖B(k, :)‖.
-template <Scalar T>
-CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>* c0, const Matrix<T>& c,
-                          int strassen_levels) {
+// No row's bound is less than `mixing`.
+template <Scalar T, class AnyMatrix>
+CheckResult compare_product(T alpha, const AnyMatrix& a, View<T> b, T beta, const Matrix<T>* c0, const Matrix<T>& c,
+                            Wide mixing) {
+  check_shapes(a, b, c);
+  if (beta != T(0) && (c0 == nullptr || c0->rows() != c.rows() || c0->cols() != c.cols()))
+    refuse("a check with a beta needs a c0 of c's shape");
   if (c.rows() == 0 || c.cols() == 0) return {};
   const Probe<T> signs = random_signs<T>(c.cols());
   const Probe<T> nothing(c.rows());
@@ -283,10 +294,6 @@ CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>
   const Wide gamma = rounding_of_sums<T>(a.cols());
   const Wide underflow = 4 * (terms + 2) * static_cast<Wide>(c.cols()) * std::max<Wide>(1, std::abs(wide_alpha)) *
                          std::numeric_limits<Real<T>>::denorm_min();
-  // Each level halves the terms of a sum and multiplies their bound by 18.
-  const Wide mixing = strassen_levels == 0 ? 0
-                                           : std::pow(4.5L, strassen_levels) * terms * largest_entry(a.matrix()) *
-                                                 largest_entry(b.matrix()) * std::sqrt(static_cast<Wide>(c.cols()));
   CheckResult result;
   for (Index i = 0; i < c.rows(); ++i) {
     const WideOf<T> expected = wide_alpha * product.values[i] + wide_beta * added.values[i];
@@ -296,6 +303,8 @@ CheckResult check_product(T alpha, View<T> a, View<T> b, T beta, const Matrix<T>
   }
   return result;
 }
+
+}  // namespace
 
 // L Lᴴ differs from A by at most γ |L| |Lᴴ|.
 template <Scalar T>
@@ -332,10 +341,34 @@ CheckResult check_direct_solution(const GivenMatrix<T>& a, const Matrix<T>& inve
   return result;
 }
 
+}  // namespace detail
+
+template <Scalar T>
+CheckResult check_product(std::type_identity_t<T> alpha, std::type_identity_t<View<T>> a,
+                          std::type_identity_t<View<T>> b, std::type_identity_t<T> beta,
+                          const Matrix<std::type_identity_t<T>>* c0, const Matrix<T>& c, int strassen_levels) {
+  // Each level halves the terms of a sum and multiplies their bound by 18.
+  const long double mixing = strassen_levels == 0
+                                 ? 0
+                                 : std::pow(4.5L, strassen_levels) * a.cols() * detail::largest_entry(a.matrix()) *
+                                       detail::largest_entry(b.matrix()) * std::sqrt(c.cols());
+  return detail::compare_product<T>(alpha, a, b, beta, c0, c, mixing);
+}
+
+template <Scalar T>
+CheckResult check_product(std::type_identity_t<T> alpha, const SparseMatrix<T>& a, std::type_identity_t<View<T>> b,
+                          std::type_identity_t<T> beta, const Matrix<std::type_identity_t<T>>* c0, const Matrix<T>& c) {
+  return detail::compare_product<T>(alpha, a, b, beta, c0, c, 0);
+}
+
 // A matrix counts as uneven here only if it surely did for the solver, which rounds its scales.
-template <Scalar T, class AnyMatrix>
+template <Scalar T, DenseOrSparse<T> AnyMatrix>
 CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol,
                            bool scaled) {
+  using namespace detail;
+  check_shapes(a, x, b);
+  if (scaled && a.rows() != a.cols())
+    refuse("a check with scaled rows needs a square matrix, not {}x{}", a.rows(), a.cols());
   if (x.rows() == 0) return {};
   Promise promise{rtol, atol, scaled ? diagonal_of(a) : std::vector<Wide>(), scaled_slack};
   if (spread_among(promise.diagonal) <= 2 * scaled_slack) promise.diagonal.clear();
@@ -347,9 +380,11 @@ CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<
   return result;
 }
 
-template <Scalar T, class AnyMatrix>
+template <Scalar T, DenseOrSparse<T> AnyMatrix>
 CheckResult check_least_squares(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double damping, double rtol,
                                 double atol, bool scaled) {
+  using namespace detail;
+  check_shapes(a, x, b);
   if (x.rows() == 0) return {};
   const Wide squared_damping = static_cast<Wide>(damping) * damping;
   Promise promise{rtol, atol, {}, 1};
@@ -374,13 +409,14 @@ CheckResult check_least_squares(const AnyMatrix& a, const Matrix<T>& b, const Ma
                                            double, bool);                                                              \
   template CheckResult check_least_squares(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double,       \
                                            double, bool);                                                              \
-  template std::function<CheckResult(const Matrix<T>&)> prepare_factor_check(const Matrix<T>&);                        \
-  template CheckResult check_direct_solution(const GivenMatrix<T>&, const Matrix<T>&, const Matrix<T>&,                \
-                                             const Matrix<T>&);                                                        \
-  template CheckResult check_product(T, View<T>, View<T>, T, const Matrix<T>*, const Matrix<T>&, int);                 \
+  template std::function<CheckResult(const Matrix<T>&)> detail::prepare_factor_check(const Matrix<T>&);                \
+  template CheckResult detail::check_direct_solution(const detail::GivenMatrix<T>&, const Matrix<T>&,                  \
+                                                     const Matrix<T>&, const Matrix<T>&);                              \
+  template CheckResult check_product<T>(T, const SparseMatrix<T>&, View<T>, T, const Matrix<T>*, const Matrix<T>&);    \
+  template CheckResult check_product<T>(T, View<T>, View<T>, T, const Matrix<T>*, const Matrix<T>&, int);              \
   template CheckResult check_solution(const SparseMatrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double,      \
                                       bool);                                                                           \
   template CheckResult check_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double, bool);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
-}  // namespace startile::detail
+}  // namespace startile

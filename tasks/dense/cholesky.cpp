@@ -78,25 +78,6 @@ std::optional<Index> factor_cholesky(Matrix<T>& a, CheckpointStore* checkpoint, 
   return monitor.finish();
 }
 
-Index cholesky_tile(const Runtime& runtime, Index n, std::size_t element_size) {
-  const bool on_gpus = runtime.context()->all_keep_to_gpus();
-  // Large tiles multiply faster, but the tasks that can run at once grow with the square of the tiles to a side.
-  const double per_side = on_gpus ? 4 * std::sqrt(runtime.cuda_workers()) : 5.6 * std::sqrt(runtime.cpu_workers());
-  const Index largest = tile_that_fits(*runtime.context(), on_gpus ? 8192 : 2048, element_size);
-  const Index edge =
-      std::min(largest, std::max<Index>(on_gpus ? 2048 : 256, std::lround(static_cast<double>(n) / per_side)));
-  return n <= edge
-             ? edge
-             : std::min(largest,
-                        ceil_div<Index>(ceil_div(n, std::max(ceil_div(n, largest), (n + edge / 2) / edge)), 32) * 32);
-}
-
-double cholesky_bytes(const Runtime& runtime, Index n, const Layout& layout, std::size_t element_size) {
-  const double square = local_bytes(n, n, layout, element_size, runtime.rank());
-  const double column = static_cast<double>(n) * static_cast<double>(std::min(n, layout.tile) * element_size);
-  return std::min(square, square / 2 + column) + (runtime.ranks() > 1 ? 3 * column : 0);
-}
-
 }  // namespace detail
 
 template <Scalar T>

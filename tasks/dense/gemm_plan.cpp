@@ -6,10 +6,17 @@
 #include <tuple>
 #include <vector>
 
+#include "startile/tasks/plan.hpp"
 #include "tasks/dense/blocking.hpp"
+#include "tasks/dense/strassen.hpp"
 
-namespace startile::detail {
+namespace startile {
+namespace detail {
 namespace {
+
+struct GemmProblem : GemmShape {
+  std::size_t element_size;
+};
 
 struct Shape {
   Index rows;
@@ -86,17 +93,7 @@ double estimated_cost(const Runtime& runtime, const GemmProblem& problem, const 
          (factors_travel ? per_entry_received * received : 0);
 }
 
-}  // namespace
-
-GemmAlgorithm choose_algorithm(const Axis& m, const Axis& n, const Axis& k) {
-  // A product that travels must be much smaller than the tile that stays in its place.
-  const bool narrow = 4 * std::min(m.size(), n.size()) <= k.longest();
-  const bool few_results = m.count() <= 2 && n.count() <= 2 && k.count() >= 8;
-  if (k.count() < 2 || !(narrow || few_results)) return GemmAlgorithm::stationary_c;
-  return n.size() <= m.size() ? GemmAlgorithm::stationary_a : GemmAlgorithm::stationary_b;
-}
-
-GemmPlan plan_gemm(const Runtime& runtime, const GemmProblem& problem, const GemmPlan& wishes) {
+GemmPlan cheapest_plan(const Runtime& runtime, const GemmProblem& problem, const GemmPlan& wishes) {
   Layout wished = wishes.layout;
   const Index largest =
       tile_that_fits(*runtime.context(), runtime.context()->all_keep_to_gpus() ? 8192 : 2048, problem.element_size);
@@ -107,7 +104,7 @@ GemmPlan plan_gemm(const Runtime& runtime, const GemmProblem& problem, const Gem
   double least = std::numeric_limits<double>::infinity();
   for (const Index tile : wished.tile != 0 ? std::vector{wished.tile} : candidate_tiles(problem, largest)) {
     for (const Grid& grid : wished.grid.rows != 0 ? std::vector{wished.grid} : candidate_grids(runtime.ranks())) {
-      GemmPlan plan{{tile, grid}, wishes.algorithm};
+      GemmPlan plan{{{tile, grid}}, wishes.algorithm};
       for (const Shape shape : {Shape{problem.m, problem.k}, {problem.k, problem.n}, {problem.m, problem.n}}) {
         plan.layout = checked_layout(shape.rows, shape.cols, plan.layout, problem.element_size, runtime.ranks());
       }
@@ -121,11 +118,13 @@ GemmPlan plan_gemm(const Runtime& runtime, const GemmProblem& problem, const Gem
   return best;
 }
 
+/// This rank's share of the three matrices, and the tiles passing through.
 double gemm_bytes(const Runtime& runtime, const GemmProblem& problem, const GemmPlan& plan) {
-  const auto& [m, n, k, op_a, op_b, element_size] = problem;
+  const auto& [m, n, k, op_a, op_b] = static_cast<const GemmShape&>(problem);
+  const std::size_t element_size = problem.element_size;
   const Index tile = plan.layout.tile;
-  const auto share = [&, size = element_size](Shape shape) {
-    return local_bytes(shape.rows, shape.cols, plan.layout, size, runtime.rank());
+  const auto share = [&](Shape shape) {
+    return local_bytes(shape.rows, shape.cols, plan.layout, element_size, runtime.rank());
   };
   const double factors = share(stored(m, k, op_a)) + share(stored(k, n, op_b));
   // Strassen's sums take 2/4 + 2/16 of each factor, and its products at most the result and a quarter.
@@ -138,10 +137,30 @@ double gemm_bytes(const Runtime& runtime, const GemmProblem& problem, const Gemm
   return matrices + panel + static_cast<double>(runtime.context()->retiring_limit(tile_bytes) + tile_bytes);
 }
 
-double gemm_flops(const GemmProblem& problem, bool complex) {
-  const double entries = static_cast<double>(problem.m) * static_cast<double>(problem.n);
-  const auto k = static_cast<double>(problem.k);
-  return entries * (k * (complex ? 6 : 1) + std::max(k - 1, 0.0) * (complex ? 2 : 1));
+}  // namespace
+
+GemmAlgorithm choose_algorithm(const Axis& m, const Axis& n, const Axis& k) {
+  // A product that travels must be much smaller than the tile that stays in its place.
+  const bool narrow = 4 * std::min(m.size(), n.size()) <= k.longest();
+  const bool few_results = m.count() <= 2 && n.count() <= 2 && k.count() >= 8;
+  if (k.count() < 2 || !(narrow || few_results)) return GemmAlgorithm::stationary_c;
+  return n.size() <= m.size() ? GemmAlgorithm::stationary_a : GemmAlgorithm::stationary_b;
 }
 
-}  // namespace startile::detail
+}  // namespace detail
+
+template <Scalar T>
+GemmPlan plan_gemm(const Runtime& runtime, const GemmShape& shape, const Layout& wish, GemmAlgorithm algorithm) {
+  const detail::GemmProblem problem{shape, sizeof(T)};
+  GemmPlan plan = detail::cheapest_plan(runtime, problem, {{wish}, algorithm});
+  plan.bytes = detail::gemm_bytes(runtime, problem, plan);
+  const auto axis = [&](Index size) { return detail::Axis(size, plan.layout.tile); };
+  if (algorithm == GemmAlgorithm::strassen)
+    plan.strassen_levels = detail::strassen_levels(axis(shape.m), axis(shape.n), axis(shape.k));
+  return plan;
+}
+
+#define INSTANTIATE(T) template GemmPlan plan_gemm<T>(const Runtime&, const GemmShape&, const Layout&, GemmAlgorithm);
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile

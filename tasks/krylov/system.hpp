@@ -63,7 +63,7 @@ void set_diagonal(System<T>& system, Matrix<T> inverse_diagonal, Preconditioner 
 
 template <Scalar T>
 double relative_tolerance(const SolveOptions& options) {
-  return options.rtol.value_or(sizeof(std::abs(T{})) == sizeof(float) ? 1e-5 : 1e-8);
+  return options.rtol.value_or(default_rtol<T>);
 }
 
 inline Index iteration_limit(const SolveOptions& options, Index unknowns) {

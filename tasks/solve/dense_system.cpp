@@ -8,8 +8,6 @@
 #include "startile/tasks/gemm.hpp"
 #include "tasks/dense/dense_symmetry.hpp"
 #include "tasks/dense/hermitian_operator.hpp"
-#include "tasks/krylov/cg.hpp"
-#include "tasks/krylov/driver.hpp"
 #include "tasks/krylov/narrow.hpp"
 #include "tasks/preconditioners/block_preconditioner.hpp"
 #include "tasks/submit/submit.hpp"
@@ -17,9 +15,6 @@
 
 namespace startile::detail {
 namespace {
-
-/// A smaller matrix stays in the cache, or its tasks are too brief to gain from sharing a pass.
-constexpr Index least_order_for_groups = 2048;
 
 /// y = A x from all of A, for any number of columns.
 template <Scalar T>
@@ -141,30 +136,6 @@ System<T> dense_system(const Matrix<T>& a, Preconditioner preconditioner, bool m
   system.zero_rows = std::move(zero_rows);
   system.nearly_hermitian = asymmetry.any;
   return system;
-}
-
-Index dense_system_tile(const Runtime& runtime, Index n) {
-  const bool on_gpus = runtime.context()->all_keep_to_gpus();
-  // About 16 tasks for each CPU worker, each long enough to dwarf its overhead, and the same rows for each rank.
-  // A GPU's tasks are so brief that it gets as few as will share the work evenly.
-  const double per_side =
-      on_gpus ? std::max(1.0, std::sqrt(8.0 * (runtime.cuda_workers() - 1))) : std::sqrt(32.0 * runtime.cpu_workers());
-  const Index edge = std::clamp<Index>(std::lround(static_cast<double>(n) / per_side), 512, on_gpus ? 8192 : 4096);
-  const Index grid_rows = checked_layout(0, 0, {}, 1, runtime.ranks()).grid.rows;
-  const Index cuts = ceil_div(ceil_div(n, edge), grid_rows) * grid_rows;
-  return n <= edge ? edge : ceil_div<Index>(ceil_div(n, cuts), 16) * 16;
-}
-
-double dense_system_bytes(const Runtime& runtime, Index n, Index columns, const Layout& layout,
-                          std::size_t element_size) {
-  const auto share = [&](Index cols) { return local_bytes(n, cols, layout, element_size, runtime.rank()); };
-  const double products = share(1) * static_cast<double>(ceil_div(n, layout.tile));
-  const Index edge = std::min(n, layout.tile);
-  const Index mirrors = runtime.context()->retiring_limit(edge * edge * static_cast<Index>(element_size));
-  const bool in_groups = n >= least_order_for_groups && columns >= least_group;
-  const auto group = static_cast<double>(in_groups ? std::min(columns, largest_group) : 1);
-  return share(n) + group * (products + solver_vectors(CgVariant::pipelined) * share(1)) +
-         (runtime.ranks() > 1 ? static_cast<double>(mirrors) : 0);
 }
 
 #define INSTANTIATE(T)                               \

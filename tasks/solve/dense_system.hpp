@@ -13,12 +13,8 @@ System<T> dense_system(const Matrix<T>& a, Preconditioner preconditioner, bool m
 template <Scalar T>
 Matrix<T> inverse_diagonal_of(Tiles<T>& a);
 
-/// The tile edge that suits CG on a dense matrix of order n.
-Index dense_system_tile(const Runtime& runtime, Index n);
-
-/// The memory that this rank needs for A and for solving with it, apart from b and x.
-double dense_system_bytes(const Runtime& runtime, Index n, Index columns, const Layout& layout,
-                          std::size_t element_size);
+/// A smaller matrix stays in the cache, or its tasks are too brief to gain from sharing a pass.
+inline constexpr Index least_order_for_groups = 2048;
 
 /// Throws InputError for one that a memory cap rules out.
 void check_dense_preconditioner(const Context& context, Preconditioner kind);

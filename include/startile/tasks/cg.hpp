@@ -32,6 +32,9 @@ std::string_view to_string(Status status);
 /// multiplies meanwhile. Where rounding defeats one of those, the classic form takes over.
 enum class CgVariant { classic, single_reduction, pipelined };
 
+template <Scalar T>
+inline constexpr double default_rtol = sizeof(std::abs(T{})) == sizeof(float) ? 1e-5 : 1e-8;
+
 struct SolveOptions {
   /// Converged means ‖b − A x‖ ≤ max(rtol ‖b‖, atol). The default rtol is 1e-8, or 1e-5 in single precision.
   /// Where rtol decides and a matrix's diagonal is uneven, the residual must be small with its rows scaled, too.

@@ -60,7 +60,7 @@ def test_past_a_limit(startile, name, contents, code, cause):
     assert cause in startile.error("convert", name, "out.npz", code=code, **CAPS)
 
 
-@pytest.mark.parametrize("command", [["convert", "a.mtx", "a.csv"], ["gemm", "a.mtx", "random:4000000x1"]])
+@pytest.mark.parametrize("command", [["convert", "a.mtx", "a.csv"], ["gemm", "random:1x4000000", "a.mtx"]])
 def test_a_sparse_file_says_what_its_dense_form_needs(startile, command):
     Path("a.mtx").write_bytes(BANNER + b"4000000 4000000 1\n1 1 1\n")
     assert "a.mtx (4000000x4000000) in dense form, needs 116." in startile.error(*command, code=1, **CAPS)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 RANDOM = np.random.default_rng(1)
 TYPES = {"f32": np.float32, "f64": np.float64, "c64": np.complex64, "c128": np.complex128}
@@ -165,3 +166,24 @@ def test_the_simd_kernel_is_exact_across_its_blocks(startile, scalar, m, n, k, o
     options = ("--op-a", ops[0], "--op-b", ops[1], "--alpha=2", "--beta=3", "--type", scalar, "--tile=2400")
     startile.run("gemm", "a.npy", "b.npy", "--add=c.npy", *options, "--impl=gemm=simd", "-o", "d.npy")
     assert np.array_equal(np.load("d.npy"), 2 * a @ b + 3 * c)
+
+
+@pytest.mark.parametrize("op_a, op_b, ranks", [("n", "n", 1), ("t", "c", 2), ("c", "t", 3)])
+def test_a_sparse_first_operand_stays_sparse(startile, op_a, op_b, ranks):
+    rng = np.random.default_rng(0)
+    a = sp.random(30, 41, 0.2, random_state=rng, format="csr") * (1 + 2j)
+    b, c0 = rng.random((41, 3)) * (2 - 1j), rng.random((30, 3))
+    stored = {"n": lambda x: x, "t": lambda x: x.T, "c": lambda x: x.conj().T}
+    sp.save_npz("a.npz", stored[op_a](a).tocsr())
+    np.save("b.npy", stored[op_b](b))
+    np.save("c0.npy", c0)
+    job = ("gemm", "a.npz", "b.npy", "--op-a", op_a, "--op-b", op_b, "--check", "-o", "c.npy", "--tile", 8)
+    for options, expected in [((), a @ b), (("--alpha", "2j", "--add", "c0.npy", "--beta", 3), 2j * (a @ b) + 3 * c0)]:
+        assert startile.report(*job, *options, "--repeat", 1, ranks=ranks)["algorithm"] == "sparse"
+        np.testing.assert_allclose(np.load("c.npy"), expected, rtol=1e-13)
+    assert startile.report(*job, "--algorithm", "stationary-c")["algorithm"] == "stationary-c"
+    np.testing.assert_allclose(np.load("c.npy"), a @ b, rtol=1e-13)
+
+
+def test_a_sparse_operand_may_be_too_large_for_dense_tiles(startile):
+    assert startile.report("gemm", "laplace7:100", "random:1000000x2", "--check")["nonzeros"] == 6_940_000

@@ -1,4 +1,3 @@
-#include "tasks/check/check.hpp"
 #include "tasks/dense/gemm_plan.hpp"
 #include "tests/oracle.hpp"
 #include "tests/property.hpp"
@@ -42,7 +41,7 @@ TYPED_TEST(GemmTest, MatchesPlainLoopsOnAnyShapeTileAndGrid) {
 
     const Plain expected = Number(alpha) * a * b + Number(beta) * c0;
     RC_ASSERT((Plain(c) - expected).norm() <= 10 * detail::epsilon<T> * (a.norm() * b.norm() + c0.norm()));
-    RC_ASSERT(detail::check_product<T>(alpha, {left, op_a}, {right, op_b}, beta, &added, c).passed());
+    RC_ASSERT(check_product<T>(alpha, {left, op_a}, {right, op_b}, beta, &added, c).passed());
   });
 }
 
@@ -100,8 +99,7 @@ TYPED_TEST(GemmTest, TheCheckSeesOneWrongEntry) {
   for (const double error : {1e4 * detail::epsilon<T>, HUGE_VAL, std::nan("")}) {
     Plain c = a * b;
     c(59, 17) += error;
-    EXPECT_FALSE(detail::check_product<T>(1, a.as<T>({16}), b.as<T>({16}), 0, nullptr, c.as<T>({16})).passed())
-        << error;
+    EXPECT_FALSE(check_product<T>(1, a.as<T>({16}), b.as<T>({16}), 0, nullptr, c.as<T>({16})).passed()) << error;
   }
 }
 

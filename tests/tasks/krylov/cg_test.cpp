@@ -1,4 +1,3 @@
-#include "tasks/check/check.hpp"
 #include "tests/property.hpp"
 #include "tests/sparse.hpp"
 
@@ -249,8 +248,8 @@ TEST(Cg, RefusesOperandsThatDoNotFit) {
 
 TEST(Cg, TheCheckSeesAWrongSolution) {
   const auto passes = [](double error) {
-    return detail::check_solution(small_system().as<double>({1}), column({3, 4}).as<double>({1}),
-                                  column({1, 1 + error}).as<double>({1}), 1e-8, 0)
+    return check_solution(small_system().as<double>({1}), column({3, 4}).as<double>({1}),
+                          column({1, 1 + error}).as<double>({1}), 1e-8, 0)
         .passed();
   };
   EXPECT_TRUE(passes(1e-9));

@@ -1,6 +1,5 @@
 // Systems with known solutions, their rows and columns scaled by up to 10³⁰: each gets an accurate x or a named
 // failure.
-#include "tasks/check/check.hpp"
 #include "tasks/dense/least_eigenvalue.hpp"
 #include "tasks/solve/dense_system.hpp"
 #include "tests/property.hpp"
@@ -72,7 +71,7 @@ TEST(Scaling, CgIsAccurateOrSaysWhyNot) {
                                                : cg(Entries(a).as<double>(9), b, x, options, preconditioner);
     tally.judge(result, units * Plain(x), wanted, follows_scales ? 1e-5 : 1e-2);
     if (follows_scales && preconditioner == Preconditioner::jacobi) RC_ASSERT(result.status == Status::converged);
-    if (result.status == Status::converged) RC_ASSERT(detail::check_solution(a.as<double>(), b, x, 1e-8, 0).passed());
+    if (result.status == Status::converged) RC_ASSERT(check_solution(a.as<double>(), b, x, 1e-8, 0).passed());
   });
   EXPECT_GT(tally.solved, scaled_cases() / 3);
 }
@@ -95,7 +94,7 @@ TEST(Scaling, LeastSquaresIsAccurateOrSaysWhyNot) {
     tally.judge(result, units * Plain(x), wanted, 1e-3);
     if (follows_scales && row_decades == 0) RC_ASSERT(result.status == Status::converged);
     if (result.status == Status::converged) {
-      RC_ASSERT(detail::check_least_squares(a.as<double>(), b, x, 0, 1e-8, 0).passed());
+      RC_ASSERT(check_least_squares(a.as<double>(), b, x, 0, 1e-8, 0).passed());
     }
   });
   EXPECT_GT(tally.solved, scaled_cases() / 3);
@@ -133,11 +132,11 @@ TEST(Scaling, TheChecksSeeWhatAPenaltyOrAUnitWouldHide) {
   const Matrix<double> inverse_diagonal = detail::inverse_diagonal_of(penalised.tiles());
   for (const double middle : {2, 0}) {
     const Matrix<double> x = column({1, middle, 3}).as<double>();
-    EXPECT_EQ(detail::check_solution(penalised, b, x, 1e-8, 0).passed(), middle == 2);
+    EXPECT_EQ(check_solution(penalised, b, x, 1e-8, 0).passed(), middle == 2);
     EXPECT_EQ(detail::check_direct_solution<double>({penalised}, inverse_diagonal, b, x).passed(), middle == 2);
   }
   const auto fits = [](const Plain& a, const Plain& measured, const Plain& x) {
-    return detail::check_least_squares(a.as<double>(), measured.as<double>(), x.as<double>(), 0, 1e-8, 0).passed();
+    return check_least_squares(a.as<double>(), measured.as<double>(), x.as<double>(), 0, 1e-8, 0).passed();
   };
   const Plain times{{1, 1.7e9}, {1, 1.7e9 + 3600}, {1, 1.7e9 + 7200}, {1, 1.7e9 + 10800}};
   const Plain measured = column({10, 11, 12, 13});

@@ -1,6 +1,5 @@
 
 #include "tests/sparse.hpp"
-#include "tasks/check/check.hpp"
 #include "tasks/solve/sparse_system.hpp"
 #include "tasks/sparse/sparse_operator.hpp"
 #include "tasks/vector/vectors.hpp"
@@ -11,7 +10,7 @@ namespace {
 
 /// Compares y = A x and xᴴy with the plain ones, and returns how A was stored.
 template <Scalar T>
-std::string check_product(const Entries& entries, Index tile, bool hermitian) {
+std::string check_operator(const Entries& entries, Index tile, bool hermitian) {
   const SparseMatrix<T> a = entries.as<T>(tile);
   detail::SparseOperator<T> product(a.blocks(), hermitian);
   const Plain values = random_plain<T>(entries.n, 1, 1);
@@ -37,13 +36,13 @@ TYPED_TEST(SparseProduct, IsRightForAnyPatternAndBlocks) {
     const int n = draw(1, 700);
     const Entries a = random_sparse<TypeParam>(n, static_cast<Shape>(draw(0, 2)));
     const Index tile = draw(0, 1) == 0 ? n / draw(1, 25) : 0;
-    for (const bool hermitian : {true, false}) check_product<TypeParam>(a, tile, hermitian);
+    for (const bool hermitian : {true, false}) check_operator<TypeParam>(a, tile, hermitian);
   });
 }
 
 TYPED_TEST(SparseProduct, TakesItsFormatFromThePattern) {
   const auto storage = [](Shape shape) {
-    return check_product<TypeParam>(random_sparse<TypeParam>(1001, shape), 0, true);
+    return check_operator<TypeParam>(random_sparse<TypeParam>(1001, shape), 0, true);
   };
   EXPECT_EQ(storage(Shape::banded), "diagonals");
   EXPECT_EQ(storage(Shape::clustered), "patches");
@@ -56,7 +55,7 @@ TEST(SparseSlices, ReachFartherThanSixteenBits) {
   for (const auto& [place, value] : std::map(a.values))
     a.values[{a.n - 1 - 30 * place.first, a.n - 1 - 30 * place.second}] = value;
   a.values[{69'001, 3}] = a.values[{3, 69'001}] = 0.125;
-  EXPECT_EQ(check_product<double>(a, a.n, true), "32-bit slices");
+  EXPECT_EQ(check_operator<double>(a, a.n, true), "32-bit slices");
 }
 
 TEST(Halo, CarriesOnlyWhatIsNeeded) {
@@ -222,8 +221,8 @@ TEST(SparseCg, AnyOneEntryOutOfPlaceIsFound) {
 
 TEST(SparseCg, TheCheckSeesAWrongSolution) {
   const auto passes = [](double error) {
-    return detail::check_solution(chain(2).as<double>(1), column({1, 1}).as<double>(),
-                                  column({1, 1 + error}).as<double>(), 1e-8, 0)
+    return check_solution(chain(2).as<double>(1), column({1, 1}).as<double>(), column({1, 1 + error}).as<double>(),
+                          1e-8, 0)
         .passed();
   };
   EXPECT_TRUE(passes(1e-9));
