@@ -26,6 +26,8 @@ class Axis {
   [[nodiscard]] Index start(Index i) const { return starts_ ? (*starts_)[i] : std::min(i * tile_, size_); }
   [[nodiscard]] Index extent(Index i) const { return start(i + 1) - start(i); }
   [[nodiscard]] Index longest() const { return std::min(tile_, size_); }
+  /// The edge that was asked for, which may exceed the size.
+  [[nodiscard]] Index edge() const { return tile_; }
   /// The tile that holds an index.
   [[nodiscard]] Index find(Index index) const;
 

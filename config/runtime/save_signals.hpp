@@ -3,15 +3,7 @@
 
 #include <csignal>
 
-#include "startile/config/error.hpp"
-
 namespace startile::detail {
-
-/// Ends a run that was told to stop, once it has saved its progress.
-class Stopped : public Error {
- public:
-  using Error::Error;
-};
 
 /// While it lives, a signal only leaves a note.
 class NotedSignal {

@@ -1,68 +1,41 @@
-#include "tasks/krylov/cg.hpp"
 #include "drivers/commands/solver.hpp"
-#include "tasks/krylov/driver.hpp"
-#include "tasks/krylov/narrow.hpp"
-#include "tasks/solve/dense_system.hpp"
-#include "tasks/solve/sparse_system.hpp"
 
 namespace startile::detail {
 namespace {
 
-const std::vector<std::pair<std::string, Preconditioner>>& preconditioners() {
-  static const std::vector<std::pair<std::string, Preconditioner>> by_name{{"none", Preconditioner::none},
-                                                                           {"jacobi", Preconditioner::jacobi},
-                                                                           {"sgs", Preconditioner::sgs},
-                                                                           {"ic0", Preconditioner::ic0}};
-  return by_name;
+template <class Choice>
+std::vector<std::pair<std::string, Choice>> by_name(std::initializer_list<Choice> choices) {
+  std::vector<std::pair<std::string, Choice>> named;
+  for (const Choice choice : choices) named.emplace_back(to_string(choice), choice);
+  return named;
 }
 
-const std::vector<std::pair<std::string, CgVariant>>& variants() {
-  static const std::vector<std::pair<std::string, CgVariant>> by_name{{"classic", CgVariant::classic},
-                                                                      {"single-reduction", CgVariant::single_reduction},
-                                                                      {"pipelined", CgVariant::pipelined}};
-  return by_name;
-}
-
-/// The vectors that an iteration reads or writes, counted once for each pass.
-int vector_passes(Preconditioner kind, CgVariant variant) {
-  const int applying = kind == Preconditioner::none ? 2 : kind == Preconditioner::jacobi ? 3 : 6;
-  if (variant == CgVariant::classic)
-    return kind == Preconditioner::none ? 10 : kind == Preconditioner::jacobi ? 12 : 18;
-  return applying + (variant == CgVariant::pipelined ? 25 : 15);
-}
-
-template <Scalar T>
-void report_solve(SolverJob& solver, Preconditioner preconditioner, const System<T>& system, const SolveResult& result,
-                  Index entries, double seconds_each) {
+void report_solve(SolverJob& solver, Preconditioner preconditioner, const SolverSummary& summary,
+                  const SolveResult& result, Index entries, double flops_each, double seconds_each) {
   Report& report = solver.job.report();
-  const CgVariant variant = solver.options.variant;
-  const auto n = static_cast<double>(solver.rows());
-  const bool in_single = system.narrow && !system.narrow->fell_short;
-  const double bytes = (in_single ? system.narrow->system.matrix_bytes : system.matrix_bytes) +
-                       vector_passes(preconditioner, variant) * n * (in_single ? sizeof(Narrow<T>) : sizeof(T));
-  const double flops = (is_complex<T> ? 8.0 : 2.0) * static_cast<double>(entries) + 12.0 * parts<T> * n;
+  const std::string_view variant = to_string(solver.options.variant);
+  const double rate = summary.bytes_per_iteration / seconds_each;
   report.field("nonzeros", entries);
-  report.field("storage", system.storage);
-  report.field("preconditioner", name_in(preconditioners(), preconditioner));
-  report.field("variant", name_in(variants(), variant));
-  report.field("gflops", flops / seconds_each / 1e9);
-  report.field("bytes_per_second", bytes / seconds_each);
-  if (preconditioner == Preconditioner::ic0) report.field("diagonal_shift", system.shift);
-  if (system.narrow) {
-    report.field("mixed_precision", in_single ? "used" : "fell_back");
-    report.line("precision", in_single ? "mixed" : "single fell short, so it went on in double");
+  report.field("storage", summary.storage);
+  report.field("preconditioner", std::string(to_string(preconditioner)));
+  report.field("variant", std::string(variant));
+  report.field("gflops", flops_each / seconds_each / 1e9);
+  report.field("bytes_per_second", rate);
+  if (preconditioner == Preconditioner::ic0) report.field("diagonal_shift", summary.diagonal_shift);
+  if (summary.stayed_in_single) {
+    report.field("mixed_precision", *summary.stayed_in_single ? "used" : "fell_back");
+    report.line("precision", *summary.stayed_in_single ? "mixed" : "single fell short, so it went on in double");
   }
-  if (system.refusal) return;
+  if (summary.storage.empty() && solver.rows() > 0) return;
 
-  report.line("method",
-              fmt::format("{}, preconditioner {}{}, A as {}", name_in(variants(), variant),
-                          name_in(preconditioners(), preconditioner),
-                          system.shift > 0 ? fmt::format(" (diagonal shifted by {:g} of itself)", system.shift) : "",
-                          system.storage));
+  const std::string shift =
+      summary.diagonal_shift > 0 ? fmt::format(" (diagonal shifted by {:g} of itself)", summary.diagonal_shift) : "";
+  report.line("method", fmt::format("{}, preconditioner {}{}, A as {}", variant, to_string(preconditioner), shift,
+                                    summary.storage));
   if (result.iterations > 0) {
     report.line("iterations", fmt::format("{}{}, {:.3g} ms each, moving {:.3g} GB/s", result.iterations,
                                           result.restarts > 0 ? " with " + counted(result.restarts, "restart") : "",
-                                          1e3 * seconds_each, bytes / seconds_each / 1e9));
+                                          1e3 * seconds_each, rate / 1e9));
   }
   if (!std::isnan(result.relative_residual)) {
     report.line("residual", fmt::format("{:.2e}, relative to b and recomputed", result.relative_residual));
@@ -73,27 +46,20 @@ void report_solve(SolverJob& solver, Preconditioner preconditioner, const System
 }
 
 template <Scalar T, class AnyMatrix>
-int solve_with(SolverJob& solver, Preconditioner preconditioner, const AnyMatrix& a, Index entries,
-               const std::function<System<T>()>& set_up) {
+int solve_with(SolverJob& solver, Preconditioner preconditioner, const AnyMatrix& a, Index entries) {
   Job& job = solver.job;
-  if (job.checkpoint() != nullptr) {
-    job.checkpoint()->expect("preconditioner", name_in(preconditioners(), preconditioner));
-    job.checkpoint()->expect("variant", name_in(variants(), solver.options.variant) +
-                                            (solver.options.mixed_precision ? ", mixed precision" : ""));
-  }
-  SolverJob::Vectors<T> vectors = solver.load_vectors<T>(a);
-  System<T> system;
-  job.phase("setup", [&] { system = set_up(); });
+  SolverJob::Vectors<T> vectors = solver.load_vectors<T>();
+  std::optional<Solver<T>> cg;
+  job.phase("setup", [&] { cg.emplace(a, solver.follow(true), preconditioner); });
   job.report().line("cg", fmt::format("{0}x{0}, {1}, {2}, {3}", solver.rows(),
                                       solver.a.is_sparse() ? counted(entries, "nonzero") : "dense",
                                       name_of(scalar_type<T>), counted(solver.columns(), "right-hand side")));
 
   SolveResult result;
-  const double seconds = solver.measure(vectors.x, [&] {
-    result = solve(system, cg_method(solver.options.variant), vectors.b, vectors.x, solver.options, job.checkpoint());
-  });
+  const double seconds = solver.measure(vectors.x, [&] { result = cg->solve(vectors.b, vectors.x); });
   const Index iterated = solver.iterations_run();
-  report_solve(solver, preconditioner, system, result, entries,
+  const auto flops = static_cast<double>((is_complex<T> ? 8 : 2) * entries + 12 * parts<T> * solver.rows());
+  report_solve(solver, preconditioner, cg->summary(), result, entries, flops,
                iterated > 0 ? seconds / static_cast<double>(iterated) : HUGE_VAL);
   return solver.finish(result, vectors.x, [&](double rtol, bool scaled) {
     return check_solution(a, vectors.b, vectors.x, rtol, solver.options.atol, scaled);
@@ -107,24 +73,23 @@ int solve_dense(SolverJob& solver, Preconditioner preconditioner) {
   solver.lay_out_dense(plan_cg<T>(job.runtime(), n, solver.columns(), job.wished_layout(), preconditioner));
   Matrix<T> a = solver.a.allocate<T>(solver.layout());
   job.phase("load", [&] { solver.a.load_into(a); });
-  return solve_with<T>(solver, preconditioner, a, n * n,
-                       [&] { return dense_system(a, preconditioner, solver.options.mixed_precision); });
+  return solve_with<T>(solver, preconditioner, a, n * n);
 }
 
 template <Scalar T>
 int solve_sparse(SolverJob& solver, Preconditioner preconditioner) {
   const SparseMatrix<T> a = solver.load_sparse<T>();
-  return solve_with<T>(solver, preconditioner, a, a.nonzeros(), [&] {
-    return sparse_system(a.blocks(), preconditioner, solver.options.variant, solver.options.mixed_precision);
-  });
+  return solve_with<T>(solver, preconditioner, a, a.nonzeros());
 }
 
 int run_cg(const Options& options) {
+  using enum CgVariant;
+  using enum Preconditioner;
   SolveOptions limits = solve_options(options);
-  limits.variant = options.choice("variant", variants()).value_or(CgVariant::classic);
+  limits.variant = options.choice("variant", by_name({classic, single_reduction, pipelined})).value_or(classic);
   limits.mixed_precision = options.flag("mixed-precision");
   const Preconditioner preconditioner =
-      options.choice("preconditioner", preconditioners()).value_or(Preconditioner::jacobi);
+      options.choice("preconditioner", by_name({none, jacobi, sgs, ic0})).value_or(jacobi);
   SolverJob solver(options, limits, true);
   return visit_scalar(solver.choose_type(), [&](auto zero) {
     using T = decltype(zero);

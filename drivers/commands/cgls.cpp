@@ -1,34 +1,26 @@
-#include "tasks/least_squares/cgls.hpp"
-
 #include "drivers/commands/solver.hpp"
 
 namespace startile::detail {
 namespace {
 
-struct CglsRequest {
-  double damping;
-  bool stepwise;
-  bool has_history;
-};
-
 template <Scalar T>
-void report_fit(SolverJob& solver, const CglsRequest& request, const CglsResult& result, const System<T>& system,
+void report_fit(SolverJob& solver, double damping, const LeastSquaresResult& result, const LeastSquaresSummary& summary,
                 Index entries, double seconds) {
   Report& report = solver.job.report();
-  const auto iterations = static_cast<double>(solver.iterations_run() + result.fused_iterations);
+  const auto iterations = static_cast<double>(solver.iterations_run() + summary.fused_iterations);
   report.field("nonzeros", entries);
-  report.field("damp", request.damping);
+  report.field("damp", damping);
   report.field("gflops", (is_complex<T> ? 16 : 4) * static_cast<double>(entries) * iterations / seconds / 1e9);
-  report.field("bytes_per_second", system.matrix_bytes * iterations / seconds);
+  report.field("bytes_per_second", summary.bytes_per_iteration * iterations / seconds);
   report.field("residual_norm", result.residual_norm);
-  report.field("fused_columns", result.fused_columns);
+  report.field("fused_columns", summary.fused_columns);
   if (std::isnan(result.relative_residual)) return;
 
   report.line(
       "iterations",
       fmt::format(
           "{}{}{}", result.iterations, result.restarts > 0 ? " with " + counted(result.restarts, "restart") : "",
-          result.fused_columns > 0 ? "; " + counted(result.fused_columns, "column") + " solved within a task" : ""));
+          summary.fused_columns > 0 ? "; " + counted(summary.fused_columns, "column") + " solved within a task" : ""));
   report.line("residual",
               fmt::format("{:.2e} of the normal equations, relative and recomputed", result.relative_residual));
   report.line("|b - A x|", fmt::format("{:.10g}", result.residual_norm));
@@ -36,63 +28,56 @@ void report_fit(SolverJob& solver, const CglsRequest& request, const CglsResult&
     report.line("condition", fmt::format("at least {:.3g}", result.condition_estimate));
 }
 
-/// `set_up` may use A up, and `restore` then brings it back for the check.
+/// The solver uses `a` up, so the check loads it again.
 template <Scalar T, class AnyMatrix>
-int fit_with(SolverJob& solver, const CglsRequest& request, const AnyMatrix& a, Index entries,
-             const std::function<NormalEquations<T>()>& set_up, const std::function<void()>& restore) {
+int fit_with(SolverJob& solver, double damping, AnyMatrix a, Index entries, bool live,
+             const std::function<AnyMatrix()>& load_again) {
   Job& job = solver.job;
-  if (job.checkpoint() != nullptr) job.checkpoint()->expect("damp", format_scalar(request.damping));
-  SolverJob::Vectors<T> vectors = solver.load_vectors<T>(a);
-  NormalEquations<T> equations;
-  job.phase("setup", [&] { equations = set_up(); });
+  SolverJob::Vectors<T> vectors = solver.load_vectors<T>();
+  std::optional<LeastSquaresSolver<T>> cgls;
+  job.phase("setup", [&] { cgls.emplace(std::move(a), solver.follow(live), damping); });
   job.report().line("cgls", fmt::format("{}x{}, {}, {}, {}", solver.rows(), solver.unknowns(),
                                         solver.a.is_sparse() ? counted(entries, "nonzero") : "dense",
                                         name_of(scalar_type<T>), counted(solver.columns(), "right-hand side")));
-  if (request.stepwise) {
-    equations.panel.reset();
-    equations.system.repeatable = false;
-  }
-  if (equations.panel && !request.has_history && job.checkpoint() == nullptr) solver.options.monitor = nullptr;
 
-  CglsResult result;
-  const double seconds = solver.measure(
-      vectors.x, [&] { result = solve(equations, vectors.b, vectors.x, solver.options, job.checkpoint()); });
-  report_fit(solver, request, result, equations.system, entries, seconds);
-  equations = {};
+  LeastSquaresResult result;
+  const double seconds = solver.measure(vectors.x, [&] { result = cgls->solve(vectors.b, vectors.x); });
+  report_fit<T>(solver, damping, result, cgls->summary(), entries, seconds);
+  cgls.reset();
   return solver.finish(result, vectors.x, [&](double rtol, bool scaled) {
-    restore();
-    return check_least_squares(a, vectors.b, vectors.x, request.damping, rtol, solver.options.atol, scaled);
+    return check_least_squares(load_again(), vectors.b, vectors.x, damping, rtol, solver.options.atol, scaled);
   });
 }
 
 template <Scalar T>
-int fit_dense(SolverJob& solver, const CglsRequest& request) {
+int fit_dense(SolverJob& solver, double damping) {
   Job& job = solver.job;
   const Index m = solver.rows();
   const Index n = solver.unknowns();
   solver.lay_out_dense(plan_cgls<T>(job.runtime(), m, n, solver.columns(), job.wished_layout()));
-  Matrix<T> a = solver.a.allocate<T>(solver.layout());
-  const auto load = [&] { solver.a.load_into(a); };
-  job.phase("load", load);
-  const PanelLayout panels{square_tile_entries(a.tiles()), true};
-  return fit_with<T>(
-      solver, request, a, m * n, [&] { return normal_equations(a, request.damping, panels); }, load);
+  const auto load = [&] { return solver.a.load<T>(solver.layout()); };
+  std::optional<Matrix<T>> a;
+  job.phase("load", [&] { a = load(); });
+  // A monitor would keep a problem of one tile from being solved within one task.
+  const Index edge = std::min(solver.layout().tile, std::max(m, n));
+  const bool live = solver.options.stepwise || (m > 8 && m * n > edge * edge);
+  return fit_with<T, Matrix<T>>(solver, damping, std::move(*a), m * n, live, load);
 }
 
 template <Scalar T>
-int fit_sparse(SolverJob& solver, const CglsRequest& request) {
+int fit_sparse(SolverJob& solver, double damping) {
   const SparseMatrix<T> a = solver.load_sparse<T>();
-  return fit_with<T>(
-      solver, request, a, a.nonzeros(), [&] { return normal_equations(a.blocks(), request.damping); }, [] {});
+  return fit_with<T, SparseMatrix<T>>(solver, damping, a, a.nonzeros(), true, [&] { return a; });
 }
 
 int run_cgls(const Options& options) {
-  const CglsRequest request{options.tolerance("damp").value_or(0), options.flag("stepwise"),
-                            options.text("history").has_value()};
-  SolverJob solver(options, solve_options(options), false);
+  const double damping = options.tolerance("damp").value_or(0);
+  SolveOptions limits = solve_options(options);
+  limits.stepwise = options.flag("stepwise");
+  SolverJob solver(options, limits, false);
   return visit_scalar(solver.choose_type(), [&](auto zero) {
     using T = decltype(zero);
-    return solver.a.is_sparse() ? fit_sparse<T>(solver, request) : fit_dense<T>(solver, request);
+    return solver.a.is_sparse() ? fit_sparse<T>(solver, damping) : fit_dense<T>(solver, damping);
   });
 }
 

@@ -69,7 +69,6 @@ class CholeskyRun {
   Layout plan() {
     const Runtime& runtime = job_.runtime();
     const auto [layout, bytes] = plan_cholesky<T>(runtime, n_, columns_, job_.wished_layout());
-    if (job_.checkpoint() != nullptr) job_.checkpoint()->expect("tile", std::to_string(layout.tile));
     // A file that comes entry by entry is held whole until its triangles have been compared.
     const double whole = loader_ ? 0 : local_bytes(n_, n_ + 2 * columns_, layout, sizeof(T), runtime.rank());
     job_.require_memory(std::max(bytes, whole), tile_entries(n_, std::max(n_, columns_), layout),
@@ -85,7 +84,9 @@ class CholeskyRun {
   }
 
   std::optional<SolveResult> examine() {
-    if (CheckpointStore* checkpoint = job_.checkpoint()) {
+    if (CheckpointStore* checkpoint = store_of(job_.checkpoint())) {
+      checkpoint->begin("cholesky", scalar_type<T>);
+      checkpoint->expect("tile", std::to_string(layout_.tile));
       checkpoint->expect("order", std::to_string(n_));
       checkpoint->expect("A", fingerprint(a_, true));
     }
@@ -109,7 +110,7 @@ class CholeskyRun {
     SweepProgress progress;
     std::optional<Index> bad;
     const auto operation = [&] {
-      bad = factor_cholesky(a_, job_.checkpoint(), progress);
+      bad = factor_cholesky(a_, store_of(job_.checkpoint()), progress);
       if (sides_ && !bad) cholesky_solve(a_, x_);
     };
     const auto part = [&](Index operations) {
@@ -123,7 +124,7 @@ class CholeskyRun {
         n * n * (n / 3 * (1 - part(progress.resumed)) + 2 * static_cast<double>(columns_)) * parts<T> * parts<T>;
     job_.report().field("gflops", bad ? NAN : flops / seconds / 1e9);
     if (!bad) job_.report().line("rate", fmt::format("{:.4g} GFLOP/s", flops / seconds / 1e9));
-    job_.report_resumption(progress.resumed_steps, "step");
+    job_.report_resumption("step");
     return bad;
   }
 

@@ -81,28 +81,6 @@ Runtime start_runtime(const Options& options, ScopedEnvironment& variables) {
   return runtime;
 }
 
-/// Another type or implementation would give other bits.
-void expect_kernels(CheckpointStore& checkpoint, ScalarType type) {
-  std::vector<std::string> selections;
-  for (const auto& [name, codelet] : all_codelets()) {
-    if (codelet->selected() != nullptr) selections.push_back(name + "=" + codelet->selected()->name);
-    if (codelet->automatic()) selections.push_back(name + "=auto");
-  }
-  checkpoint.expect("type", std::string(name_of(type)));
-  checkpoint.expect("impl", selections.empty() ? "default" : format_list(selections));
-}
-
-/// Has a resumed run use the CPU kernels that began it, whatever the defaults are now. A GPU promises no bits.
-void keep_default_kernels(CheckpointStore& checkpoint, const Runtime& runtime, ScalarType type) {
-  for (const auto& [name, codelet] : all_codelets()) {
-    const std::vector<const Implementation*>& on_cpu = codelet->choice(type).cpu;
-    if (codelet->selected() != nullptr || codelet->automatic() || on_cpu.empty()) continue;
-    const std::string usual = on_cpu.front()->name;
-    const std::string first = checkpoint.inherit("kernel." + name, usual);
-    if (first != usual && runtime.cuda_workers() == 0) select_implementation(runtime, name, first);
-  }
-}
-
 struct DiskTraffic {
   Index read = 0;
   Index written = 0;
@@ -202,9 +180,8 @@ Job::Job(const Options& options, std::optional<std::string> output)
   const double interval = options.tolerance("checkpoint-every").value_or(600);
   if (const auto folder = options.text("checkpoint")) {
     if (repeat_ > 0) refuse("--repeat times whole runs, so it cannot go with --checkpoint");
-    checkpoint_.emplace(runtime_.context(), *folder, interval);
-    checkpoint_->expect("command", command_);
-    if (layout_.tile == 0) layout_.tile = checkpoint_->recorded("tile").value_or(0);
+    checkpoint_.emplace(runtime_, *folder, interval);
+    if (layout_.tile == 0) layout_.tile = checkpoint_->tile();
   }
 }
 
@@ -228,10 +205,6 @@ ScalarType Job::choose_type(std::initializer_list<const Operand*> operands, bool
   if (type_ && needs_complex && !has_imaginary_part(*type_)) refuse("a complex factor needs --type c64 or c128");
   if (!type_) type_ = widest(of_files.value_or(ScalarType::f64), needs_complex ? ScalarType::c64 : ScalarType::f32);
   check_selections(*type_);
-  if (checkpoint_) {
-    expect_kernels(*checkpoint_, *type_);
-    keep_default_kernels(*checkpoint_, runtime_, *type_);
-  }
   report_.field("type", std::string(name_of(*type_)));
   return *type_;
 }
@@ -297,7 +270,8 @@ double Job::measure(const std::function<void()>& reset, const std::function<void
   return median;
 }
 
-void Job::report_resumption(Index count, const std::string& unit) {
+void Job::report_resumption(const std::string& unit) {
+  const Index count = checkpoint_ ? checkpoint_->resumed_from() : 0;
   report_.field("resumed_from", count);
   if (count > 0) report_.line("resumed", fmt::format("after {}, from a checkpoint", counted(count, unit)));
 }

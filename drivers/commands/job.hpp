@@ -12,7 +12,7 @@
 #include "drivers/report/report.hpp"
 #include "drivers/report/saved_files.hpp"
 #include "startile/tasks/check.hpp"
-#include "tasks/checkpoint/checkpoint.hpp"
+#include "startile/tasks/checkpoint.hpp"
 
 namespace startile::detail {
 
@@ -38,7 +38,7 @@ class Job {
   [[nodiscard]] Layout wished_layout() const { return layout_; }
 
   /// Null without --checkpoint.
-  [[nodiscard]] CheckpointStore* checkpoint() { return checkpoint_ ? &*checkpoint_ : nullptr; }
+  [[nodiscard]] Checkpoint* checkpoint() { return checkpoint_ ? &*checkpoint_ : nullptr; }
 
   /// Opens an operand. Each `stream` gives a generator other values.
   [[nodiscard]] Operand open(const std::string& name, std::uint32_t stream);
@@ -58,7 +58,7 @@ class Job {
   double measure(const std::function<void()>& reset, const std::function<void()>& operation,
                  const std::function<std::string()>& progress);
   /// Reports how many iterations or steps a checkpoint supplied.
-  void report_resumption(Index count, const std::string& unit);
+  void report_resumption(const std::string& unit);
   /// The tasks of a codelet that this rank has started. Any thread may ask.
   [[nodiscard]] static Index tasks_run(const std::string& codelet);
   /// Runs a check and notes its result.
@@ -93,7 +93,7 @@ class Job {
   std::vector<std::string> sparse_operands_;
   ScopedEnvironment scheduler_variables_;
   Runtime runtime_;
-  std::optional<CheckpointStore> checkpoint_;
+  std::optional<Checkpoint> checkpoint_;
   Report report_;
   std::map<std::string, double> seconds_;
 };

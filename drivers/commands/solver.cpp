@@ -1,9 +1,5 @@
 #include "drivers/commands/solver.hpp"
 
-#include "data/sparse/sparse_blocks.hpp"
-#include "tasks/checkpoint/fingerprint.hpp"
-#include "tasks/vector/vectors.hpp"
-
 namespace startile::detail {
 
 std::vector<OptionSpec> with_solver_options(const std::string& residual, const std::string& right_side,
@@ -36,7 +32,7 @@ SolverJob::SolverJob(const Options& given, SolveOptions solve_options, bool squa
       options(std::move(solve_options)),
       a(job.open(given.operands()[0], 0)),
       history_(job.runtime(), given.text("history")) {
-  options.monitor = std::bind_front(&History::add, &history_);
+  options.checkpoint = job.checkpoint();
   if (square && rows() != unknowns()) refuse("{} needs a square matrix, not {}", given.command(), a.describe());
   if (given.operands().size() > 1) b_ = job.open(given.operands()[1], 1);
   if (const auto x0 = given.text("x0")) x0_ = job.open(*x0, 2);
@@ -52,7 +48,6 @@ void SolverJob::lay_out_dense(const Plan& plan) {
   reported_ = layout_ = plan.layout;
   job.require_memory(plan.bytes, std::max(tile_entries(rows(), unknowns(), layout_),
                                           tile_entries(std::max(rows(), unknowns()), columns(), layout_)));
-  if (job.checkpoint() != nullptr) job.checkpoint()->expect("tile", std::to_string(layout_.tile));
 }
 
 template <Scalar T>
@@ -63,17 +58,8 @@ SparseMatrix<T> SolverJob::load_sparse() {
     refuse("a sparse matrix is spread by rows over all ranks, so its grid is {}x1", grid.rows);
   }
   std::optional<SparseMatrix<T>> matrix;
-  CheckpointStore* checkpoint = job.checkpoint();
-  const Index shares = checkpoint != nullptr ? checkpoint->recorded("shares").value_or(0) : 0;
-  if (checkpoint != nullptr) checkpoint->expect("tile", std::to_string(wished.tile));
-  job.phase("load", [&] { matrix.emplace(cut_into_blocks(a.load_rows<T>(), wished.tile, shares)); });
-  if (checkpoint != nullptr) checkpoint->expect("shares", std::to_string(matrix->blocks().shares));
-
+  job.phase("load", [&] { matrix = a.load_sparse<T>(wished.tile); });
   layout_ = plan_beside_sparse<T>(job.runtime(), rows(), unknowns(), columns()).layout;
-  if (checkpoint != nullptr) {
-    layout_.tile = checkpoint->recorded("vector-tile").value_or(layout_.tile);
-    checkpoint->expect("vector-tile", std::to_string(layout_.tile));
-  }
   reported_ = {wished.tile > 0 ? wished.tile : matrix->blocks().tiling.rows.longest(), grid};
   return *matrix;
 }
@@ -84,42 +70,19 @@ void SolverJob::load_guess(Matrix<T>& x) {
   history_.clear();
 }
 
-template <Scalar T, class AnyMatrix>
-SolverJob::Vectors<T> SolverJob::load_vectors(const AnyMatrix& matrix) {
+template <Scalar T>
+SolverJob::Vectors<T> SolverJob::load_vectors() {
   Vectors<T> vectors{{job.runtime(), rows(), columns(), layout_}, {job.runtime(), unknowns(), columns(), layout_}};
   job.phase("load", [&] {
-    b_ ? b_->load_into(vectors.b) : set_all<T>(vectors.b, 1);
+    b_ ? b_->load_into(vectors.b) : vectors.b.fill([](Index /*row*/, Index /*col*/) { return T(1); });
     load_guess(vectors.x);
-  });
-  if (job.checkpoint() == nullptr) return vectors;
-
-  job.phase("setup", [&] {
-    CheckpointStore& checkpoint = *job.checkpoint();
-    const auto count = [](std::optional<Index> given) { return given ? std::to_string(*given) : "default"; };
-    checkpoint.expect("rtol", format_scalar(relative_tolerance<T>(options)));
-    checkpoint.expect("atol", format_scalar(options.atol));
-    checkpoint.expect("max-iterations", count(options.max_iterations));
-    checkpoint.expect("iterations", count(options.fixed_iterations));
-    checkpoint.expect("shape", fmt::format("{}x{}", unknowns(), columns()));
-    if constexpr (std::is_same_v<AnyMatrix, Matrix<T>>) {
-      checkpoint.expect("A", "dense " + fingerprint(matrix));
-    } else {
-      checkpoint.expect("A", "sparse " + fingerprint<T>(matrix.blocks()));
-    }
-    checkpoint.expect("b", fingerprint(vectors.b));
-    checkpoint.expect("x0", fingerprint(vectors.x));
   });
   return vectors;
 }
 
 template <Scalar T>
 double SolverJob::measure(Matrix<T>& x, const std::function<void()>& solve) {
-  const auto operation = [&] {
-    CheckpointScope scope(job.checkpoint(), "history");
-    if (job.checkpoint() != nullptr) resumed_from_ = history_.keep_in(scope);
-    solve();
-  };
-  return job.measure([&] { load_guess(x); }, operation, [&] { return history_.progress(); });
+  return job.measure([&] { load_guess(x); }, solve, [&] { return history_.progress(); });
 }
 
 template <Scalar T>
@@ -129,24 +92,23 @@ int SolverJob::finish(const SolveResult& result, const Matrix<T>& x,
   job.report().field("restarts", result.restarts);
   job.report().field("relative_residual", result.relative_residual);
   job.report().field("condition_estimate", result.condition_estimate);
-  job.report_resumption(resumed_from_, "iteration");
+  job.report_resumption("iteration");
   if (has_solution(result.status)) {
     // Short of convergence, the claim to check is the residual that is reported.
     const bool converged = result.status == Status::converged;
-    const double rtol = converged ? relative_tolerance<T>(options) : result.relative_residual;
+    const double rtol = converged ? options.rtol.value_or(default_rtol<T>) : result.relative_residual;
     if (job.checks() && !job.verify([&] { return check(rtol, converged); }))
       return job.finish(reported_, "check_failed", check_failure);
     job.save(x, flat_);
   }
-  if (history_.has_heard() || has_solution(result.status)) history_.save();
+  if (history_.has_entries() || has_solution(result.status)) history_.save();
   return job.finish(reported_, std::string(to_string(result.status)), result.message);
 }
 
-#define INSTANTIATE(T)                                                            \
-  template SparseMatrix<T> SolverJob::load_sparse();                              \
-  template SolverJob::Vectors<T> SolverJob::load_vectors(const Matrix<T>&);       \
-  template SolverJob::Vectors<T> SolverJob::load_vectors(const SparseMatrix<T>&); \
-  template double SolverJob::measure(Matrix<T>&, const std::function<void()>&);   \
+#define INSTANTIATE(T)                                                          \
+  template SparseMatrix<T> SolverJob::load_sparse();                            \
+  template SolverJob::Vectors<T> SolverJob::load_vectors();                     \
+  template double SolverJob::measure(Matrix<T>&, const std::function<void()>&); \
   template int SolverJob::finish(const SolveResult&, const Matrix<T>&, const std::function<CheckResult(double, bool)>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

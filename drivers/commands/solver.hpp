@@ -3,8 +3,7 @@
 
 #include "drivers/commands/job.hpp"
 #include "drivers/report/history.hpp"
-#include "startile/tasks/plan.hpp"
-#include "tasks/krylov/system.hpp"
+#include "startile/startile.hpp"
 
 namespace startile::detail {
 
@@ -39,15 +38,19 @@ class SolverJob {
     Matrix<T> x;
   };
 
-  /// Loads them, and tells the checkpoint what decides the bits of any solve.
-  template <Scalar T, class AnyMatrix>
-  Vectors<T> load_vectors(const AnyMatrix& matrix);
+  template <Scalar T>
+  Vectors<T> load_vectors();
+  /// The options for the solver. With `live`, it tells of its progress even if nothing else needs that.
+  const SolveOptions& follow(bool live) {
+    history_.follow(options, live);
+    return options;
+  }
 
   /// Times `solve` from the first guess, as --repeat says.
   template <Scalar T>
   double measure(Matrix<T>& x, const std::function<void()>& solve);
   /// Of the last run, over all columns, as far as the monitor heard of them.
-  [[nodiscard]] Index iterations_run() const { return history_.iterations() - resumed_from_; }
+  [[nodiscard]] Index iterations_run() const { return history_.iterations(); }
 
   /// Reports the result, runs check(rtol, converged) if wished, saves, and returns the exit code.
   template <Scalar T>
@@ -68,7 +71,6 @@ class SolverJob {
   bool flat_ = false;
   Layout layout_;
   Layout reported_;
-  Index resumed_from_ = 0;
 };
 
 }  // namespace startile::detail

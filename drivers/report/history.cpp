@@ -12,24 +12,13 @@ History::History(const Runtime& runtime, std::optional<std::string> path) : runt
   const OutputFile trial(runtime.context()->world(), *path_);
 }
 
-void History::add(Index column, Index iteration, double relative_residual) {
-  kept_iterations_ = iterations_ += iteration > 0 ? 1 : 0;
-  residual_ = relative_residual;
-  heard_ = true;
-  if ((path_ || is_checkpointed_) && runtime_.rank() == 0)
-    rows_ += fmt::format("{},{},{}\n", column + 1, iteration, relative_residual);
-}
-
-void History::clear() {
-  rows_.clear();
-  iterations_ = 0;
-}
-
-Index History::keep_in(CheckpointScope& scope) {
-  is_checkpointed_ = true;
-  scope.keep("iterations", kept_iterations_);
-  scope.keep("rows", rows_);
-  return iterations_ = kept_iterations_;
+void History::follow(SolveOptions& options, bool live) {
+  if (path_) options.history = &entries_;
+  if (!live && !path_ && options.checkpoint == nullptr) return;
+  options.monitor = [this](Index /*column*/, Index iteration, double relative_residual) {
+    iterations_ += iteration > 0 ? 1 : 0;
+    residual_ = relative_residual;
+  };
 }
 
 std::string History::progress() const {
@@ -39,7 +28,10 @@ std::string History::progress() const {
 void History::save() const {
   if (!path_) return;
   TextOutput out(runtime_.context()->pool(), *path_);
-  out.append("column,iteration,relative_residual\n" + rows_);
+  std::string rows = "column,iteration,relative_residual\n";
+  for (const auto& [column, iteration, residual] : entries_)
+    rows += fmt::format("{},{},{}\n", column + 1, iteration, residual);
+  out.append(rows);
   out.commit();
   saved_files().push_back(*path_);
 }

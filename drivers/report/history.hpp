@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "tasks/checkpoint/checkpoint.hpp"
+#include "startile/tasks/cg.hpp"
 
 namespace startile::detail {
 
@@ -14,15 +14,13 @@ class History {
   /// Collective. Throws InputError if the file cannot be written.
   History(const Runtime& runtime, std::optional<std::string> path);
 
-  void add(Index column, Index iteration, double relative_residual);
-  void clear();
-  /// Has checkpoints hold it. Returns the iterations that one supplied.
-  Index keep_in(CheckpointScope& scope);
+  /// Has the solves with these options fill the file's entries, and with `live` tell of their progress.
+  void follow(SolveOptions& options, bool live);
+  void clear() { iterations_ = 0; }
 
-  /// Over all columns.
+  /// Over all columns, since clear().
   [[nodiscard]] Index iterations() const { return iterations_; }
-  /// Whether any solve has begun.
-  [[nodiscard]] bool has_heard() const { return heard_ || kept_iterations_ > 0; }
+  [[nodiscard]] bool has_entries() const { return !entries_.empty(); }
   /// May be called from any thread.
   [[nodiscard]] std::string progress() const;
 
@@ -32,10 +30,7 @@ class History {
  private:
   const Runtime& runtime_;
   std::optional<std::string> path_;
-  std::string rows_;
-  bool is_checkpointed_ = false;
-  bool heard_ = false;
-  Index kept_iterations_ = 0;
+  std::vector<HistoryEntry> entries_;
   std::atomic<Index> iterations_ = 0;
   std::atomic<double> residual_ = 1;
 };

@@ -44,12 +44,37 @@ std::optional<Index> CheckpointStore::recorded(const std::string& name) const {
   return std::strtoll(found_->problem.at(name).c_str(), nullptr, 10);
 }
 
-std::string CheckpointStore::inherit(const std::string& name, const std::string& otherwise) {
-  return problem_[name] = found_ && found_->problem.contains(name) ? found_->problem.at(name) : otherwise;
+void CheckpointStore::begin(const std::string& command, ScalarType type) {
+  std::vector<std::string> selections;
+  for (const auto& [name, codelet] : all_codelets()) {
+    if (codelet->selected() != nullptr) selections.push_back(name + "=" + codelet->selected()->name);
+    if (codelet->automatic()) selections.push_back(name + "=auto");
+  }
+  expect("command", command);
+  expect("type", std::string(name_of(type)));
+  expect("impl", selections.empty() ? "default" : format_list(selections));
+  keep_default_kernels(type);
+}
+
+// A GPU promises no bits, so it keeps its own.
+void CheckpointStore::keep_default_kernels(ScalarType type) {
+  for (const auto& [name, codelet] : all_codelets()) {
+    const std::vector<const Implementation*>& on_cpu = codelet->choice(type).cpu;
+    if (codelet->selected() != nullptr || codelet->automatic() || on_cpu.empty()) continue;
+    const std::string key = "kernel." + name;
+    const std::string& first = problem_[key] =
+        found_ && found_->problem.contains(key) ? found_->problem.at(key) : on_cpu.front()->name;
+    if (first == on_cpu.front()->name || context_->cuda_workers() > 0) continue;
+    const auto kernel = std::ranges::find(codelet->implementations(), first, &Implementation::name);
+    if (kernel == codelet->implementations().end())
+      refuse("the checkpoint in {} needs {}={}, which is not loaded", folder_.path(), name, first);
+    kernels_.emplace_back(*codelet, *kernel);
+  }
 }
 
 void CheckpointStore::expect(const std::string& name, const std::string& value) {
-  problem_[name] = value;
+  if (!problem_.emplace(name, value).second)
+    refuse("a Checkpoint serves one solve with one matrix; make another, with a folder of its own");
   if (!found_) return;
   const auto saved = found_->problem.find(name);
   if (saved != found_->problem.end() && saved->second == value) return;
@@ -205,3 +230,19 @@ void CheckpointScope::keep_tiles(const std::string& name, TileStore& tiles,
 }
 
 }  // namespace startile::detail
+
+namespace startile {
+
+Checkpoint::Checkpoint(const Runtime& runtime, const std::string& folder, double interval_seconds) {
+  if (!(interval_seconds >= 0))
+    detail::refuse("the time between checkpoints must be at least 0, not {}", interval_seconds);
+  store_ = std::make_unique<detail::CheckpointStore>(runtime.context(), folder, interval_seconds);
+}
+
+Checkpoint::~Checkpoint() = default;
+
+Index Checkpoint::tile() const { return store_->recorded("tile").value_or(0); }
+
+Index Checkpoint::resumed_from() const { return store_->resumed_from; }
+
+}  // namespace startile

@@ -8,10 +8,12 @@
 #include <functional>
 #include <set>
 
+#include "codelets/registry/registry.hpp"
 #include "config/runtime/save_signals.hpp"
 #include "data/dense/tiles.hpp"
 #include "data/io/checkpoint_file.hpp"
 #include "data/io/checkpoint_folder.hpp"
+#include "startile/tasks/checkpoint.hpp"
 
 namespace startile::detail {
 
@@ -23,14 +25,18 @@ class CheckpointStore {
 
   /// What the checkpoint that was found says of its problem, as a number.
   [[nodiscard]] std::optional<Index> recorded(const std::string& name) const;
-  /// The same as text. It is `otherwise` if no checkpoint was found, or that one does not say.
-  /// Later checkpoints say what this returns.
-  std::string inherit(const std::string& name, const std::string& otherwise);
-  /// Adds to the problem. Throws InputError if the checkpoint that was found is of another.
+  /// Starts the problem, with what decides the bits of any: its kind, its type and the kernels. Until this object ends,
+  /// the default kernels are those of the run that began it.
+  void begin(const std::string& command, ScalarType type);
+  /// Adds to the problem. Throws InputError if the checkpoint that was found is of another, or for a name that it has
+  /// had.
   void expect(const std::string& name, const std::string& value);
 
   /// Whether the checkpoint that was found has a level of this name, which has not been resumed yet.
   [[nodiscard]] bool awaits(const std::string& level) const;
+
+  /// What that checkpoint has supplied, in the algorithm's own unit.
+  Index resumed_from = 0;
 
   /// Whether the interval has passed or a signal has come, on any rank. It stays true until save().
   bool is_due();
@@ -49,6 +55,7 @@ class CheckpointStore {
     std::function<bool(Index, Index)> is_stored;
   };
 
+  void keep_default_kernels(ScalarType type);
   void write(const std::string& path);
   void restore(const Array& array) const;
   [[nodiscard]] const std::string& saved_text(const std::string& name) const;
@@ -68,9 +75,15 @@ class CheckpointStore {
   Index next_number_ = 1;
   std::set<std::string> resumed_levels_;
   std::map<std::string, std::string> problem_;
+  std::list<Selection> kernels_;
   std::vector<Value> values_;
   std::vector<Array> arrays_;
 };
+
+/// Null for null.
+inline CheckpointStore* store_of(const Checkpoint* checkpoint) {
+  return checkpoint != nullptr ? &checkpoint->store() : nullptr;
+}
 
 /// The variables of one level of an algorithm, which must outlive this object. Without a checkpoint it does nothing.
 class CheckpointScope {

@@ -11,14 +11,14 @@ SweepMonitor::SweepMonitor(TileStore& a, CheckpointStore* checkpoint, const std:
     : context_(a.context()), checkpoint_(checkpoint), progress_(progress), scope_(checkpoint, level) {
   const Index count = a.rows().count();
   progress.all = count * (count + 1) * (count + 2) / 6;
-  progress.submitted = progress.resumed = progress.resumed_steps = 0;
+  progress.submitted = progress.resumed = 0;
   if (checkpoint == nullptr) return;
   done_.resize(count * (count + 1) / 2);
   scope_.keep("done", done_);
   if (std::ssize(done_) != count * (count + 1) / 2) refuse("the checkpoint does not fit this run's tiles");
   scope_.keep_tiles("a", a, [this](Index i, Index j) { return i >= j && done(i, j) > 0; });
   progress.submitted = progress.resumed = std::accumulate(done_.begin(), done_.end(), Index{0});
-  Index& steps = progress.resumed_steps;
+  Index& steps = checkpoint->resumed_from;
   while (steps < count && done(count - 1, steps) > steps) ++steps;
 }
 

@@ -13,9 +13,8 @@ namespace startile::detail {
 struct SweepProgress {
   std::atomic<Index> submitted = 0;
   std::atomic<Index> all = 1;
-  /// What a checkpoint supplied: operations, and the leading columns of tiles that those finished.
+  /// What a checkpoint supplied.
   Index resumed = 0;
-  Index resumed_steps = 0;
 };
 
 /// Follows a sweep over a lower triangle: it counts the progress, saves and resumes it, and stops at a failure.

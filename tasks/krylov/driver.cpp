@@ -7,15 +7,14 @@ namespace startile::detail {
 
 template <Scalar T>
 SolveResult solve_column(const System<T>& system, const Method& method, const Matrix<T>& b, Matrix<T>& x,
-                         const SolveOptions& options, Index column, CheckpointStore* checkpoint,
-                         const NormalResidual<T>& normal_residual) {
-  return Refinement<T>(system, method, b, x, options, column, checkpoint, normal_residual).run();
+                         const SolveOptions& options, Index column, const NormalResidual<T>& normal_residual) {
+  return Refinement<T>(system, method, b, x, options, column, normal_residual).run();
 }
 
 template <Scalar T>
 SolveResult solve(const System<T>& system, const Method& method, const Matrix<T>& b, Matrix<T>& x,
-                  const SolveOptions& options, CheckpointStore* checkpoint) {
-  check_arguments(b, x, b.rows(), options);
+                  const SolveOptions& options) {
+  CheckpointStore* checkpoint = store_of(options.checkpoint);
   if (system.refusal) return *system.refusal;
   if (b.rows() == 0) return {};
   // A refusal leaves all of x as it was. A single column's first norms show whether there is anything to look for.
@@ -28,7 +27,7 @@ SolveResult solve(const System<T>& system, const Method& method, const Matrix<T>
     ColumnBuffer<T> solution(b.tiles().shared_context(), system.vectors);
     SolveResult result;
     solution.write(x, column, true, [&](Matrix<T>& vector) {
-      result = solve_column(system, method, right_side.read(b, column), vector, options, column, checkpoint);
+      result = solve_column(system, method, right_side.read(b, column), vector, options, column);
     });
     return result;
   };
@@ -47,11 +46,10 @@ SolveResult solve(const System<T>& system, const Method& method, const Matrix<T>
       .value_or(result);
 }
 
-#define INSTANTIATE(T)                                                                                           \
-  template SolveResult solve(const System<T>&, const Method&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, \
-                             CheckpointStore*);                                                                  \
-  template SolveResult solve_column(const System<T>&, const Method&, const Matrix<T>&, Matrix<T>&,               \
-                                    const SolveOptions&, Index, CheckpointStore*, const NormalResidual<T>&);
+#define INSTANTIATE(T)                                                                                            \
+  template SolveResult solve(const System<T>&, const Method&, const Matrix<T>&, Matrix<T>&, const SolveOptions&); \
+  template SolveResult solve_column(const System<T>&, const Method&, const Matrix<T>&, Matrix<T>&,                \
+                                    const SolveOptions&, Index, const NormalResidual<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

@@ -9,10 +9,10 @@ namespace startile::detail {
 inline constexpr Index least_group = 4;
 inline constexpr Index largest_group = 16;
 
-/// Solves for each column of b. b and x may be cut and spread in any way.
+/// Solves for each column of b. b and x have passed check_arguments, and may be cut and spread in any way.
 template <Scalar T>
 SolveResult solve(const System<T>& system, const Method& method, const Matrix<T>& b, Matrix<T>& x,
-                  const SolveOptions& options, CheckpointStore* checkpoint = nullptr);
+                  const SolveOptions& options);
 
 /// For normal equations, whose residual is more accurate when it is taken from b − A x. Sets r to that of x, or with
 /// null of zero, and returns how much of it rounding can explain.
@@ -22,7 +22,6 @@ using NormalResidual = std::function<double(const Matrix<T>* x, Matrix<T>& r)>;
 /// Solves for one right-hand side, with vectors that are cut as the system wants them.
 template <Scalar T>
 SolveResult solve_column(const System<T>& system, const Method& method, const Matrix<T>& b, Matrix<T>& x,
-                         const SolveOptions& options, Index column, CheckpointStore* checkpoint,
-                         const NormalResidual<T>& normal_residual = {});
+                         const SolveOptions& options, Index column, const NormalResidual<T>& normal_residual = {});
 
 }  // namespace startile::detail

@@ -40,15 +40,14 @@ class Refinement {
 
  public:
   Refinement(const System<T>& system, const Method& method, const Matrix<T>& b, Matrix<T>& x,
-             const SolveOptions& options, Index column, CheckpointStore* checkpoint = nullptr,
-             NormalResidual<T> normal_residual = {})
+             const SolveOptions& options, Index column, NormalResidual<T> normal_residual = {})
       : system_(system),
         method_(method),
         b_(b),
         x_(x),
         options_(options),
         column_(column),
-        checkpoint_(checkpoint),
+        checkpoint_(store_of(options.checkpoint)),
         normal_residual_(std::move(normal_residual)),
         r_(vector_like(b)),
         norm_b_(wide_norm(b)),

@@ -17,8 +17,7 @@
 #include "tasks/vector/diagnosis.hpp"
 #include "tasks/vector/vectors.hpp"
 
-namespace startile {
-namespace detail {
+namespace startile::detail {
 namespace {
 
 template <Scalar T>
@@ -53,13 +52,6 @@ SolveResult result_of(const ColumnOutcome& outcome, const SolveOptions& options)
   return result;
 }
 
-template <Scalar T>
-void check_problem(Index rows, Index cols, const Matrix<T>& b, const Matrix<T>& x, const SolveOptions& options) {
-  if (b.rows() != rows) refuse("A has {} rows, but the right-hand side has {}", rows, b.rows());
-  check_arguments(b, x, cols, options);
-  if (options.mixed_precision) refuse("cgls has no mixed precision");
-}
-
 /// A fixed number of iterations is for timing, and claims no accuracy.
 template <Scalar T>
 bool is_uneven(const NormalEquations<T>& equations, const SolveOptions& options) {
@@ -85,7 +77,7 @@ class ScaledColumn {
       equations.products->residual(vector_like(right_side_), b_, factor_, right_side_, squares_);
   }
 
-  LeastSquaresResult solve(Matrix<T>& x, Index column, SolveOptions options, CheckpointStore* checkpoint) {
+  LeastSquaresResult solve(Matrix<T>& x, Index column, SolveOptions options) {
     Matrix<T> unknowns = vector_like(right_side_);
     copy_column(x, column, unknowns, 0);
     const int exponent = std::ilogb(factor_) - std::ilogb(equations_.scale);
@@ -93,7 +85,7 @@ class ScaledColumn {
     options.atol =
         static_cast<double>(std::min<long double>(1.0L * options.atol * equations_.scale * factor_, DBL_MAX));
 
-    LeastSquaresResult result{solve_scaled(unknowns, column, options, checkpoint)};
+    LeastSquaresResult result{solve_scaled(unknowns, column, options)};
     if (result.status != Status::converged) {  // the last residual may have been that of a worse solution
       Matrix<T> unused = vector_like(right_side_);
       find_residual(&unknowns, unused);
@@ -113,11 +105,10 @@ class ScaledColumn {
   }
 
  private:
-  SolveResult solve_scaled(Matrix<T>& x, Index column, SolveOptions options, CheckpointStore* checkpoint) {
+  SolveResult solve_scaled(Matrix<T>& x, Index column, SolveOptions options) {
     const NormalResidual<T> residual = std::bind_front(&ScaledColumn::find_residual, this);
     const auto iterate = [&] {
-      return solve_column(equations_.system, cg_method(options.variant), right_side_, x, options, column, checkpoint,
-                          residual);
+      return solve_column(equations_.system, cg_method(options.variant), right_side_, x, options, column, residual);
     };
     if (!is_uneven(equations_, options)) return iterate();
     const double rtol = relative_tolerance<T>(options);
@@ -125,9 +116,9 @@ class ScaledColumn {
     if (length == 0 || (options.atol > 0 && options.atol >= rtol * length)) return iterate();
     if (independence_) {
       // An earlier release made no corrections, so its checkpoint is of the plain iteration.
-      const Index before = checkpoint != nullptr && checkpoint->awaits("column") ? iterate().iterations : 0;
-      SolveResult result =
-          solve_by_corrections(equations_, *independence_, length, x, options, column, checkpoint, residual);
+      const Index before =
+          options.checkpoint != nullptr && options.checkpoint->store().awaits("column") ? iterate().iterations : 0;
+      SolveResult result = solve_by_corrections(equations_, *independence_, length, x, options, column, residual);
       result.iterations += before;
       return result;
     }
@@ -166,9 +157,8 @@ class ScaledColumn {
 }  // namespace
 
 template <Scalar T>
-CglsResult solve(const NormalEquations<T>& equations, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-                 CheckpointStore* checkpoint) {
-  check_problem(equations.rows, equations.cols, b, x, options);
+CglsResult solve(const NormalEquations<T>& equations, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options) {
+  CheckpointStore* checkpoint = store_of(options.checkpoint);
   if (equations.system.refusal) return {{*equations.system.refusal}};
   if (b.rows() == 0 && x.rows() == 0) return {{{}, 0}};
   // A refusal leaves all of x as it was. The fused task does that for a single column, and so saves it this pass.
@@ -193,36 +183,15 @@ CglsResult solve(const NormalEquations<T>& equations, const Matrix<T>& b, Matrix
   scope.keep("residual_norm", all.residual_norm);
   static_cast<SolveResult&>(all) = for_each_column(x, checkpoint, [&](Index column) -> SolveResult {
     if (outcomes[column].ending != ColumnOutcome::unsolved) return result_of(outcomes[column], options);
-    const LeastSquaresResult result =
-        ScaledColumn<T>(equations, independence, b, column).solve(x, column, options, checkpoint);
+    const LeastSquaresResult result = ScaledColumn<T>(equations, independence, b, column).solve(x, column, options);
     all.residual_norm = std::max(all.residual_norm, result.residual_norm);
     return static_cast<const SolveResult&>(result);
   });
   return all;
 }
 
-}  // namespace detail
-
-template <Scalar T>
-LeastSquaresResult cgls(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-                        double damping) {
-  if (&x == &a) detail::refuse("the solution and A must be two matrices");
-  detail::check_problem(a.rows(), a.cols(), b, x, options);
-  return detail::solve(detail::normal_equations(a, damping, {detail::square_tile_entries(a.tiles())}), b, x, options);
-}
-
-template <Scalar T>
-LeastSquaresResult cgls(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-                        double damping) {
-  detail::check_problem(a.rows(), a.cols(), b, x, options);
-  return detail::solve(detail::normal_equations(a.blocks(), damping), b, x, options);
-}
-
-#define INSTANTIATE(T)                                                                                           \
-  template detail::CglsResult detail::solve(const detail::NormalEquations<T>&, const Matrix<T>&, Matrix<T>&,     \
-                                            const SolveOptions&, detail::CheckpointStore*);                      \
-  template LeastSquaresResult cgls(const Matrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, double); \
-  template LeastSquaresResult cgls(const SparseMatrix<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, double);
+#define INSTANTIATE(T) \
+  template CglsResult solve(const NormalEquations<T>&, const Matrix<T>&, Matrix<T>&, const SolveOptions&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
-}  // namespace startile
+}  // namespace startile::detail

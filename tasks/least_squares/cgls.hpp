@@ -13,7 +13,6 @@ struct CglsResult : LeastSquaresResult {
 
 /// Collective. A problem of one panel is solved in fused tasks, unless a monitor or a checkpoint wants to follow it.
 template <Scalar T>
-CglsResult solve(const NormalEquations<T>& equations, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-                 CheckpointStore* checkpoint = nullptr);
+CglsResult solve(const NormalEquations<T>& equations, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options);
 
 }  // namespace startile::detail

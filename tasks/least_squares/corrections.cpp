@@ -109,13 +109,14 @@ std::optional<Independence> test_independence(const NormalEquations<T>& equation
 template <Scalar T>
 SolveResult solve_by_corrections(const NormalEquations<T>& equations, const Independence& independence,
                                  long double norm_b, Matrix<T>& x, const SolveOptions& options, Index column,
-                                 CheckpointStore* checkpoint, const NormalResidual<T>& residual) {
+                                 const NormalResidual<T>& residual) {
   const System<T>& system = equations.system;
   const double rtol = relative_tolerance<T>(options);
   const double accurate = std::max(rtol, negligible<T>());
   const Index limit = iteration_limit(options, x.rows());
   SolveResult result{.condition_estimate = independence.condition};
   double change = HUGE_VAL;  // that the last correction made, as a part of x
+  CheckpointStore* checkpoint = store_of(options.checkpoint);
   CheckpointScope scope(checkpoint, "corrections");
   scope.keep("x", x);
   scope.keep("change", change);
@@ -178,7 +179,7 @@ SolveResult solve_by_corrections(const NormalEquations<T>& equations, const Inde
 #define INSTANTIATE(T)                                                                                               \
   template std::optional<Independence> test_independence(const NormalEquations<T>&, const SolveOptions&);            \
   template SolveResult solve_by_corrections(const NormalEquations<T>&, const Independence&, long double, Matrix<T>&, \
-                                            const SolveOptions&, Index, CheckpointStore*, const NormalResidual<T>&);
+                                            const SolveOptions&, Index, const NormalResidual<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

@@ -27,6 +27,6 @@ std::optional<Independence> test_independence(const NormalEquations<T>& equation
 template <Scalar T>
 SolveResult solve_by_corrections(const NormalEquations<T>& equations, const Independence& independence,
                                  long double norm_b, Matrix<T>& x, const SolveOptions& options, Index column,
-                                 CheckpointStore* checkpoint, const NormalResidual<T>& residual);
+                                 const NormalResidual<T>& residual);
 
 }  // namespace startile::detail

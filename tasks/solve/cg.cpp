@@ -1,9 +1,19 @@
 #include "startile/tasks/cg.hpp"
 
+#include <array>
+
 #include "config/scalar.hpp"
 #include "startile/tasks/solver.hpp"
 
 namespace startile {
+
+std::string_view to_string(CgVariant variant) {
+  return std::array{"classic", "single-reduction", "pipelined"}.at(static_cast<std::size_t>(variant));
+}
+
+std::string_view to_string(Preconditioner preconditioner) {
+  return std::array{"none", "jacobi", "sgs", "ic0"}.at(static_cast<std::size_t>(preconditioner));
+}
 
 template <Scalar T>
 SolveResult cg(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,

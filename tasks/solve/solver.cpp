@@ -2,7 +2,10 @@
 
 #include "config/message.hpp"
 #include "tasks/krylov/cg.hpp"
+#include "tasks/krylov/columns.hpp"
 #include "tasks/krylov/driver.hpp"
+#include "tasks/krylov/narrow.hpp"
+#include "tasks/krylov/records.hpp"
 #include "tasks/solve/dense_system.hpp"
 #include "tasks/solve/sparse_system.hpp"
 #include "tasks/solve/users_operator.hpp"
@@ -38,6 +41,21 @@ struct Solver<T>::State {
     users_a = nullptr;
     dense = nullptr;
   }
+
+  /// For a checkpoint whose problem has begun.
+  void expect_method() const {
+    if (options.checkpoint == nullptr) return;
+    detail::CheckpointStore& store = options.checkpoint->store();
+    store.expect("preconditioner", std::string(users_preconditioner != nullptr ? "an operator" : to_string(kind)));
+    store.expect("variant",
+                 std::string(to_string(options.variant)) + (options.mixed_precision ? ", mixed precision" : ""));
+  }
+
+  void adopt(detail::System<T> made) {
+    made.repeatable = made.repeatable && !options.stepwise;
+    if (made.narrow) made.narrow->system.repeatable = made.repeatable;
+    system = std::move(made);
+  }
 };
 
 template <Scalar T>
@@ -68,6 +86,10 @@ template <Scalar T>
 Solver<T>::Solver(Operator<T>& a, const SolveOptions& options, Operator<T>* preconditioner)
     : state_(State::for_operators(options, &a, preconditioner)) {
   state_->system.emplace();
+  if (options.checkpoint == nullptr) return;
+  options.checkpoint->store().begin("cg", detail::scalar_type<T>);
+  options.checkpoint->store().expect("A", "an operator");
+  state_->expect_method();
 }
 
 template <Scalar T>
@@ -76,7 +98,9 @@ Solver<T>::~Solver() = default;
 template <Scalar T>
 void Solver<T>::update(const Matrix<T>& a) {
   state_->replace(a.rows(), a.cols());
-  state_->system = detail::dense_system(a, state_->kind, state_->options.mixed_precision);
+  detail::begin_problem(state_->options.checkpoint, "cg", a);
+  state_->expect_method();
+  state_->adopt(detail::dense_system(a, state_->kind, state_->options.mixed_precision));
   state_->order = a.rows();
   state_->dense = &a;
 }
@@ -85,7 +109,9 @@ template <Scalar T>
 void Solver<T>::update(const SparseMatrix<T>& a) {
   state_->replace(a.rows(), a.cols());
   const SolveOptions& options = state_->options;
-  state_->system = detail::sparse_system(a.blocks(), state_->kind, options.variant, options.mixed_precision);
+  const SparseMatrix<T> as_cut = detail::begin_problem(options.checkpoint, "cg", a);
+  state_->expect_method();
+  state_->adopt(detail::sparse_system(as_cut.blocks(), state_->kind, options.variant, options.mixed_precision));
   state_->order = a.rows();
 }
 
@@ -95,8 +121,15 @@ SolveResult Solver<T>::solve(const Matrix<T>& b, Matrix<T>& x) {
   if (!prepared) detail::refuse("the solver has no matrix, since its last update failed");
   if (order && b.rows() != *order) detail::refuse("A has {} rows, but the right-hand side has {}", *order, b.rows());
   if (&x == dense) detail::refuse("the solution and A must be two matrices");
-  const detail::Method& method = detail::cg_method(options.variant);
-  if (users_a == nullptr && users_preconditioner == nullptr) return detail::solve(*prepared, method, b, x, options);
+  detail::check_arguments(b, x, b.rows(), options);
+  const auto solve_on = [&](const detail::System<T>& system) {
+    SolveResult result;
+    detail::solve_with_records<T>(b, x, state_->options, [&](Matrix<T>& solution, const SolveOptions& recording) {
+      result = detail::solve(system, detail::cg_method(recording.variant), b, solution, recording);
+    });
+    return result;
+  };
+  if (users_a == nullptr && users_preconditioner == nullptr) return solve_on(*prepared);
 
   // A user's operator takes vectors like b, may do more than submit tasks, and is called on this thread alone.
   detail::System<T> system = *prepared;
@@ -104,12 +137,26 @@ SolveResult Solver<T>::solve(const Matrix<T>& b, Matrix<T>& x) {
   system.takes_many = false;
   if (users_a != nullptr) {
     system.vectors = b.tiles().tiling().column();
+    if (options.checkpoint != nullptr)
+      options.checkpoint->store().expect("tile", std::to_string(system.vectors.rows.edge()));
     system.a = std::make_shared<detail::UsersOperator<T>>(*users_a, b.tiles());
   }
   if (users_preconditioner != nullptr) {
     system.preconditioner = std::make_shared<detail::UsersOperator<T>>(*users_preconditioner, b.tiles());
   }
-  return detail::solve(system, method, b, x, options);
+  return solve_on(system);
+}
+
+template <Scalar T>
+SolverSummary Solver<T>::summary() const {
+  if (!state_->system || state_->system->refusal) return {};
+  const detail::System<T>& system = *state_->system;
+  const bool in_single = system.narrow && !system.narrow->fell_short;
+  const auto vector =
+      static_cast<double>(state_->order.value_or(0) * (in_single ? sizeof(detail::Narrow<T>) : sizeof(T)));
+  const double matrix = in_single ? system.narrow->system.matrix_bytes : system.matrix_bytes;
+  return {system.storage, matrix + detail::vector_passes(state_->kind, state_->options.variant) * vector, system.shift,
+          system.narrow ? std::optional(in_single) : std::nullopt};
 }
 
 template <Scalar T>

@@ -22,4 +22,10 @@ class SystemError : public Error {
   using Error::Error;
 };
 
+/// Ends a solve that has a Checkpoint and was sent SIGTERM, once it has saved its progress.
+class Stopped : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace startile

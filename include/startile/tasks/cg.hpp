@@ -6,9 +6,11 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "startile/data/matrix.hpp"
 #include "startile/data/sparse_matrix.hpp"
+#include "startile/tasks/checkpoint.hpp"
 #include "startile/tasks/operator.hpp"
 
 namespace startile {
@@ -35,6 +37,13 @@ enum class CgVariant { classic, single_reduction, pipelined };
 template <Scalar T>
 inline constexpr double default_rtol = sizeof(std::abs(T{})) == sizeof(float) ? 1e-5 : 1e-8;
 
+/// What a monitor hears of one iteration.
+struct HistoryEntry {
+  Index column;
+  Index iteration;
+  double relative_residual;
+};
+
 struct SolveOptions {
   /// Converged means ‖b − A x‖ ≤ max(rtol ‖b‖, atol). The default rtol is 1e-8, or 1e-5 in single precision.
   /// Where rtol decides and a matrix's diagonal is uneven, the residual must be small with its rows scaled, too.
@@ -55,6 +64,12 @@ struct SolveOptions {
   /// unless it has converged. What it throws is thrown on all ranks. The workers wait for its answer, and columns
   /// are solved one by one.
   std::function<bool(Index column, Index iteration, double relative_residual)> stop{};
+  /// If set, each solve replaces its contents, with those from before a checkpoint too.
+  std::vector<HistoryEntry>* history = nullptr;
+  /// If set, it must outlive the solver. Columns are then solved one by one.
+  Checkpoint* checkpoint = nullptr;
+  /// Submits each step as tasks even for a small problem, for timing.
+  bool stepwise = false;
 };
 
 /// With several right-hand sides, each field has the worst value over the columns.
@@ -73,6 +88,10 @@ struct SolveResult {
 
 /// Symmetric Gauss-Seidel and incomplete Cholesky work within each diagonal tile, or block of rows.
 enum class Preconditioner { none, jacobi, sgs, ic0 };
+
+/// As the command spells them.
+std::string_view to_string(CgVariant variant);
+std::string_view to_string(Preconditioner preconditioner);
 
 /// Collective. Solves A x = b by conjugate gradients, for a symmetric or Hermitian positive definite A.
 /// x holds the first guess, and then the best solution found. b and x may be cut and spread in any way.

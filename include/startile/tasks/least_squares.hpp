@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "startile/tasks/cg.hpp"
@@ -24,6 +25,37 @@ LeastSquaresResult cgls(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, co
 template <Scalar T>
 LeastSquaresResult cgls(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options = {},
                         double damping = 0);
+
+/// What a LeastSquaresSolver has made of its matrix, and how its last solve went.
+struct LeastSquaresSummary {
+  /// What an iteration reads of A, over all ranks.
+  double bytes_per_iteration = 0;
+  /// The columns that were solved within one task each, and their iterations together. A dense A of one tile is solved
+  /// so, unless the options want to follow its iterations.
+  Index fused_columns = 0;
+  Index fused_iterations = 0;
+};
+
+/// Solves as cgls does, for one right-hand side after another. It copies and scales A once, and does not refer to it
+/// afterwards. All calls are collective.
+template <Scalar T>
+class LeastSquaresSolver {
+ public:
+  explicit LeastSquaresSolver(const Matrix<T>& a, const SolveOptions& options = {}, double damping = 0);
+  /// Frees A's tiles as it copies them, so that it needs little more memory than A did.
+  explicit LeastSquaresSolver(Matrix<T>&& a, const SolveOptions& options = {}, double damping = 0);
+  explicit LeastSquaresSolver(const SparseMatrix<T>& a, const SolveOptions& options = {}, double damping = 0);
+  LeastSquaresSolver(const LeastSquaresSolver&) = delete;
+  LeastSquaresSolver& operator=(const LeastSquaresSolver&) = delete;
+  ~LeastSquaresSolver();
+
+  LeastSquaresResult solve(const Matrix<T>& b, Matrix<T>& x);
+  [[nodiscard]] LeastSquaresSummary summary() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 struct RecoverOptions {
   /// A signal is fitted when ‖y − A x‖ ≤ max(rtol ‖y‖, atol). The default rtol is 1e-8, or 1e-5 in single precision.

@@ -7,6 +7,18 @@
 
 namespace startile {
 
+/// What a Solver has made of its matrix.
+struct SolverSummary {
+  /// How A is stored; empty for an operator, or a matrix that is unfit.
+  std::string storage{};
+  /// What an iteration reads and writes of A, a built-in preconditioner and the vectors, over all ranks.
+  double bytes_per_iteration = 0;
+  /// The largest that IC(0) needed, as a part of the diagonal.
+  double diagonal_shift = 0;
+  /// With mixed precision, whether every column so far has done without iterations in double.
+  std::optional<bool> stayed_in_single{};
+};
+
 /// Solves A x = b as cg does, for one right-hand side after another. It examines and packs A and builds the
 /// preconditioner once. All calls are collective.
 ///
@@ -34,6 +46,8 @@ class Solver final : public Operator<T> {
   void update(const Matrix<T>& a);
   void update(const SparseMatrix<T>& a);
   void update(const Matrix<T>&& temporary) = delete;
+
+  [[nodiscard]] SolverSummary summary() const;
 
   /// Solves A y = x from a guess of zero, so that it can precondition another solve. That one converges well only
   /// if this one's tolerance is tight. Throws InputError if A is unfit.

@@ -88,6 +88,18 @@ TEST(Solver, WhatTheCallbackThrowsReachesEveryRank) {
   EXPECT_THAT([&] { solver.solve(Plain(order, 1, 1).as<double>({}), x); }, throws<InputError>("enough"));
 }
 
+TEST(Solver, ForLeastSquaresMayUseItsMatrixUp) {
+  const Plain a = random_plain<double>(order, 7, 1);
+  LeastSquaresSolver solver(a.as<double>({9}));
+  for (const Index seed : {2, 3}) {
+    const Plain expected = random_plain<double>(7, 2, seed);
+    Matrix<double> x(runtime(), 7, 2);
+    EXPECT_EQ(solver.solve((a * expected).as<double>(), x).status, Status::converged);
+    EXPECT_TRUE(is_near(Plain(x), expected, 1e-6));
+  }
+  EXPECT_EQ(solver.summary().bytes_per_iteration, order * 7 * sizeof(double));
+}
+
 TEST(Solver, PreconditionsAnotherSolve) {
   const Entries entries = random_sparse<double>(order, Shape::banded);
   const SparseMatrix<double> a = entries.as<double>(15);
