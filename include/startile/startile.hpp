@@ -9,6 +9,7 @@
 #include "startile/data/sparse_matrix.hpp"
 #include "startile/tasks/cg.hpp"
 #include "startile/tasks/check.hpp"
+#include "startile/tasks/checked_cholesky.hpp"
 #include "startile/tasks/checkpoint.hpp"
 #include "startile/tasks/cholesky.hpp"
 #include "startile/tasks/codelet.hpp"

@@ -10,14 +10,14 @@ namespace startile::detail {
 SweepMonitor::SweepMonitor(TileStore& a, CheckpointStore* checkpoint, const std::string& level, SweepProgress& progress)
     : context_(a.context()), checkpoint_(checkpoint), progress_(progress), scope_(checkpoint, level) {
   const Index count = a.rows().count();
-  progress.all = count * (count + 1) * (count + 2) / 6;
-  progress.submitted = progress.resumed = 0;
+  operations_ = static_cast<double>(std::max<Index>(1, count * (count + 1) * (count + 2) / 6));
   if (checkpoint == nullptr) return;
   done_.resize(count * (count + 1) / 2);
   scope_.keep("done", done_);
   if (std::ssize(done_) != count * (count + 1) / 2) refuse("the checkpoint does not fit this run's tiles");
   scope_.keep_tiles("a", a, [this](Index i, Index j) { return i >= j && done(i, j) > 0; });
-  progress.submitted = progress.resumed = std::accumulate(done_.begin(), done_.end(), Index{0});
+  submitted_ = std::accumulate(done_.begin(), done_.end(), Index{0});
+  progress.resumed_part = static_cast<double>(submitted_) / operations_;
   Index& steps = checkpoint->resumed_from;
   while (steps < count && done(count - 1, steps) > steps) ++steps;
 }
@@ -30,12 +30,13 @@ std::function<void(Index)> SweepMonitor::failure_handler() const {
 
 bool SweepMonitor::takes(Index k, Index i, Index j) {
   if (counts_tiles() && std::exchange(done(i, j), std::max<Index>(done(i, j), k + 1)) > k) return false;
-  ++progress_.submitted;
+  ++submitted_;
   return true;
 }
 
 // It keeps submission within a few steps of the workers, so that a failure or a signal is heard of soon.
 bool SweepMonitor::end_step() {
+  if (progress_.hear) progress_.hear(static_cast<double>(submitted_) / operations_);
   Window& pending = context_.pending();
   const Index recent = pending.entered() - step_starts_.front();
   pending.throttle(recent, recent);
@@ -43,14 +44,14 @@ bool SweepMonitor::end_step() {
   step_starts_.back() = pending.entered();
   const bool lost = context_.scratch() != nullptr && context_.scratch()->has_failed();
   if (context_.world().patient_max(*first_failure_ != no_failure || lost ? 1 : 0) != 0) return false;
-  return progress_.submitted == saved_ || save_if_due();
+  return submitted_ == saved_ || save_if_due();
 }
 
 bool SweepMonitor::save_if_due() {
   if (checkpoint_ == nullptr || !checkpoint_->is_due()) return true;
   if (first_failure()) return false;
   checkpoint_->save();
-  saved_ = progress_.submitted;
+  saved_ = submitted_;
   return true;
 }
 

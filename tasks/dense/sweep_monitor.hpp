@@ -9,12 +9,12 @@
 
 namespace startile::detail {
 
-/// What a factorisation tells while it runs. The counts are of operations on tiles.
+/// What a factorisation tells while it runs, as parts of its operations on tiles.
 struct SweepProgress {
-  std::atomic<Index> submitted = 0;
-  std::atomic<Index> all = 1;
+  /// May be empty.
+  std::function<void(double submitted)> hear{};
   /// What a checkpoint supplied.
-  Index resumed = 0;
+  double resumed_part = 0;
 };
 
 /// Follows a sweep over a lower triangle: it counts the progress, saves and resumes it, and stops at a failure.
@@ -37,7 +37,7 @@ class SweepMonitor {
   /// Whether tile (i, j) still needs operation k, which it is then taken to get.
   bool takes(Index k, Index i, Index j);
   /// Counts operations that only other ranks submit.
-  void pass_over(Index operations) { progress_.submitted += operations; }
+  void pass_over(Index operations) { submitted_ += operations; }
   /// Collective. Returns whether to go on.
   bool end_step();
 
@@ -52,6 +52,8 @@ class SweepMonitor {
   std::shared_ptr<std::atomic<Index>> first_failure_ = std::make_shared<std::atomic<Index>>(no_failure);
   std::vector<int> done_;
   CheckpointScope scope_;
+  double operations_ = 1;
+  Index submitted_ = 0;
   Index saved_ = 0;
   std::array<Index, 3> step_starts_{};  // what had entered the window of pending tasks when the last steps began
 };

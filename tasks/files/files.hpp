@@ -50,6 +50,15 @@ class MatrixFile {
   mutable Notes told_;
 };
 
+/// For a MatrixFile, or anything with its info(), load_into() and tile_loader(). The source keeps a copy of that.
+template <Scalar T, class File>
+MatrixSource<T> source_from(const File& file) {
+  MatrixSource<T> source{file.info().rows, file.info().cols, [file](Matrix<T>& matrix) { file.load_into(matrix); }};
+  if (const TileLoader<T> load = file.template tile_loader<T>())
+    source.load_tile = [file, load](TileRef<T> tile) { load({tile.id}); };
+  return source;
+}
+
 /// Collective. Throws what save would throw for this path, as far as that can be known beforehand.
 void check_output(const Runtime& runtime, const std::string& path);
 

@@ -132,6 +132,11 @@ Matrix<T> load(const Runtime& runtime, const std::string& path, const Layout& la
 }
 
 template <Scalar T>
+MatrixSource<T> source_of(const Runtime& runtime, const std::string& path) {
+  return detail::source_from<T>(detail::MatrixFile(runtime, path));
+}
+
+template <Scalar T>
 SparseMatrix<T> load_sparse(const Runtime& runtime, const std::string& path, Index tile) {
   const detail::MatrixFile file(runtime, path);
   if (!file.info().entries) detail::refuse("{}: holds a dense matrix, which startile::load reads", path);
@@ -139,6 +144,7 @@ SparseMatrix<T> load_sparse(const Runtime& runtime, const std::string& path, Ind
 }
 
 #define INSTANTIATE(T)                                                             \
+  template MatrixSource<T> source_of(const Runtime&, const std::string&);          \
   template SparseMatrix<T> load_sparse(const Runtime&, const std::string&, Index); \
   template detail::TileLoader<T> detail::MatrixFile::tile_loader() const;          \
   template void detail::MatrixFile::load_into(Matrix<T>&) const;                   \

@@ -89,13 +89,14 @@ Plan plan_cg(const Runtime& runtime, Index n, Index columns, const Layout& wish,
 }
 
 template <Scalar T>
-Plan plan_cholesky(const Runtime& runtime, Index n, Index columns, const Layout& wish) {
+Plan plan_cholesky(const Runtime& runtime, Index n, Index columns, const Layout& wish, bool whole) {
   Layout layout{wish.tile != 0 ? wish.tile : detail::cholesky_tile(runtime, n, sizeof(T)), wish.grid};
   layout = detail::checked_layout(n, n, layout, sizeof(T), runtime.ranks());
   // A row's work grows down the triangle, but a column's peaks in the middle, so columns deal out more evenly.
   if (wish.grid.rows == 0) std::swap(layout.grid.rows, layout.grid.cols);
   Plan plan = detail::plan_of_solve(runtime, n, n, columns, layout, 0, sizeof(T));
-  plan.bytes += detail::cholesky_bytes(runtime, n, layout, sizeof(T));
+  plan.bytes += std::max(detail::cholesky_bytes(runtime, n, layout, sizeof(T)),
+                         whole ? detail::local_bytes(n, n, layout, sizeof(T), runtime.rank()) : 0);
   return plan;
 }
 
@@ -116,7 +117,7 @@ Plan plan_beside_sparse(const Runtime& runtime, Index rows, Index cols, Index co
 
 #define INSTANTIATE(T)                                                                   \
   template Plan plan_cg<T>(const Runtime&, Index, Index, const Layout&, Preconditioner); \
-  template Plan plan_cholesky<T>(const Runtime&, Index, Index, const Layout&);           \
+  template Plan plan_cholesky<T>(const Runtime&, Index, Index, const Layout&, bool);     \
   template Plan plan_cgls<T>(const Runtime&, Index, Index, Index, const Layout&);        \
   template Plan plan_beside_sparse<T>(const Runtime&, Index, Index, Index);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)

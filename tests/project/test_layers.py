@@ -8,7 +8,7 @@ FOLDERS = {
     "config": ". mpi gpu trace starpu memory runtime",
     "data": ". dense sparse problems io trace",
     "codelets": "registry . vector dense sparse krylov least_squares hpcg",
-    "tasks": "submit checkpoint vector dense sparse krylov preconditioners least_squares solve files check hpcg"
+    "tasks": "submit checkpoint vector dense sparse krylov preconditioners least_squares check solve files hpcg"
     " bandwidth",
     "drivers": "cli report commands .",
 }
@@ -36,7 +36,8 @@ def points_up(path, include):
     parts = Path(include).parts
     if parts[0] == "startile" or Path(path).parts[0] == "include":
         layer = next(part for part in Path(path).parts if part in LAYERS)
-        return parts[-1] == "startile.hpp" or any(part in LAYERS[LAYERS.index(layer):][1:] for part in parts[:-1])
+        layers = ["tasks", "drivers"] if parts[-1] == "startile.hpp" else parts[:-1]
+        return any(part in LAYERS[LAYERS.index(layer):][1:] for part in layers)
     return parts[0] == ".." or (parts[0] in LAYERS and level(include) > level(path))
 
 
@@ -46,6 +47,7 @@ def test_the_rule_knows_an_upward_include():
     assert points_up("tasks/sparse/halo.cpp", "tasks/krylov/system.hpp")
     assert points_up("include/startile/data/matrix.hpp", "startile/codelets/implementations.hpp")
     assert points_up("config/message.cpp", "../data/block.hpp")
+    assert points_up("tasks/solve/cg.cpp", "startile/startile.hpp")
     assert not points_up("tasks/check/verify/verify.cpp", "data/io/npy.hpp")
     assert not points_up("tasks/vector/diagnosis.hpp", "startile/tasks/cg.hpp")
 
@@ -70,3 +72,22 @@ def test_only_submission_calls_starpu_above_the_codelets():
     calls = re.compile(r"\b(starpu_[a-z_]+|MPI_[A-Z][a-z_]+|cuda[A-Z]\w+)\(")
     files = sources("tasks") + sources("drivers")
     assert [path.name for path in files if calls.search((ROOT / path).read_text())] == ["task.cpp"]
+
+
+def reached_from(path):
+    """The project's headers that a file includes, directly or through others."""
+    found, waiting = set(), [path]
+    while waiting:
+        fresh = {name for name in includes(waiting.pop()) if (ROOT / name).exists()} - found
+        found |= fresh
+        waiting += fresh
+    return found
+
+
+def test_the_commands_do_their_mathematics_through_the_public_headers():
+    def internal(command):
+        reached = reached_from(f"drivers/commands/{command}.cpp")
+        return [name for name in reached - {"tasks/files/files.hpp"} if name.startswith(("tasks/", "codelets/"))]
+
+    assert [name for command in ("gemm", "cg", "cholesky", "cgls", "solver") for name in internal(command)] == []
+    assert "tasks/hpcg/benchmark.hpp" in internal("hpcg")

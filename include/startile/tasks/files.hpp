@@ -5,6 +5,7 @@
 
 #include "startile/data/matrix.hpp"
 #include "startile/data/sparse_matrix.hpp"
+#include "startile/tasks/source.hpp"
 
 namespace startile {
 
@@ -16,6 +17,10 @@ Matrix<T> load(const Runtime& runtime, const std::string& path, const Layout& la
 /// Collective. For a Matrix Market file of coordinates or a SciPy .npz file; `tile` is as for SparseMatrix.
 template <Scalar T>
 SparseMatrix<T> load_sparse(const Runtime& runtime, const std::string& path, Index tile = 0);
+
+/// Collective. Opens a file as `load` does, and leaves its entries to be read when they are needed.
+template <Scalar T>
+MatrixSource<T> source_of(const Runtime& runtime, const std::string& path);
 
 /// Collective. The file appears whole or not at all, and a failure leaves an existing one as it was.
 template <Scalar T>

@@ -37,9 +37,9 @@ template <Scalar T>
 Plan plan_cg(const Runtime& runtime, Index n, Index columns = 1, const Layout& wish = {0},
              Preconditioner preconditioner = Preconditioner::jacobi);
 
-/// The same, where only the lower triangle of A is held.
+/// The same. Only the lower triangle of A is held, unless it is loaded `whole`.
 template <Scalar T>
-Plan plan_cholesky(const Runtime& runtime, Index n, Index columns = 0, const Layout& wish = {0});
+Plan plan_cholesky(const Runtime& runtime, Index n, Index columns = 0, const Layout& wish = {0}, bool whole = true);
 
 template <Scalar T>
 Plan plan_cgls(const Runtime& runtime, Index rows, Index cols, Index columns = 1, const Layout& wish = {0});
