@@ -2,8 +2,7 @@
 // diagonal. They exist in double precision only.
 #pragma once
 
-#include "codelets/registry/codelet.hpp"
-#include "data/sparse/packed_rows.hpp"
+#include "codelets/sparse/rows_view.hpp"
 
 namespace startile::detail {
 
@@ -40,35 +39,6 @@ template <class>
 using Prolong = void(const RowsFormat&, In<std::uint32_t> starts, In<std::uint16_t> offsets, In<double> values,
                      In<int> anchors, In<double> coarse, InOut<double> t, InOut<double> x);
 STARTILE_CODELET(prolong, Prolong)
-
-/// A PackedRows, with offsets of one type.
-template <class Offset>
-struct RowsView {
-  const std::uint32_t* starts;
-  const Offset* offsets;
-  const double* values;
-  int shift;
-
-  [[nodiscard]] STARTILE_HOST_DEVICE Index column(int anchor, Index k) const {
-    return Index{anchor} + shift + offsets[k];
-  }
-
-  /// The sum over every `step`th entry of a row, from its `first`.
-  [[nodiscard]] STARTILE_HOST_DEVICE double sum(int row, int anchor, const double* x, int first = 0,
-                                                int step = 1) const {
-    double sum = 0;
-    for (Index k = Index{starts[row]} + first; k < starts[row + 1]; k += step) sum += values[k] * x[column(anchor, k)];
-    return sum;
-  }
-};
-
-/// Calls visit(RowsView).
-template <class Visit>
-void visit_rows(const RowsFormat& format, In<std::uint32_t> starts, In<std::uint16_t> offsets, In<double> values,
-                Visit visit) {
-  if (!format.wide) return visit(RowsView<std::uint16_t>{starts.data, offsets.data, values.data, format.shift});
-  visit(RowsView<int>{starts.data, reinterpret_cast<const int*>(offsets.data), values.data, format.shift});
-}
 
 struct RelaxVectors {
   const double* diagonal;

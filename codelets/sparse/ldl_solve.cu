@@ -12,10 +12,10 @@ constexpr int solve_threads = 1024;
 
 /// The levels follow each other, with a barrier between them. A team of `team` lanes shares a row, so that a level
 /// costs a few memory latencies, however long its rows.
-template <class T>
+template <class Offset, class T>
 __global__ void __launch_bounds__(solve_threads)
-    ldl_solve_kernel(LdlRows<T> l, const Real<T>* inverses, Block<const int> order, Block<const int> level_ends,
-                     const T* r, T* z, int team) {
+    ldl_solve_kernel(RowsView<Offset, T> l, const Real<T>* inverses, Block<const int> order,
+                     Block<const int> level_ends, const T* r, T* z, int team) {
   const auto meet = [] { gridDim.x == 1 ? __syncthreads() : cooperative_groups::this_grid().sync(); };
   const int thread = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
   const int teams = static_cast<int>(gridDim.x * blockDim.x) / team;
@@ -26,14 +26,15 @@ __global__ void __launch_bounds__(solve_threads)
     const int within_warp = thread % warp_size / team;
     for (int k = (level == 0 ? 0 : level_ends[level - 1]) + thread / team; k - within_warp < end; k += teams) {
       const int row = k < end ? order[k] : -1;
-      visit(row, row < 0 ? 0 : l.starts[row] + lane, row < 0 ? 0 : l.starts[row + 1]);
+      visit(row, row < 0 ? 0 : static_cast<int>(l.starts[row]) + lane,
+            row < 0 ? 0 : static_cast<int>(l.starts[row + 1]));
     }
     meet();
   };
   for (int level = 0; level < level_ends.rows; ++level) {
     for_rows_of(level, [&](int row, int first, int end) {
       T sum = row >= 0 && lane == 0 ? r[row] : T(0);
-      for (int k = first; k < end; k += team) sum -= times(l.values[k], z[l.columns[k]]);
+      for (int k = first; k < end; k += team) sum -= times(l.values[k], z[l.column(row, k)]);
       sum = warp_sum(sum, team);
       if (row >= 0 && lane == 0) z[row] = sum;
     });
@@ -43,15 +44,14 @@ __global__ void __launch_bounds__(solve_threads)
   for (int level = level_ends.rows - 1; level > 0; --level) {
     for_rows_of(level, [&](int row, int first, int end) {
       const T solved = row >= 0 ? z[row] : T(0);
-      for (int k = first; k < end; k += team) atomic_add(z + l.columns[k], times(conjugate(l.values[k]), -solved));
+      for (int k = first; k < end; k += team) atomic_add(z + l.column(row, k), times(conjugate(l.values[k]), -solved));
     });
   }
 }
 
 template <class T>
-void ldl_solve_cuda(const NoArguments& /*none*/, In<int> starts, In<int> columns, In<T> values, In<Real<T>> inverses,
-                    In<int> order, In<int> level_ends, In<T> r, Out<T> z) {
-  const LdlRows<OnDevice<T>> l{starts.data, columns.data, on_device(values).data};
+void ldl_solve_cuda(const RowsFormat& format, In<std::uint32_t> starts, In<std::uint16_t> offsets, In<T> values,
+                    In<Real<T>> inverses, In<int> order, In<int> level_ends, In<T> r, Out<T> z) {
   const auto team = static_cast<int>(std::bit_ceil<unsigned>(std::clamp(ceil_div(values.rows, z.rows), 1, warp_size)));
   // Threads for a level twice as wide as the mean. A barrier needs all blocks resident, so at most one for each
   // multiprocessor.
@@ -68,8 +68,10 @@ void ldl_solve_cuda(const NoArguments& /*none*/, In<int> starts, In<int> columns
                                   stream(),
                                   &cooperative,
                                   1};
-  check(cudaLaunchKernelEx(&config, ldl_solve_kernel<OnDevice<T>>, l, inverses.data, order, level_ends,
-                           on_device(r).data, on_device(z).data, team));
+  visit_rows(format, starts, offsets, on_device(values), [&]<class Offset>(RowsView<Offset, OnDevice<T>> l) {
+    check(cudaLaunchKernelEx(&config, ldl_solve_kernel<Offset, OnDevice<T>>, l, inverses.data, order, level_ends,
+                             on_device(r).data, on_device(z).data, team));
+  });
 }
 
 STARTILE_IMPLEMENT(ldl_solve, cuda, cuda, STARTILE_KERNELS(ldl_solve_cuda));

@@ -21,7 +21,7 @@ LowerTriangle<T> collect(int rows, ForEachLower for_each_lower) {
       a.columns.push_back(col);
       a.values.push_back(value);
     });
-    a.starts.push_back(static_cast<int>(a.columns.size()));
+    a.starts.push_back(static_cast<std::uint32_t>(a.columns.size()));
   }
   return a;
 }
@@ -32,19 +32,23 @@ R inverse_of(R pivot) {
 }
 
 template <class T>
-LdlFactor<T> with_levels(LowerTriangle<T> lower, double shift) {
+LdlFactor<T> packed_with_levels(LowerTriangle<T> lower, double shift) {
   const auto rows = static_cast<int>(lower.diagonal.size());
   std::vector<int> levels(rows);
   for (int row = 0; row < rows; ++row) {
-    for (int k = lower.starts[row]; k < lower.starts[row + 1]; ++k)
+    for (Index k = lower.starts[row]; k < lower.starts[row + 1]; ++k) {
       levels[row] = std::max(levels[row], levels[lower.columns[k]] + 1);
+      lower.columns[k] -= row;
+    }
   }
   Buffer<int> ends(*std::max_element(levels.begin(), levels.end()) + 1, 0);
   for (const int level : levels) ++ends[level];
   std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0);
   Buffer<int> order(rows);
   for (int row = 0; row < rows; ++row) order[ends[levels[row]]++] = row;
-  return {std::move(lower), std::move(order), std::move(ends), shift};
+  PackedRows<T> l{.starts = std::move(lower.starts), .values = std::move(lower.values)};
+  l.set_offsets(lower.columns);
+  return {std::move(l), std::move(lower.diagonal), std::move(order), std::move(ends), shift};
 }
 
 /// Fills `l` and `inverses`, or returns false at a bad pivot.
@@ -55,17 +59,17 @@ bool try_to_factor(const LowerTriangle<T>& a, double shift, Buffer<T>& l, Buffer
   std::vector<T> row_of_ld(a.diagonal.size());
   for (int i = 0; i < std::ssize(a.diagonal); ++i) {
     R pivot = a.diagonal[i] * static_cast<R>(1 + shift);
-    for (int k = a.starts[i]; k < a.starts[i + 1]; ++k) {
+    for (Index k = a.starts[i]; k < a.starts[i + 1]; ++k) {
       const int j = a.columns[k];
       T entry = a.values[k];
-      for (int m = a.starts[j]; m < a.starts[j + 1]; ++m) entry -= times(row_of_ld[a.columns[m]], conjugate(l[m]));
+      for (Index m = a.starts[j]; m < a.starts[j + 1]; ++m) entry -= times(row_of_ld[a.columns[m]], conjugate(l[m]));
       row_of_ld[j] = entry;
       l[k] = entry * inverses[j];
       pivot -= real_part(times(entry, conjugate(l[k])));
     }
     if (!(pivot >= safe * a.diagonal[i])) return false;
     inverses[i] = inverse_of(pivot);
-    for (int k = a.starts[i]; k < a.starts[i + 1]; ++k) row_of_ld[a.columns[k]] = 0;
+    for (Index k = a.starts[i]; k < a.starts[i + 1]; ++k) row_of_ld[a.columns[k]] = 0;
   }
   return true;
 }
@@ -88,7 +92,7 @@ template <Scalar T>
 LdlFactor<T> gauss_seidel_factor(LowerTriangle<T> a) {
   for (Real<T>& entry : a.diagonal) entry = inverse_of(entry);
   for (std::size_t k = 0; k < a.values.size(); ++k) a.values[k] *= a.diagonal[a.columns[k]];
-  return with_levels(std::move(a), 0);
+  return packed_with_levels(std::move(a), 0);
 }
 
 template <Scalar T>
@@ -103,7 +107,7 @@ LdlFactor<T> incomplete_cholesky(LowerTriangle<T> a) {
   }
   a.values = std::move(l);
   a.diagonal = std::move(inverses);
-  return with_levels(std::move(a), shift);
+  return packed_with_levels(std::move(a), shift);
 }
 
 #define INSTANTIATE(T)                                          \

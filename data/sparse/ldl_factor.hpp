@@ -1,8 +1,8 @@
 // Preconditioners of the form (I + L) D (I + L)ᴴ, where L has the pattern of a diagonal block's lower triangle.
 #pragma once
 
-#include "config/huge_pages.hpp"
 #include "data/block.hpp"
+#include "data/sparse/packed_rows.hpp"
 
 namespace startile::detail {
 
@@ -12,7 +12,7 @@ class RowBlock;
 /// A Hermitian block by the compressed rows of its strict lower triangle, and its diagonal.
 template <class T>
 struct LowerTriangle {
-  Buffer<int> starts{0};
+  Buffer<std::uint32_t> starts{0};
   Buffer<int> columns{};
   Buffer<T> values{};
   Buffer<Real<T>> diagonal{};
@@ -25,8 +25,9 @@ LowerTriangle<T> lower_triangle(Block<const T> tile);
 
 template <class T>
 struct LdlFactor {
-  /// L, and for its diagonal the inverse of D.
-  LowerTriangle<T> lower{};
+  /// L, and the inverse of D.
+  PackedRows<T> lower{};
+  Buffer<Real<T>> inverses{};
   /// The rows by levels: each needs only rows of earlier levels, so a GPU can take a level at once.
   Buffer<int> order{};
   Buffer<int> level_ends{};

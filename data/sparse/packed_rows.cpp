@@ -71,8 +71,12 @@ RowPacker RowPacker::columns(const Buffer<int>& which) const {
   return turned;
 }
 
-PackedRows RowPacker::finish(bool may_narrow) && {
-  const Buffer<int> distances = std::move(distances_);
+PackedRows<double> RowPacker::finish(bool may_narrow) && {
+  rows_.set_offsets(Buffer<int>(std::move(distances_)), may_narrow);
+  return std::move(rows_);
+}
+
+RowsFormat pack_offsets(const Buffer<int>& distances, bool may_narrow, Buffer<std::uint16_t>& offsets) {
   int least = 0;
   int most = 0;
   for (const int distance : distances) {
@@ -80,15 +84,13 @@ PackedRows RowPacker::finish(bool may_narrow) && {
     most = std::max(most, distance);
   }
   const bool wide = !may_narrow || Index{most} - least > UINT16_MAX;
-  rows_.format = {wide, wide ? 0 : least};
-  rows_.offsets.resize(distances.size() * (wide ? 2 : 1));
+  offsets.resize(distances.size() * (wide ? 2 : 1));
   if (!wide) {
-    std::transform(distances.begin(), distances.end(), rows_.offsets.begin(),
-                   [&](int distance) { return distance - least; });
+    std::transform(distances.begin(), distances.end(), offsets.begin(), [&](int distance) { return distance - least; });
   } else if (!distances.empty()) {
-    std::memcpy(rows_.offsets.data(), distances.data(), distances.size() * sizeof(int));
+    std::memcpy(offsets.data(), distances.data(), distances.size() * sizeof(int));
   }
-  return std::move(rows_);
+  return {wide, wide ? 0 : least};
 }
 
 }  // namespace startile::detail

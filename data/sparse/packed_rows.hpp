@@ -1,4 +1,4 @@
-// Compressed rows of a general sparse matrix in double precision, with each column given by its distance from the
+// Compressed rows of a general sparse matrix, with each column given by its distance from the
 // row's anchor, in 16 bits where that fits. A row's anchor is its own number, unless a list of anchors is given.
 #pragma once
 
@@ -17,6 +17,8 @@ struct RowsFormat {
   int shift = 0;
 };
 
+RowsFormat pack_offsets(const Buffer<int>& distances, bool may_narrow, Buffer<std::uint16_t>& offsets);
+
 /// Runs of rows that have no entry in each other's columns, so that a GPU can relax them at once.
 struct Stages {
   static constexpr int most = 8;
@@ -25,11 +27,17 @@ struct Stages {
   std::array<int, most + 1> starts{};
 };
 
+template <class T>
 struct PackedRows {
-  RowsFormat format;
+  RowsFormat format{};
   Buffer<std::uint32_t> starts{0};
   Buffer<std::uint16_t> offsets{};
-  Buffer<double> values{};
+  Buffer<T> values{};
+
+  /// From each entry's column less its row's anchor.
+  void set_offsets(const Buffer<int>& distances, bool may_narrow = true) {
+    format = pack_offsets(distances, may_narrow, offsets);
+  }
 };
 
 /// Collects rows one after another.
@@ -52,7 +60,7 @@ class RowPacker {
   /// Some of their columns, each as a row whose anchor is the column.
   [[nodiscard]] RowPacker columns(const Buffer<int>& which) const;
 
-  [[nodiscard]] PackedRows finish(bool may_narrow) &&;
+  [[nodiscard]] PackedRows<double> finish(bool may_narrow) &&;
 
  private:
   [[nodiscard]] int height() const { return static_cast<int>(rows_.starts.size()) - 1; }
@@ -61,7 +69,7 @@ class RowPacker {
   template <class Visit>
   void for_each_entry(Visit visit) const;
 
-  PackedRows rows_;
+  PackedRows<double> rows_;
   Buffer<int> distances_;
 };
 

@@ -10,7 +10,7 @@ using Couplings = std::vector<Coupling<double>>;
 
 struct StagedRows {
   Stages stages{};
-  PackedRows rows{};
+  PackedRows<double> rows{};
 };
 
 /// A LevelBlock in plain memory.
@@ -94,11 +94,8 @@ SplitBlock split(const GridLevel& level, Index block, bool plain, std::span<Coup
   return made;
 }
 
-ResidentRows as_tiles(const std::shared_ptr<Context>& context, StagedRows& staged) {
-  auto& [format, starts, offsets, values] = staged.rows;
-  if (starts.size() == 1) return {};
-  return {
-      format, staged.stages, {context, std::move(starts)}, {context, std::move(offsets)}, {context, std::move(values)}};
+LevelRows as_tiles(const std::shared_ptr<Context>& context, StagedRows& staged) {
+  return {{context, std::move(staged.rows)}, staged.stages};
 }
 
 }  // namespace

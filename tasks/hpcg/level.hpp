@@ -5,16 +5,12 @@
 #include "codelets/hpcg/multigrid.hpp"
 #include "data/problems/grid_level.hpp"
 #include "tasks/sparse/exterior.hpp"
+#include "tasks/sparse/resident_rows.hpp"
 
 namespace startile::detail {
 
-/// A PackedRows as tiles.
-struct ResidentRows {
-  RowsFormat format{};
+struct LevelRows : ResidentRows<double> {
   Stages stages{};
-  Resident<std::uint32_t> starts{};
-  Resident<std::uint16_t> offsets{};
-  Resident<double> values{};
 };
 
 /// A block of rows of A = L + D + U + C, where C is what lies in other blocks' columns. Its rows in the next level's
@@ -22,13 +18,13 @@ struct ResidentRows {
 /// `outside`.
 struct LevelBlock {
   Index index = 0;
-  ResidentRows lower{};
-  ResidentRows upper{};
+  LevelRows lower{};
+  LevelRows upper{};
   Resident<double> diagonal{};
   /// The coarse rows, L's entries in those, and U's in their columns.
   Resident<int> anchors{};
-  ResidentRows lower_at_coarse{};
-  ResidentRows upper_from_coarse{};
+  LevelRows lower_at_coarse{};
+  LevelRows upper_from_coarse{};
   /// All of C; its parts in this rank's earlier blocks, and in all of this rank's; and its coarse rows.
   Exterior<double> outside{};
   Exterior<double> earlier{};

@@ -22,12 +22,12 @@ struct ProductTerms {
   Tile<double> b{};
 };
 
-void product(const ResidentRows& a, const ProductTerms& terms, const Tile<double>& x, const Tile<double>& y) {
+void product(const LevelRows& a, const ProductTerms& terms, const Tile<double>& x, const Tile<double>& y) {
   submit<double>(rows_product_codelet(), a.format, a.starts.tile(), a.offsets.tile(), a.values.tile(), terms.anchors,
                  terms.diagonal, terms.t, terms.b, x, y);
 }
 
-void relax(const LevelBlock& block, const ResidentRows& a, Relaxation relaxation, bool backward, const Tile<double>& b,
+void relax(const LevelBlock& block, const LevelRows& a, Relaxation relaxation, bool backward, const Tile<double>& b,
            const Tile<double>& t, const Tile<double>& x) {
   submit<double>(relax_codelet(), {a.format, a.stages, relaxation, backward}, a.starts.tile(), a.offsets.tile(),
                  a.values.tile(), block.diagonal.tile(), b, t, x);
@@ -54,7 +54,7 @@ class Smoother {
 
   void correct(Vector& coarse, Vector& x) {
     for (const LevelBlock& block : blocks()) {
-      const ResidentRows& u = block.upper_from_coarse;
+      const LevelRows& u = block.upper_from_coarse;
       submit<double>(prolong_codelet(), u.format, u.starts.tile(), u.offsets.tile(), u.values.tile(),
                      block.anchors.tile(), coarse(block.index), u.starts.bytes() > 0 ? t_(block.index) : Tile<double>(),
                      x(block.index));

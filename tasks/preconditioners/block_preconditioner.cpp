@@ -1,6 +1,7 @@
 #include "tasks/preconditioners/block_preconditioner.hpp"
 
 #include "codelets/sparse/ldl_solve.hpp"
+#include "tasks/sparse/resident_rows.hpp"
 #include "tasks/submit/submit.hpp"
 
 namespace startile::detail {
@@ -9,30 +10,28 @@ namespace {
 template <Scalar T>
 class BlockPreconditioner final : public SystemOperator<T> {
  public:
-  void add(const std::shared_ptr<Context>& context, Index block, LdlFactor<T> factor) {
-    LowerTriangle<T>& l = factor.lower;
+  /// Returns the bytes that an application reads.
+  double add(const std::shared_ptr<Context>& context, Index block, LdlFactor<T> factor) {
     blocks_.push_back({block,
-                       {context, std::move(l.starts)},
-                       {context, std::move(l.columns)},
-                       {context, std::move(l.values)},
-                       {context, std::move(l.diagonal)},
+                       {context, std::move(factor.lower)},
+                       {context, std::move(factor.inverses)},
                        {context, std::move(factor.order)},
                        {context, std::move(factor.level_ends)}});
+    return 2 * (blocks_.back().l.bytes() + blocks_.back().inverses.bytes());
   }
 
  private:
   void submit_product(const Matrix<T>& r, Matrix<T>& z) override {
-    for (const auto& [i, starts, columns, values, inverses, order, level_ends] : blocks_) {
-      submit_by_column<T>(ldl_solve_codelet(), each_of(r.cols()), starts.tile(), columns.tile(), values.tile(),
-                          inverses.tile(), order.tile(), level_ends.tile(), r.tiles()(i), z.tiles()(i));
+    for (const auto& [i, l, inverses, order, level_ends] : blocks_) {
+      submit_by_column<T>(ldl_solve_codelet(), std::vector(r.cols(), l.format), l.starts.tile(), l.offsets.tile(),
+                          l.values.tile(), inverses.tile(), order.tile(), level_ends.tile(), r.tiles()(i),
+                          z.tiles()(i));
     }
   }
 
   struct Factor {
     Index block;
-    Resident<int> starts;
-    Resident<int> columns;
-    Resident<T> values;
+    ResidentRows<T> l;
     Resident<Real<T>> inverses;
     Resident<int> order;
     Resident<int> level_ends;
@@ -57,9 +56,7 @@ void add_block_preconditioner(System<T>& system, const std::shared_ptr<Context>&
   double bytes = 0;
   for (std::size_t k = 0; k < own.size(); ++k) {
     system.shift = std::max(system.shift, factors[k].shift);
-    const LowerTriangle<T>& l = factors[k].lower;
-    bytes += 2 * static_cast<double>((l.values.size() + l.diagonal.size()) * (sizeof(T) + sizeof(int)));
-    preconditioner->add(context, own[k], std::move(factors[k]));
+    bytes += preconditioner->add(context, own[k], std::move(factors[k]));
   }
   system.shift = context->world().max(system.shift);
   system.matrix_bytes += context->world().sum(bytes);

@@ -29,7 +29,7 @@ inline Buffer<int> sample_anchors(int n) {
 inline void sample_relax(Bench<double>& bench, int n, int which) {
   RowPacker rows = sample_packer(bench, n, which % 3 != 2);
   const Stages stages = rows.stages();
-  const PackedRows a = std::move(rows).finish(which < 5);
+  const PackedRows<double> a = std::move(rows).finish(which < 5);
   const auto relaxation = static_cast<Relaxation>(which % 5);
   const bool from_t = relaxation == Relaxation::back || relaxation == Relaxation::back_and_keep;
   bench.run(
@@ -42,7 +42,7 @@ inline void sample_relax(Bench<double>& bench, int n, int which) {
 inline void sample_rows_product(Bench<double>& bench, int n, int which) {
   const Buffer<int> anchors = which < 2 ? Buffer<int>() : sample_anchors(n);
   RowPacker rows = sample_packer(bench, n, false);
-  const PackedRows a = (which < 2 ? std::move(rows) : rows.rows(anchors)).finish(which % 2 == 0);
+  const PackedRows<double> a = (which < 2 ? std::move(rows) : rows.rows(anchors)).finish(which % 2 == 0);
   const auto optional = [&] { return which > 0 ? bench.random(n) : Tile<double>(); };
   bench.run(rows_product_codelet(), a.format, which < 3 ? bench.array(a.starts) : Tile<std::uint32_t>(),
             bench.array(a.offsets), bench.array(a.values), bench.array(anchors), optional(), optional(), optional(),
@@ -51,7 +51,7 @@ inline void sample_rows_product(Bench<double>& bench, int n, int which) {
 
 inline void sample_prolong(Bench<double>& bench, int n, int which) {
   const Buffer<int> anchors = sample_anchors(n);
-  const PackedRows a = sample_packer(bench, n, false).columns(anchors).finish(which == 0);
+  const PackedRows<double> a = sample_packer(bench, n, false).columns(anchors).finish(which == 0);
   bench.run(prolong_codelet(), a.format, which < 2 ? bench.array(a.starts) : Tile<std::uint32_t>(),
             bench.array(a.offsets), bench.array(a.values), bench.array(anchors), bench.random(std::ssize(anchors)),
             bench.note(bench.random(n)), bench.note(bench.random(n)));

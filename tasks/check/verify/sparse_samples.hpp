@@ -80,9 +80,9 @@ template <Scalar T>
 void sample_ldl_solve(Bench<T>& bench, int n, int which) {
   const Csr<T> csr = sample_rows(bench, 0, n, static_cast<SamplePattern>(which));
   const LdlFactor<T> factor = gauss_seidel_factor(lower_triangle(RowBlock<T>(csr, 0, n)));
-  const LowerTriangle<T>& l = factor.lower;
-  bench.run(ldl_solve_codelet(), {}, bench.array(l.starts), bench.array(l.columns), bench.array(l.values),
-            bench.array(l.diagonal), bench.array(factor.order), bench.array(factor.level_ends), bench.random(n),
+  const PackedRows<T>& l = factor.lower;
+  bench.run(ldl_solve_codelet(), l.format, bench.array(l.starts), bench.array(l.offsets), bench.array(l.values),
+            bench.array(factor.inverses), bench.array(factor.order), bench.array(factor.level_ends), bench.random(n),
             bench.note(bench.poisoned(n)));
 }
 
