@@ -39,18 +39,18 @@ class ExactSum {
     for (int k = 0; k < digit_count; ++k) digits_[k] += other.digits_[k];
   }
 
-  /// How many integers the sum can travel as. Adding those element by element adds the sums, except that every
-  /// infinity becomes NaN.
+  /// How many integers the sum can travel as. Adding those element by element adds the sums.
   static constexpr int integers = 68;
 
+  /// The last counts infinities of each sign in its two halves, and a NaN as both.
   void store(std::int64_t* to) const {
     memcpy(to, digits_, sizeof digits_);
-    to[digit_count] = not_finite_ != 0 ? 1 : 0;
+    to[digit_count] = (not_finite_ <= 0 ? 0 : 1) + (not_finite_ >= 0 ? 0 : base);
   }
 
   void load(const std::int64_t* from) {
     memcpy(digits_, from, sizeof digits_);
-    not_finite_ = from[digit_count] != 0 ? NAN : 0;
+    not_finite_ = (from[digit_count] % base != 0 ? HUGE_VAL : 0) - (from[digit_count] / base != 0 ? HUGE_VAL : 0);
   }
 
   /// The sum, within one unit in the last place.

@@ -93,8 +93,9 @@ class Cycle {
       return request_.monitor && request_.monitor(column, seen);
     };
     const auto step = [&](int k) { ++steps_, recurrence.step(k); };
-    const std::vector<char> bytes = iterate({recurrence.opening, step, recurrence.period}, place_,
-                                            {state(), alone_, tell, request_.may_stop, request_.checkpoint, save});
+    const std::vector<char> bytes =
+        iterate({recurrence.opening, step, recurrence.period}, place_,
+                {state(), limits(), alone_, tell, request_.may_stop, request_.checkpoint, save});
     std::vector<State> last(r.cols());
     std::memcpy(last.data(), bytes.data(), bytes.size());
     return last;

@@ -1,5 +1,6 @@
 #include "tasks/krylov/watch.hpp"
 
+#include <cmath>
 #include <deque>
 #include <future>
 
@@ -30,8 +31,22 @@ void tell_of(const Watch& watch, Index column, Progress& seen) {
   if (!seen.frozen && watch.hear(column, seen)) seen.ending = Ending::stopped;
 }
 
+/// Whether each column will have ended after `more` iterations, if its residual goes on falling as in the last one.
+bool may_end_within(std::size_t more, Records& before, Records& last, std::span<const CycleLimits> limits) {
+  for (Index k = 0; k < before.count(); ++k) {
+    const Progress& now = last[k];
+    const double expected = now.squared_residual * std::pow(now.squared_residual / before[k].squared_residual, more);
+    const bool crosses =
+        !limits[k].coast && now.squared_residual > limits[k].squared_target && expected <= limits[k].squared_target;
+    if (now.ending == Ending::none && !crosses && now.iterations + static_cast<Index>(more) < limits[k].iterations)
+      return false;
+  }
+  return before.count() > 0;
+}
+
 /// Follows the states from a distance: it asks for them as the tasks so far will leave them, and waits for those that
 /// it asked for `lag` iterations ago. All ranks see the same states, so they stop submitting at the same iteration.
+/// Where the end is likely, it waits for the latest, since surplus steps still send their messages.
 std::vector<char> iterate_ahead(const Recurrence& recurrence, Place& place, const Watch& watch) {
   const std::size_t lag = watch.may_stop ? 0 : 2;
   TileStore& states = *watch.states.store;
@@ -54,9 +69,10 @@ std::vector<char> iterate_ahead(const Recurrence& recurrence, Place& place, cons
                       });
   };
   Records last{{}, states.element_size()};
+  Records before = last;
   const auto ends_within = [&](std::size_t distance) {
     for (; awaited.size() > distance && !last.have_ended(); awaited.pop_front()) {
-      last = awaited.front().get();
+      before = std::exchange(last, awaited.front().get());
       for (Index column = 0; column < last.count(); ++column) tell_of(watch, column, last[column]);
     }
     return last.have_ended();
@@ -70,7 +86,11 @@ std::vector<char> iterate_ahead(const Recurrence& recurrence, Place& place, cons
       recurrence.opening();
     }
     ask();
-    if (!ends_within(lag) && is_due(watch) && !ends_within(0)) watch.save();
+    ends_within(lag);
+    while (!awaited.empty() && may_end_within(awaited.size(), before, last, watch.limits) &&
+           !ends_within(awaited.size() - 1))
+      continue;
+    if (!last.have_ended() && is_due(watch) && !ends_within(0)) watch.save();
   } while (!last.have_ended());
   return last.bytes;
 }

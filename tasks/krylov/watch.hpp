@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 
 #include "codelets/krylov/progress.hpp"
 #include "tasks/checkpoint/checkpoint.hpp"
@@ -34,6 +35,7 @@ struct Place {
 struct Watch {
   /// One record for each column, of a type that derives from Progress.
   TileId states;
+  std::span<const CycleLimits> limits;
   /// It runs the steps as a TaskLoop, and its rank tells the others of the states. It needs a single column, and a
   /// place at the start of a period.
   std::optional<LoneWorker> alone;

@@ -8,13 +8,19 @@ namespace startile::detail {
 namespace {
 
 constexpr Index most_rounds = 34;
+static_assert(sums_per_reduction * ExactSum::integers <= Transport::longest_sum);
 
-void sum_over_ranks(Transport& transport, Totals& totals) {
-  std::array<Index, sums_per_reduction * ExactSum::integers> integers{};
-  static_assert(integers.size() <= Transport::longest_sum);
-  for (int k = 0; k < sums_per_reduction; ++k) totals.sum[k].store(&integers.at(k * ExactSum::integers));
-  transport.sum(integers);
-  for (int k = 0; k < sums_per_reduction; ++k) totals.sum[k].load(&integers.at(k * ExactSum::integers));
+/// sum(integers) adds those of all ranks, element by element.
+template <class Sum>
+void sum_as_integers(std::span<Totals> totals, Sum sum) {
+  const std::size_t count = totals.size() * sums_per_reduction;
+  const auto exact = [&](std::size_t k) -> ExactSum& {
+    return totals[k / sums_per_reduction].sum[k % sums_per_reduction];
+  };
+  std::vector<Index> integers(count * ExactSum::integers);
+  for (std::size_t k = 0; k < count; ++k) exact(k).store(&integers[k * ExactSum::integers]);
+  sum(std::span(integers));
+  for (std::size_t k = 0; k < count; ++k) exact(k).load(&integers[k * ExactSum::integers]);
 }
 
 }  // namespace
@@ -63,7 +69,8 @@ Tile<Totals> Reduction::sum() {
   sum_own_terms(rounds_(me, 0));
   if (queue_ != nullptr) {
     const auto sum = [&transport = queue_->transport()](InOut<Totals> totals) {
-      for (int j = 0; j < totals.cols; ++j) sum_over_ranks(transport, totals(0, j));
+      for (int j = 0; j < totals.cols; ++j)
+        sum_as_integers({&totals(0, j), 1}, [&](std::span<Index> own) { transport.sum(own); });
     };
     queue_->submit<InOut<Totals>>("sum_over_ranks", sum, rounds_(me, 0));
   }
@@ -80,10 +87,21 @@ Tile<Totals> Reduction::sum() {
   return me == host ? tile(me, rounds) : rounds_(me, 1);
 }
 
+// The host waits anyway, and its own allreduce is far quicker than tasks and StarPU-MPI's hand-overs.
 std::vector<Totals> Reduction::await_sum() {
-  const Tile<Totals> totals = sum();
-  terms_.context().wait();
-  return totals.row();
+  Context& context = terms_.context();
+  for (const Tile<Terms>& terms : own_terms_) terms_.bring(terms.i, 0, context.rank());
+  context.wait();
+  std::vector<Totals> totals(records_);
+  for (const Tile<Terms>& terms : own_terms_) {
+    const std::vector<Terms> row = terms.row();
+    for (Index k = 0; k < records_ * sums_per_reduction; ++k) {
+      totals[k / sums_per_reduction].sum[k % sums_per_reduction].add(
+          row[k / sums_per_reduction].value[k % sums_per_reduction]);
+    }
+  }
+  if (context.ranks() > 1) sum_as_integers(totals, [&](std::span<Index> own) { context.world().sum_each(own); });
+  return totals;
 }
 
 }  // namespace startile::detail

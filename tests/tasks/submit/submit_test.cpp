@@ -71,6 +71,15 @@ TEST(Reduction, CarriesASumForEachColumnExactly) {
   }
 }
 
+TEST(Reduction, KeepsInfinitiesApartFromNan) {
+  const auto sum = [](double first, double last) {
+    return dot(Plain({{first}, {1}, {last}}).as<double>({1}), Plain(3, 1, 1).as<double>({1}));
+  };
+  EXPECT_EQ(sum(HUGE_VAL, HUGE_VAL), HUGE_VAL);
+  EXPECT_EQ(sum(1, -HUGE_VAL), -HUGE_VAL);
+  EXPECT_THAT((std::array{sum(HUGE_VAL, -HUGE_VAL), sum(1, NAN)}), testing::Each(testing::IsNan()));
+}
+
 TEST(Norm, SumsManyTilesAtAnyScale) {
   for (const double scale : {1.0, 1e-200, 1e307}) {
     const long double norm = detail::wide_norm(Plain(400, 1, scale).as<double>({3}));
