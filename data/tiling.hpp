@@ -49,9 +49,12 @@ struct Tiling {
   std::function<int(Index, Index)> owner;
   /// If the owners are block-cyclic, their grid, so that a rank can find its tiles without asking about the others.
   Grid grid{};
+  /// The rows of tiles are equal work and come out even among the workers, so each can keep to one worker and its
+  /// cache.
+  bool has_home_workers = false;
 
   /// A vector cut and spread like the first column.
-  [[nodiscard]] Tiling column() const { return {rows, Axis(), owner, grid}; }
+  [[nodiscard]] Tiling column() const { return {rows, Axis(), owner, grid, has_home_workers}; }
 
   /// The rows and the columns of tiles in which a rank may own some.
   struct Lines {

@@ -41,7 +41,9 @@ Context::Context(const Settings& settings, ScopedEnvironment&& variables)
       cpu_workers_(world_.sum(starpu_.cpu_workers())),
       cuda_workers_(world_.sum(starpu_.cuda_workers())),
       keeps_to_gpus_(starpu_.cuda_workers() > 0 && !wants_cpus(settings)),
-      all_keep_to_gpus_(!world_.any(!keeps_to_gpus_)) {
+      all_keep_to_gpus_(!world_.any(!keeps_to_gpus_)),
+      gives_homes_(starpu_.cuda_workers() == 0 && starpu_.cpu_workers() > 1 && settings.scheduler.empty() &&
+                   !environment("STARPU_SCHED")) {
   Index room = std::numeric_limits<Index>::max();
   if (starpu_.cuda_workers() > 0)
     room = static_cast<Index>(gpu_capacity()) * starpu_memory_nodes_get_count_by_kind(STARPU_CUDA_RAM);
@@ -77,13 +79,17 @@ void Context::retire(Handle handle, bool counted) {
   starpu_data_unregister_submit(handle);
 }
 
-void Context::clear_on_gpu(Handle handle) {
+void Context::clear(Handle handle, std::optional<int> cpu_worker) {
   static starpu_codelet codelet = [] {
     starpu_codelet made{};
     starpu_codelet_init(&made);
     made.name = "clear";
     made.nbuffers = 1;
     made.modes[0] = STARPU_W;
+    made.cpu_funcs[0] = [](void** buffers, void* /*context*/) {
+      const auto& tile = *static_cast<const starpu_matrix_interface*>(buffers[0]);
+      std::memset(reinterpret_cast<void*>(tile.ptr), 0, tile.allocsize);  // NOLINT(performance-no-int-to-ptr)
+    };
     made.cuda_flags[0] = STARPU_CUDA_ASYNC;
     made.cuda_funcs[0] = [](void** buffers, void* context) {
       const auto& tile = *static_cast<const starpu_matrix_interface*>(buffers[0]);
@@ -100,7 +106,10 @@ void Context::clear_on_gpu(Handle handle) {
   task->cl = &codelet;
   task->cl_arg = this;
   task->handles[0] = handle;
-  if (starpu_task_submit(task) != 0) throw std::logic_error("there is no GPU");
+  task->where = cpu_worker ? STARPU_CPU : STARPU_CUDA;
+  task->execute_on_a_specific_worker = cpu_worker ? 1 : 0;
+  task->workerid = cpu_worker.value_or(0);
+  if (starpu_task_submit(task) != 0) throw std::logic_error("no worker can clear a tile");
 }
 
 Index Context::retiring_limit(Index tile_bytes) const {

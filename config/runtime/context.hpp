@@ -39,8 +39,13 @@ class Context {
   [[nodiscard]] bool keeps_to_gpus() const { return keeps_to_gpus_; }
   /// So tiles can be as large as GPUs like them.
   [[nodiscard]] bool all_keep_to_gpus() const { return all_keep_to_gpus_; }
-  /// Submits a task that zeroes a tile in a GPU's memory.
-  void clear_on_gpu(Handle handle);
+  /// The CPU worker for one of consecutive blocks, unless the user has chosen a scheduler to decide that. Work stealing
+  /// alone moves a block from core to core, which takes twice as long where the cores share no cache.
+  [[nodiscard]] std::optional<int> home_worker(Index block) const {
+    return gives_homes_ ? std::optional(static_cast<int>(block % starpu_.cpu_workers())) : std::nullopt;
+  }
+  /// Submits a task that zeroes a tile: on that CPU worker, or else in a GPU's memory.
+  void clear(Handle handle, std::optional<int> cpu_worker);
 
   [[nodiscard]] Submission& submission() { return submission_; }
   /// Tasks and transfers that were submitted and have not ended.
@@ -113,6 +118,7 @@ class Context {
   int cuda_workers_;
   bool keeps_to_gpus_;
   bool all_keep_to_gpus_;
+  bool gives_homes_;
   std::optional<TileCache> cache_;
   Index room_for_tiles_ = 0;
   std::unordered_map<int, Index> sent_;

@@ -38,6 +38,10 @@ class TileStore {
   [[nodiscard]] std::size_t element_size() const { return element_size_; }
   [[nodiscard]] Index bytes(Index i, Index j) const;
   [[nodiscard]] int owner(Index i, Index j) const;
+  /// The CPU worker that should write this row of tiles, if any.
+  [[nodiscard]] std::optional<int> home_worker(Index i) const {
+    return tiling_.has_home_workers ? context_->home_worker(i) : std::nullopt;
+  }
   /// Whether this rank's tiles are in a caller's array.
   [[nodiscard]] bool is_wrapped() const;
   [[nodiscard]] bool is_local(Index i, Index j) const { return owner(i, j) == context_->rank(); }

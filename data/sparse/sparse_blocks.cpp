@@ -111,7 +111,8 @@ SparseBlocks<T> cut_into_blocks(SparseRows<T> matrix, Index tile, Index shares) 
   });
   const Index nonzeros = world.sum(own.entries());
   const auto owner = [=](Index block, Index /*column*/) { return static_cast<int>(block * ranks / count); };
-  return {std::move(matrix), {cuts, Axis(), owner}, first, end - first, nonzeros, shares, tile};
+  const bool is_even = tile == 0 && (end - first) % std::max(1, matrix.context->starpu().cpu_workers()) == 0;
+  return {std::move(matrix), {cuts, Axis(), owner, {}, is_even}, first, end - first, nonzeros, shares, tile};
 }
 
 #define INSTANTIATE(T) template SparseBlocks<T> cut_into_blocks(SparseRows<T>, Index, Index);

@@ -102,10 +102,13 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
   if (submission.priority > 0) made->priority = std::min(submission.priority, starpu_sched_get_max_priority());
   if (!may_use_gpu || context.keeps_to_gpus()) made->where = may_use_gpu ? STARPU_CUDA : STARPU_CPU;
   attach(*made, operands);
-  if (Tracing::is_on()) {
-    const int anchor = anchor_of(operands);
-    Tracing::label(*made, anchor, operands[anchor].tile.i, operands[anchor].tile.j);
+  const int anchor = anchor_of(operands);
+  const TileId& written = operands[anchor].tile;
+  if (const std::optional<int> home = written.store->home_worker(written.i)) {
+    made->execute_on_a_specific_worker = 1;
+    made->workerid = *home;
   }
+  Tracing::label(*made, anchor, written.i, written.j);
   made->cl_arg = static_cast<Invocation*>(task.get());
   made->callback_arg = task.release();
   made->callback_func = [](void* argument) {

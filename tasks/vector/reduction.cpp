@@ -29,7 +29,11 @@ Reduction::Reduction(const TileStore& vector, Index records, bool alone, Transpo
     : records_(records),
       alone_(alone),
       queue_(queue),
-      terms_(vector.shared_context(), {Axis(vector.rows().count()), Axis(records, records), vector.tiling().owner}),
+      terms_(vector.shared_context(), {Axis(vector.rows().count()),
+                                       Axis(records, records),
+                                       vector.tiling().owner,
+                                       {},
+                                       vector.tiling().has_home_workers}),
       running_(vector.shared_context(), {Axis(2), Axis(records, records), one_per_rank().owner}),
       rounds_(vector.shared_context(), {Axis(vector.context().ranks()), Axis(most_rounds * records, records),
                                         [](Index rank, Index) { return static_cast<int>(rank); }}) {
