@@ -30,6 +30,7 @@ class ConjugateGradients : Cycle<T, CgState> {
     // The pass over r also finds its scaled norms. With Jacobi they travel with the other sums.
     const bool measures = std::ranges::any_of(this->limits(), &CycleLimits::has_weights);
     const bool measures_apart = measures && !system.weights;
+    const CgPhase turn = measures && !measures_apart ? CgPhase::measure_and_turn : CgPhase::turn;
     const auto descend = [&] {
       // r = r − α q
       for_blocks(cg_residual_codelet(), {}, state(), q, measures_apart ? system.inverse_diagonal : system.weights, r,
@@ -38,7 +39,7 @@ class ConjugateGradients : Cycle<T, CgState> {
       // z = M r; ρ' = rᴴz; β = ρ' / ρ
       if (system.preconditioner && !this->is_last()) system.preconditioner->apply(r, z);
       if (system.preconditioner || measures_apart) dot(r, z, sums());
-      choose(measures && !measures_apart ? CgPhase::measure_and_turn : CgPhase::turn, sums().sum());
+      choose(turn, sums().sum());
       // x = x + α p; p = z + β p
       for_blocks(cg_direction_codelet(), {}, state(), z, system.weights, p, x);
     };
@@ -48,7 +49,13 @@ class ConjugateGradients : Cycle<T, CgState> {
       choose(CgPhase::length, sums().sum());
       descend();
     };
-    return run({descend, step});  // α and β are zero at first, so the opening makes p = z
+    // p = z = M r; ρ = rᴴz. With α = β = 0 that is what descend() does, but a diagonal M needs half its passes.
+    const auto opening = [&] {
+      if (system.preconditioner || measures_apart || this->scope().resumes()) return descend();
+      weigh(r, p);
+      choose(turn, dots(p, p));
+    };
+    return run({opening, step});
   }
 
   /// Chronopoulos and Gear's form, with u = M r, w = A u and s = A p.
@@ -125,10 +132,15 @@ class ConjugateGradients : Cycle<T, CgState> {
 
   void choose(CgPhase phase, const Tile<Totals>& totals) { this->advance_state(cg_step_codelet(), phase, totals); }
 
+  /// u = M v, for a diagonal M or none.
+  void weigh(const Matrix<T>& v, Matrix<T>& u) {
+    system.weights ? for_blocks(cg_weigh_codelet(), {}, system.weights, v, u) : combine<T>(1, v, 0, u);
+  }
+
   /// u = M v; w = A u.
   void precondition_and_multiply(const Matrix<T>& v, Matrix<T>& u, Matrix<T>& w) {
     if (system.preconditioner) return system.preconditioner->apply_and_multiply(v, u, *system.a, w);
-    system.weights ? for_blocks(cg_weigh_codelet(), {}, system.weights, v, u) : combine<T>(1, v, 0, u);
+    weigh(v, u);
     system.a->apply(u, w);
   }
 
