@@ -47,48 +47,69 @@ void release_from(std::size_t mapped_from, void* pointer, std::size_t bytes) {
   }
 }
 
-/// Tiles under a memory cap, where one comes for each that goes. Fresh pages cost more than reading the tile, and each
-/// thread's part of malloc would keep the most that it ever held. Spare and used memory together never exceed the
-/// most that was used.
+/// Keeps the memory of freed tiles for the next ones of their size, such as the vectors of another solve: fresh pages
+/// cost more than reading a tile. Spare and used memory together never exceed the most that was used.
 class SparePages {
  public:
+  /// Under a cap one tile comes for each that goes, so all are kept, and even small ones bypass malloc, whose threads
+  /// would each keep the most that they ever held.
+  explicit SparePages(bool capped)
+      : mapped_from_(capped ? least_kept : huge_page), most_(capped ? SIZE_MAX : 32 * huge_page) {}
+  SparePages(const SparePages&) = delete;
+  SparePages& operator=(const SparePages&) = delete;
+  ~SparePages() { release(SIZE_MAX); }
+
   void* take(std::size_t bytes) {
-    if (bytes < mapped_from) return allocate_from(mapped_from, bytes);
-    const std::lock_guard lock(mutex_);
-    if (const auto same = spare_.find(bytes); same != spare_.end()) return spare_.extract(same).mapped();
-    release(bytes);
-    return allocate_from(mapped_from, bytes);
+    if (bytes >= least_kept) {
+      const std::lock_guard lock(mutex_);
+      if (const auto same = spare_.find(bytes); same != spare_.end()) {
+        held_ -= bytes;
+        return spare_.extract(same).mapped();
+      }
+      release(bytes);
+    }
+    return allocate_from(mapped_from_, bytes);
   }
 
   void give(void* pointer, std::size_t bytes) {
-    if (bytes < mapped_from) return release_from(mapped_from, pointer, bytes);
-    const std::lock_guard lock(mutex_);
-    spare_.emplace(bytes, pointer);
-  }
-
-  void release(std::size_t at_least) {
-    for (std::size_t freed = 0; freed < at_least && !spare_.empty();) {
-      const auto smallest = spare_.extract(spare_.begin());
-      release_from(mapped_from, smallest.mapped(), smallest.key());
-      freed += smallest.key();
+    if (bytes >= least_kept) {
+      const std::lock_guard lock(mutex_);
+      if (bytes <= most_ - held_) {
+        held_ += bytes;
+        spare_.emplace(bytes, pointer);
+        return;
+      }
     }
+    release_from(mapped_from_, pointer, bytes);
   }
 
  private:
-  static constexpr std::size_t mapped_from = huge_page / 32;
+  static constexpr std::size_t least_kept = huge_page / 32;
+
+  void release(std::size_t at_least) {
+    for (const std::size_t before = held_; before - held_ < at_least && !spare_.empty();) {
+      const auto smallest = spare_.extract(spare_.begin());
+      release_from(mapped_from_, smallest.mapped(), smallest.key());
+      held_ -= smallest.key();
+    }
+  }
+
+  std::size_t mapped_from_;
+  std::size_t most_;
   std::mutex mutex_;
   std::multimap<std::size_t, void*> spare_;
+  std::size_t held_ = 0;
 };
 
-SparePages* spare_pages = nullptr;  // under a cap
+SparePages* spare_pages = nullptr;
 
 int allocate_tile(unsigned /*node*/, void** pointer, std::size_t bytes, int /*flags*/) {
-  *pointer = spare_pages != nullptr ? spare_pages->take(bytes) : allocate_pages(bytes);
+  *pointer = spare_pages->take(bytes);
   return *pointer != nullptr ? 0 : -ENOMEM;
 }
 
 int release_tile(unsigned /*node*/, void* pointer, std::size_t bytes, int /*flags*/) {
-  spare_pages != nullptr ? spare_pages->give(pointer, bytes) : release_pages(pointer, bytes);
+  spare_pages->give(pointer, bytes);
   return 0;
 }
 
@@ -100,13 +121,12 @@ void* allocate_pages(std::size_t bytes) { return allocate_from(huge_page, bytes)
 void release_pages(void* pointer, std::size_t bytes) { release_from(huge_page, pointer, bytes); }
 
 HugePages::HugePages(bool capped) {
-  if (capped) spare_pages = new SparePages;
+  spare_pages = new SparePages(capped);
   starpu_malloc_set_hooks(allocate_tile, release_tile);
 }
 
 HugePages::~HugePages() {
   starpu_malloc_set_hooks(nullptr, nullptr);
-  if (spare_pages != nullptr) spare_pages->release(SIZE_MAX);
   delete std::exchange(spare_pages, nullptr);
 }
 

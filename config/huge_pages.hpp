@@ -35,7 +35,7 @@ struct PageAllocator {
 template <class T>
 using Buffer = std::vector<T, PageAllocator<T>>;
 
-/// While it lives, StarPU allocates tiles with allocate_pages.
+/// While it lives, StarPU allocates tiles with allocate_pages, and up to 64 MiB of freed ones are kept for reuse.
 /// It replaces StarPU's pinned allocation, so it is for runs without a GPU.
 class HugePages {
  public:
