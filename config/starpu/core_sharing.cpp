@@ -25,6 +25,7 @@ constexpr microseconds spin_before_sleeping{5000};
 constexpr microseconds longest_sleep{1000};
 constexpr microseconds empty_poll{3};        // a poll that takes longer has moved data
 constexpr microseconds progress_slice{100};  // the least that Linux grants
+constexpr unsigned polls_per_yield = 3;  // a message takes several polls, and a yield to an idle worker two switches
 constexpr int empty_polls_before_sleeping = 24;
 
 std::atomic<int> free_workers;
@@ -67,9 +68,10 @@ int when_mpi_polls() {
   thread_local const bool progress_thread = adopt_if_progress_thread();
   thread_local Clock::time_point last_poll;
   thread_local int empty_polls = 0;
+  thread_local unsigned polls = 0;
 
   if (!progress_thread || free_workers > 0) {
-    std::this_thread::yield();
+    if (!progress_thread || ++polls % polls_per_yield == 0) std::this_thread::yield();
     return 0;
   }
   empty_polls = Clock::now() - last_poll < empty_poll ? empty_polls + 1 : 0;
