@@ -222,6 +222,22 @@ def test_mixed_precision_needs_double(startile):
     assert "needs f64 or c128" in startile.error("cg", "spd:9", "--type=f32", "--mixed-precision")
 
 
+@pytest.mark.parametrize("options", [("--variant=single-reduction",), ("--preconditioner=sgs", "--tile", 128)])
+def test_a_group_takes_guesses_and_drops_the_columns_that_have_ended(startile, options):
+    startile.run("convert", "spd:2048", "a.npy", "--type", "c128")
+    rng = np.random.default_rng(0)
+    a, x = np.load("a.npy"), rng.standard_normal((2048, 6)) + 0j
+    a[5, 9] *= 1 + 1e-9
+    np.save("a.npy", a)
+    np.save("b.npy", a @ x)
+    np.save("x0.npy", x * (1 - np.array([1e-5, 0, 1, 1e-5, 1e-5, 1e-4]) * rng.random((2048, 1)) ** [1, 1, 0, 1, 1, 1]))
+    job = ("cg", "a.npy", "b.npy", "--x0", "x0.npy", "--rtol", 1e-7, "--check", "--history", "history.csv", *options)
+    tasks = startile.report(*job, "-o", "x.npy", ranks=2)["implementations"]
+    assert np.all(np.linalg.norm(a @ (x - np.load("x.npy")), axis=0) <= 1e-7 * np.linalg.norm(a @ x, axis=0))
+    lengths = np.bincount(np.loadtxt("history.csv", delimiter=",", skiprows=1)[:, 0].astype(int))[1:]
+    assert lengths[1] == 0 and lengths[2] > 1.5 * lengths[0] and "symm_pair" in tasks and "symv_pair" in tasks
+
+
 @pytest.mark.parametrize("options", [(), ("--variant=pipelined", "--preconditioner=none")])
 def test_many_columns_share_their_products_and_end_each_in_its_own_time(startile, options):
     startile.run("convert", "spd:2048", "a.npy")
