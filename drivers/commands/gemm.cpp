@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "data/sparse/sparse_blocks.hpp"
 #include "drivers/commands/job.hpp"
 #include "startile/startile.hpp"
 
@@ -160,11 +161,18 @@ int multiply_dense(Job& job, const GemmRequest& request) {
   });
 }
 
-/// An algorithm or a grid of several columns can only be meant for dense tiles.
-bool stays_sparse(const Job& job, const GemmRequest& request) {
+bool stays_sparse(const Job& job, const GemmRequest& request, std::size_t element_size) {
+  if (!request.a.is_sparse() || request.a.info().flat) return false;
   const Grid grid = job.wished_layout().grid;
   const bool by_rows = grid.rows == 0 || (grid.rows == job.runtime().ranks() && grid.cols == 1);
-  return request.a.is_sparse() && !request.a.info().flat && request.algorithm == GemmAlgorithm::automatic && by_rows;
+  if (request.algorithm != GemmAlgorithm::automatic || !by_rows || Job::selects("gemm")) return false;
+  // The sparse product takes one column at a time, and cannot spill. It holds about 8 copies of an entry on the way.
+  const auto& [m, n, k, op_a, op_b] = request.shape;
+  const auto entries = static_cast<double>(*request.a.info().entries);
+  const bool dense_is_quicker = n > 32 && static_cast<double>(m) * static_cast<double>(k) < 16 * entries + 1e6;
+  const Context& context = *job.runtime().context();
+  const double bytes = 8 * entries * static_cast<double>(element_size + sizeof(Index)) / context.ranks();
+  return !dense_is_quicker && (context.scratch() == nullptr || bytes < static_cast<double>(context.room_for_tiles()));
 }
 
 template <Scalar T>
@@ -222,7 +230,7 @@ int run_gemm(const Options& options) {
                                           alpha.imag() != 0 || beta.imag() != 0);
   return visit_scalar(type, [&](auto zero) {
     using T = decltype(zero);
-    return stays_sparse(job, request) ? multiply_sparse<T>(job, request) : multiply_dense<T>(job, request);
+    return stays_sparse(job, request, sizeof(T)) ? multiply_sparse<T>(job, request) : multiply_dense<T>(job, request);
   });
 }
 

@@ -283,6 +283,10 @@ Index Job::tasks_run(const std::string& codelet) {
   return tasks;
 }
 
+bool Job::selects(const std::string& codelet) {
+  return all_codelets().at(codelet)->selected() != nullptr || all_codelets().at(codelet)->automatic();
+}
+
 bool Job::verify(const std::function<CheckResult()>& check) {
   CheckResult result;
   phase("check", [&] { result = check(); });

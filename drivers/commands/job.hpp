@@ -61,6 +61,8 @@ class Job {
   void report_resumption(const std::string& unit);
   /// The tasks of a codelet that this rank has started. Any thread may ask.
   [[nodiscard]] static Index tasks_run(const std::string& codelet);
+  /// Whether --impl names a codelet.
+  [[nodiscard]] static bool selects(const std::string& codelet);
   /// Runs a check and notes its result.
   bool verify(const std::function<CheckResult()>& check);
 

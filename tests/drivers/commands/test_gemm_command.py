@@ -187,3 +187,9 @@ def test_a_sparse_first_operand_stays_sparse(startile, op_a, op_b, ranks):
 
 def test_a_sparse_operand_may_be_too_large_for_dense_tiles(startile):
     assert startile.report("gemm", "laplace7:100", "random:1000000x2", "--check")["nonzeros"] == 6_940_000
+
+
+@pytest.mark.parametrize("columns, options", [(40, ()), (2, ("--memory", "1M")), (2, ("--impl", "gemm=reference"))])
+def test_a_sparse_operand_is_made_dense_where_that_is_quicker_or_asked_for(startile, columns, options):
+    sp.save_npz("a.npz", sp.csr_matrix(np.ones((300, 300))))
+    assert "gemm" in startile.report("gemm", "a.npz", f"random:300x{columns}", "--check", *options)["implementations"]
