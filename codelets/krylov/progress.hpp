@@ -5,6 +5,7 @@
 
 namespace startile::detail {
 
+/// Checkpoints store these by their places, so a new one goes last.
 enum class Ending {
   none,
   reached_target,

@@ -11,6 +11,7 @@ void migrate_from_version_1(CheckpointHeader& header) {
   // It saved CG where the rest of the iteration is the same tasks as a cycle's opening.
   state["cycle.opened"] = "0";
   state["step.z_curvature"] = "0";
+  state.try_emplace("step.curvature", "0");
   state["cycle.coefficients"] = state.contains("refinement.coefficients") ? state.at("refinement.coefficients") : "";
   // It named the variant in use, of which the classic one, 0, is the others' fallback.
   if (state.contains("column.variant")) state["column.fell_back"] = state.at("column.variant") == "0" ? "1" : "0";

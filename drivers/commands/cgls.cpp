@@ -66,7 +66,7 @@ int fit_dense(SolverJob& solver, double damping) {
 
 template <Scalar T>
 int fit_sparse(SolverJob& solver, double damping) {
-  const SparseMatrix<T> a = solver.load_sparse<T>();
+  SparseMatrix<T> a = solver.load_sparse<T>();
   return fit_with<T, SparseMatrix<T>>(solver, damping, a, a.nonzeros(), true, [&] { return a; });
 }
 

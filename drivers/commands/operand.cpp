@@ -1,7 +1,9 @@
 #include "drivers/commands/operand.hpp"
 
 #include "config/message.hpp"
+#include "data/sparse/sparse_blocks.hpp"
 #include "drivers/cli/options.hpp"
+#include "tasks/checkpoint/checkpoint.hpp"
 #include "tasks/dense/generate.hpp"
 #include "tasks/dense/scatter.hpp"
 
@@ -62,8 +64,15 @@ TileLoader<T> Operand::tile_loader() const {
   return is_sparse() ? TileLoader<T>() : generator<T>(generator_ == "spd", seed_, stream_);
 }
 
-#define INSTANTIATE(T)                                \
-  template void Operand::load_into(Matrix<T>&) const; \
+template <Scalar T>
+SparseMatrix<T> Operand::load_sparse(Index tile, const Checkpoint* checkpoint) const {
+  const Index shares = checkpoint != nullptr ? checkpoint->store().recorded("shares").value_or(0) : 0;
+  return SparseMatrix<T>(cut_into_blocks(load_rows<T>(), tile, shares));
+}
+
+#define INSTANTIATE(T)                                                           \
+  template SparseMatrix<T> Operand::load_sparse(Index, const Checkpoint*) const; \
+  template void Operand::load_into(Matrix<T>&) const;                            \
   template TileLoader<T> Operand::tile_loader() const;
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

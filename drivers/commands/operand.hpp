@@ -5,7 +5,7 @@
 #include <string>
 
 #include "data/problems/laplacian.hpp"
-#include "data/sparse/sparse_blocks.hpp"
+#include "startile/tasks/checkpoint.hpp"
 #include "tasks/files/files.hpp"
 
 namespace startile::detail {
@@ -40,11 +40,9 @@ class Operand {
     return file_ ? file_->load_rows<T>() : laplacian_.generate<T>(runtime_.context());
   }
 
-  /// The same in blocks of `tile` rows, or with 0 of equal work.
+  /// The same in blocks of `tile` rows, or with 0 of equal work, and as a checkpoint has them, which saves a copy.
   template <Scalar T>
-  [[nodiscard]] SparseMatrix<T> load_sparse(Index tile) const {
-    return SparseMatrix<T>(cut_into_blocks(load_rows<T>(), tile));
-  }
+  [[nodiscard]] SparseMatrix<T> load_sparse(Index tile, const Checkpoint* checkpoint = nullptr) const;
 
   /// Zeros of this operand's shape.
   template <Scalar T>

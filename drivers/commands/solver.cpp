@@ -1,5 +1,7 @@
 #include "drivers/commands/solver.hpp"
 
+#include "data/sparse/sparse_blocks.hpp"
+
 namespace startile::detail {
 
 std::vector<OptionSpec> with_solver_options(const std::string& residual, const std::string& right_side,
@@ -58,7 +60,7 @@ SparseMatrix<T> SolverJob::load_sparse() {
     refuse("a sparse matrix is spread by rows over all ranks, so its grid is {}x1", grid.rows);
   }
   std::optional<SparseMatrix<T>> matrix;
-  job.phase("load", [&] { matrix = a.load_sparse<T>(wished.tile); });
+  job.phase("load", [&] { matrix = a.load_sparse<T>(wished.tile, job.checkpoint()); });
   layout_ = plan_beside_sparse<T>(job.runtime(), rows(), unknowns(), columns()).layout;
   reported_ = {wished.tile > 0 ? wished.tile : matrix->blocks().tiling.rows.longest(), grid};
   return *matrix;

@@ -20,6 +20,7 @@ class ConjugateGradients : Cycle<T, CgState> {
     this->scalar("alpha", &CgState::alpha);
     this->scalar("beta", &CgState::beta);
     this->scalar("z_curvature", &CgState::z_curvature);
+    this->scalar("curvature", &CgState::curvature);
   }
 
   /// With Jacobi, an iteration moves A once and 12 vectors: 2 for the product, 4 for the residual, 6 for the direction.
@@ -50,8 +51,9 @@ class ConjugateGradients : Cycle<T, CgState> {
       descend();
     };
     // p = z = M r; ρ = rᴴz. With α = β = 0 that is what descend() does, but a diagonal M needs half its passes.
+    // A checkpoint of version 1 opens in mid-iteration.
     const auto opening = [&] {
-      if (system.preconditioner || measures_apart || this->scope().resumes()) return descend();
+      if (system.preconditioner || measures_apart || this->resumed_iterations() > 0) return descend();
       weigh(r, p);
       choose(turn, dots(p, p));
     };

@@ -67,14 +67,20 @@ class Cycle {
     return !alone_ && request_.checkpoint == nullptr && std::ranges::all_of(limits(), is_over);
   }
 
+  /// Within run(): those that a checkpoint supplied.
+  [[nodiscard]] Index resumed_iterations() const { return resumed_iterations_; }
+
   /// Repeats the step until each column has ended, and returns their last states. `hear` is told of each state that
   /// the request's monitor hears of.
   std::vector<State> run(const Recurrence& recurrence, const std::function<void(Index column, const State&)>& hear) {
     State saved;
     CheckpointScope scope(request_.checkpoint, "step");
     scope.keep("iterations", saved.iterations);
+    scope.keep("ending", saved.ending);
+    scope.keep("frozen", saved.frozen);
     scope.keep("squared_residual", saved.squared_residual);
     for (const auto& [name, member] : scalars_) scope.keep(name, saved.*member);
+    resumed_iterations_ = saved.iterations;
     if (scope.resumes()) {
       states_.changed(0, 0);
       state().access(Access::write, [&](Block<State> record) { *record = saved; });
@@ -138,6 +144,7 @@ class Cycle {
 
   const CycleRequest<T>& request_;
   Place place_;
+  Index resumed_iterations_ = 0;
   Index steps_ = 0;  // submitted in this run
   std::deque<Matrix<T>> vectors_;
   std::vector<std::pair<std::string, double State::*>> scalars_;

@@ -79,7 +79,10 @@ SparseMatrix<T> begin_problem(Checkpoint* checkpoint, const std::string& command
   store.expect("A", "sparse " + fingerprint<T>(blocks));
   const Index shares = store.recorded("shares").value_or(blocks.shares);
   store.expect("shares", std::to_string(shares));
-  return shares == blocks.shares ? a : SparseMatrix<T>(cut_into_blocks<T>(blocks, blocks.tile, shares));
+  if (shares == blocks.shares) return a;
+  blocks.context->memory().require(3 * static_cast<double>(blocks.own.entries()) * (sizeof(Index) + sizeof(T)),
+                                   "cutting this sparse matrix as the checkpoint has it");
+  return SparseMatrix<T>(cut_into_blocks<T>(blocks, blocks.tile, shares));
 }
 
 template <Scalar T>

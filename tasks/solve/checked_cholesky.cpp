@@ -126,9 +126,9 @@ class CheckedCholesky {
     if (sides_ != nullptr && !result_.pivot) cholesky_solve(a_, x_);
   }
 
-  CholeskyResult<T> failure(Status status, std::string message) {
+  CholeskyResult<T> failure(Status status, const std::string& message) {
     result_.status = status;
-    result_.message = std::move(message);
+    result_.message = message;
     return std::move(result_);
   }
 

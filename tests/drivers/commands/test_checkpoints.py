@@ -206,7 +206,7 @@ def rewrite_header(path, old, new):
     first, rest = path.read_bytes().split(b"\n", 1)
     length = int(first.split()[3])
     header = rest[:length].replace(old, new)
-    start = b"startile checkpoint 2 %016d" % len(header)
+    start = b"startile checkpoint %s %016d" % (first.split()[2], len(header))
     path.write_bytes(start + b" %08x\n" % zlib.crc32(start + header) + header + rest[length:])
 
 
@@ -272,3 +272,17 @@ def test_version_1_still_opens(startile, folder, resumed_from):
     assert (done.stderr, report["resumed_from"], report["tile"]) == ("", resumed_from, 3)
     assert report.get("restarts", 0) == 0
     np.testing.assert_allclose(np.load("x.npy"), np.arange(1, 13), rtol=1e-6)
+
+
+def test_version_1_may_hold_a_breakdown_that_its_run_had_not_seen(startile):
+    write_fixture_problem()
+    shutil.copytree(ROOT / "tests" / "drivers" / "checkpoints-v1" / "cg", "saved")
+    rewrite_header(checkpoints()[-1], b"ending 0\nstate step.frozen 0", b"ending 5\nstate step.frozen 1")
+    assert startile.report("cg", "a.npy", "b.npy", "--checkpoint", "saved", code=3)["status"] != "converged"
+
+
+def test_a_cycle_resumes_from_its_start_with_the_same_kernels_and_blocks(startile):
+    job = ("cg", "laplace27:32", "random:32768x1", "--impl", "cg_residual=reference", "--max-iterations", 1, *ALWAYS)
+    first = startile.report(*job, "-o", "whole.npy", code=3, env={"STARPU_NCPU": "1"})
+    assert startile.report(*job, "-o", "resumed.npy", code=3)["tile"] == first["tile"]
+    assert Path("resumed.npy").read_bytes() == Path("whole.npy").read_bytes()
