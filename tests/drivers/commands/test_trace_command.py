@@ -88,7 +88,7 @@ def test_messages_meet_their_receives_and_link_the_critical_path_on_three_ranks(
 
     # No rank can finish an iteration without the others' sums. So if one task of each iteration takes 1 ms, on the
     # ranks in turn, and the others no time, the critical path has them all.
-    slow = {("cg_direction", str(k), str(k % 3)) for k in range(6)}
+    slow = {("cg_direction", str(k), str(k % 3)) for k in range(1, 7)}
     for job in jobs:
         job.update(StartTime=0, EndTime=int((job.get("Name"), job.get("Iteration"), job["MPIRank"]) in slow))
     write_records("run/tasks.rec", jobs)
@@ -105,7 +105,7 @@ def test_a_small_solve_shows_its_iterations_and_keeps_its_bits(startile):
     startile.run("trace", "run")
     tasks = [event["args"] for event in chrome_events("run")]
     directions = Counter(task.get("iteration") for task in tasks if task["codelet"] == "cg_direction")
-    assert [directions[k] for k in range(6)] == [1] * 6
+    assert [directions[k] for k in range(6)] == [0] + [1] * 5  # iteration 0 is the opening
     assert 0 <= directions.total() - task_counts(run)["cg_direction"] <= 2  # surplus tasks are traced, but not counted
     assert [task.get("iteration") for task in tasks if task["codelet"] == "write"] == [None]
 
