@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "config/gpu/gpu_worker.hpp"
+#include "config/starpu/core_sharing.hpp"
 #include "startile/config/error.hpp"
 
 namespace startile::detail {
@@ -77,6 +78,11 @@ void Context::retire(Handle handle, bool counted) {
     when_available(handle, STARPU_ACQUIRE_NO_NODE, Access::write, [this, bytes] { retiring_.leave(bytes); });
   }
   starpu_data_unregister_submit(handle);
+}
+
+std::optional<int> Context::home_worker(Index block) const {
+  if (!gives_homes_ || CoreSharing::is_crowded()) return std::nullopt;
+  return static_cast<int>(block % starpu_.cpu_workers());
 }
 
 void Context::clear(Handle handle, std::optional<int> cpu_worker) {

@@ -41,9 +41,8 @@ class Context {
   [[nodiscard]] bool all_keep_to_gpus() const { return all_keep_to_gpus_; }
   /// The CPU worker for one of consecutive blocks, unless the user has chosen a scheduler to decide that. Work stealing
   /// alone moves a block from core to core, which takes twice as long where the cores share no cache.
-  [[nodiscard]] std::optional<int> home_worker(Index block) const {
-    return gives_homes_ ? std::optional(static_cast<int>(block % starpu_.cpu_workers())) : std::nullopt;
-  }
+  /// But it is the better way while other programs take a core, so there is none then.
+  [[nodiscard]] std::optional<int> home_worker(Index block) const;
   /// Submits a task that zeroes a tile: on that CPU worker, or else in a GPU's memory.
   void clear(Handle handle, std::optional<int> cpu_worker);
 

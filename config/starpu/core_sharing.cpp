@@ -12,6 +12,8 @@
 #include <mutex>
 #include <string_view>
 #include <thread>
+#include <tuple>
+#include <utility>
 
 #include "config/starpu/time_slice.hpp"
 
@@ -34,15 +36,30 @@ std::mutex poller_mutex;
 std::condition_variable poller_wakes;
 thread_local Clock::time_point last_task_end = Clock::now();
 
+std::atomic<Clock::time_point> crowded_until;
+thread_local bool was_held_up = false;  // in its last yield
+
+/// A worker starts a task straight after it was held up. The submitting thread causes that only now and then.
+void note_late_start() {
+  thread_local Clock::time_point first;
+  thread_local int count = 0;
+  const Clock::time_point now = Clock::now();
+  if (now - first > std::chrono::milliseconds(100)) std::tie(first, count) = std::pair{now, 0};
+  if (++count >= 8) crowded_until = now + std::chrono::seconds(1);
+}
+
 unsigned when_worker_idles(void* /*unused*/) {
   if (poller_sleeps.exchange(false)) {
     { const std::lock_guard lock(poller_mutex); }
     poller_wakes.notify_one();
   }
   // Sleeping for a small part of the time already spent idle bounds the delay to the next task in proportion.
-  const Clock::duration idle = Clock::now() - last_task_end;
+  const Clock::time_point start = Clock::now();
+  const Clock::duration idle = start - last_task_end;
+  was_held_up = false;
   if (idle < spin_before_sleeping) {
     std::this_thread::yield();
+    was_held_up = Clock::now() - start > longest_sleep;
   } else {
     std::this_thread::sleep_for(std::min<Clock::duration>(idle / 64, longest_sleep));
   }
@@ -106,7 +123,12 @@ CoreSharing::~CoreSharing() {
 
 bool CoreSharing::can_pace_mpi() { return add_poll_callback() != nullptr && remove_poll_callback() != nullptr; }
 
-CoreSharing::Busy::Busy() { --free_workers; }
+bool CoreSharing::is_crowded() { return Clock::now() < crowded_until.load(); }
+
+CoreSharing::Busy::Busy() {
+  --free_workers;
+  if (std::exchange(was_held_up, false)) note_late_start();
+}
 
 CoreSharing::Busy::~Busy() {
   ++free_workers;

@@ -18,6 +18,9 @@ class CoreSharing {
   /// Whether this MPI lets us slow its polling. Open MPI does; with another, the progress thread wants its own core.
   static bool can_pace_mpi();
 
+  /// Whether, in the last second, tasks kept waiting for a worker whose core something else was using.
+  static bool is_crowded();
+
   /// Marks the calling CPU worker as busy while it lives.
   class Busy {
    public:

@@ -130,8 +130,9 @@ void TileStore::bring(Index i, Index j, int rank) {
   if (std::exchange(disruptions_, context_->disruptions()) != context_->disruptions()) outdate_copies();
   Slot& tile = slot(i, j);
   if (!tile.current) {
-    if (me == from && (context_->keeps_to_gpus() || home_worker(i))) {
-      context_->clear(tile.handle, home_worker(i));
+    const std::optional<int> home = home_worker(i);
+    if (me == from && (context_->keeps_to_gpus() || home)) {
+      context_->clear(tile.handle, home);
     } else if (me == from) {
       access(i, j, Access::write, [&](void* data, int /*ld*/) { std::memset(data, 0, bytes(i, j)); });
     } else {
