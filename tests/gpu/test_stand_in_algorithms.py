@@ -118,3 +118,19 @@ ALGORITHMS = [gemm, dense_cg, sparse_cg, cholesky, cgls, hpcg]
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_the_answer_is_right(algorithm, name):
     algorithm(Run(SET_UPS[name]))
+
+
+@pytest.mark.parametrize("name", ["one GPU", "two ranks with a GPU each"])
+def test_right_hand_sides_share_their_products(name):
+    run, a, x = Run(SET_UPS[name]), definite(2048), gaussian(2048, 5)
+    report, found = run.solve("cg", a, a @ x, "--tile", 1024)
+    np.testing.assert_allclose(found, x, atol=1e-6)
+    run.assert_on_gpu(report, symm_pair="cublas", cg_step="cuda")
+
+
+@pytest.mark.parametrize("name", ["one GPU", "two ranks with a GPU each"])
+def test_a_sparse_operand_of_gemm_stays_sparse(name):
+    run, a, b = Run(SET_UPS[name]), grid(12), gaussian(12**3, 3)
+    report, c = run.solve("gemm", a, b, "--tile", 500, "--alpha", 2)
+    np.testing.assert_allclose(c, 2 * a @ b, atol=1e-12)
+    run.assert_on_gpu(report, spmv="cuda")
