@@ -33,6 +33,12 @@ struct RealOf<T> {
 template <class T>
 using Real = typename RealOf<T>::type;
 
+/// T in single precision, and in double.
+template <class T>
+using Narrow = std::conditional_t<is_complex<T>, std::complex<float>, float>;
+template <class T>
+using Widened = std::conditional_t<is_complex<T>, std::complex<double>, double>;
+
 /// How many reals make one T.
 template <class T>
 inline constexpr int parts = is_complex<T> ? 2 : 1;

@@ -1,14 +1,12 @@
 // Mixed precision: cycles in single precision, corrected by residuals in double.
 #pragma once
 
+#include "codelets/vector/precision.hpp"
 #include "config/message.hpp"
 #include "tasks/krylov/system.hpp"
 #include "tasks/submit/submit.hpp"
 
 namespace startile::detail {
-
-template <Scalar T>
-using Narrow = std::conditional_t<is_complex<T>, std::complex<float>, float>;
 
 /// A system for `scale` A, rounded to single precision.
 template <Scalar T>
@@ -29,15 +27,11 @@ void check_can_narrow() {
 /// Submits to = factor · from, for tiles of one owner.
 template <Scalar From, Scalar To>
 void convert_tile(double factor, const Tile<From>& from, const Tile<To>& to) {
-  const auto convert = [factor](In<From> source, Out<To> target) {
-    for (Index j = 0; j < source.cols; ++j) {
-      const Real<From>* in = reals(source) + j * source.ld * parts<From>;
-      Real<To>* out = reals(target) + j * target.ld * parts<To>;
-#pragma omp simd
-      for (int i = 0; i < source.rows * parts<From>; ++i) out[i] = static_cast<Real<To>>(factor * in[i]);
-    }
-  };
-  submit_on_host<In<From>, Out<To>>("convert", convert, from, to);
+  if constexpr (std::is_same_v<To, Narrow<From>>) {
+    submit<From>(to_single_codelet(), {factor}, Tile<float>(), from, to);
+  } else {
+    submit<To>(from_single_codelet(), {factor}, from, to);
+  }
 }
 
 /// The same for vectors that are cut and spread alike.

@@ -4,6 +4,7 @@
 #include "codelets/registry/registry.hpp"
 #include "codelets/sparse/halo.hpp"
 #include "codelets/vector/copy.hpp"
+#include "codelets/vector/precision.hpp"
 #include "tests/oracle.hpp"
 
 namespace startile::test {
@@ -36,7 +37,8 @@ TEST(Oracles, CoverEveryCodeletWithNothingElseToCompare) {
     const auto on_cpu = std::ranges::count(codelet->implementations(), Device::cpu, &detail::Implementation::device);
     if (on_cpu == 1 && !name.starts_with("test_")) alone.push_back(name);
   }
-  EXPECT_THAT(alone, ElementsAre("cg_step", "copy", "pick", "prolong", "reduce", "spmv_coupling"));
+  EXPECT_THAT(alone,
+              ElementsAre("cg_step", "copy", "from_single", "pick", "prolong", "reduce", "spmv_coupling", "to_single"));
 }
 
 TEST(Oracles, Copy) {
@@ -44,6 +46,18 @@ TEST(Oracles, Copy) {
   std::array<Number, 8> to{};
   reference_of(detail::copy_codelet())({2, 1, 1, 2, 1}, {tile_over(from, 2)}, {tile_over(to, 2)});
   EXPECT_THAT(to, ElementsAre(0., 0., 0., 0., 0., 0., Number(5, 1), 6.));
+}
+
+TEST(Oracles, ToSingleAndBack) {
+  const std::array<float, 2> weights{2, 0.5};
+  std::array<double, 2> wide{3e300, 1e300 / 3};
+  std::array<float, 2> narrow{};
+  detail::kernel_named<double>(detail::to_single_codelet(), "reference")(
+      {1e-300}, {tile_over(weights)}, {tile_over(std::as_const(wide))}, {tile_over(narrow)});
+  EXPECT_THAT(narrow, ElementsAre(6, 1.0F / 6));
+  detail::kernel_named<double>(detail::from_single_codelet(), "reference")(
+      {0x1p200}, {tile_over(std::as_const(narrow))}, {tile_over(wide)});
+  EXPECT_THAT(wide, ElementsAre(0x6p200, 0x1p200 * (1.0F / 6)));
 }
 
 TEST(Oracles, Pick) {
@@ -80,9 +94,9 @@ TEST(Oracles, SpmvCoupling) {
   for (const double sign : {1, -1}) {
     std::array<Number, 3> y{100, 200, 300};
     detail::Terms terms{{1000, 7}};
-    reference_of(detail::spmv_coupling_codelet())({sign < 0}, {tile_over(rows)}, {tile_over(places)},
-                                                  {tile_over(values)}, {2, {tile_over(first), tile_over(second)}},
-                                                  {tile_over(x)}, {tile_over(y)}, {record_at(terms)});
+    reference_of(detail::spmv_coupling_codelet())({sign < 0}, {tile_over(rows)}, {tile_over(places)}, {tile_over(values)},
+                                                  {2, {tile_over(first), tile_over(second)}}, {tile_over(x)},
+                                                  {tile_over(y)}, {record_at(terms)});
     EXPECT_THAT(y, ElementsAre(100.0 + sign * (10.0 + 4.0 * i), 200., 300.0 + sign * 3.0 * i));
     EXPECT_THAT(terms.value, ElementsAre(1000 + sign * (14 + 6), 7, 0));
   }

@@ -90,10 +90,11 @@ class Bench : public AnyBench {
   }
 
   /// Makes it a result.
-  Tile<T> note(const Tile<T>& result) {
+  template <Scalar U>
+  Tile<U> note(const Tile<U>& result) {
     readers.emplace_back([result] {
       Numbers numbers;
-      result.access(Access::read, [&](Block<T> block) {
+      result.access(Access::read, [&](Block<U> block) {
         for (int j = 0; j < block.cols; ++j) numbers.insert(numbers.end(), &block(0, j), &block(block.rows, j));
       });
       return numbers;

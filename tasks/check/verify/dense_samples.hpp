@@ -12,6 +12,7 @@
 #include "codelets/vector/combine.hpp"
 #include "codelets/vector/copy.hpp"
 #include "codelets/vector/dot.hpp"
+#include "codelets/vector/precision.hpp"
 #include "tasks/check/verify/bench.hpp"
 
 namespace startile::detail {
@@ -77,6 +78,21 @@ template <Scalar T>
 void sample_copy(Bench<T>& bench, int n, int which) {
   bench.run(copy_codelet(), {n, which, which, 2 * which, 2 * which}, bench.random(n + which, 1 + which),
             bench.note(bench.random(n + 3 * which, 1 + 2 * which)));
+}
+
+template <Scalar T>
+void sample_to_single(Bench<T>& bench, int n, int which) {
+  const Tile<float> weights =
+      which == 0 ? bench.template tile<float>(n, 1, [&](Index, Index) { return bench.number(); }) : Tile<float>();
+  const Tile<Narrow<T>> to = bench.template tile<Narrow<T>>(n, 1 + which, [](Index, Index) { return Narrow<T>(NAN); });
+  bench.run(to_single_codelet(), {0.3}, weights, bench.random(n, 1 + which), bench.note(to));
+}
+
+template <Scalar T>
+void sample_from_single(Bench<T>& bench, int n, int which) {
+  const auto entry = [&](Index /*i*/, Index /*j*/) { return scalar_cast<Narrow<T>>(bench.scalar()); };
+  bench.run(from_single_codelet(), {0.3}, bench.template tile<Narrow<T>>(n, 1 + which, entry),
+            bench.note(bench.poisoned(n, 1 + which)));
 }
 
 template <Scalar T>
@@ -231,6 +247,8 @@ Samples<T> dense_samples() {
           {"compare_mirror", {sample_compare_mirror<T>, 4, 1024, 4096}},
           {"copy", {sample_copy<T>, 2, cpu, gpu}},
           {"dot", {sample_dot<T>, 1, cpu, gpu}},
+          {"from_single", {sample_from_single<T>, 2, cpu, gpu}},
+          {"to_single", {sample_to_single<T>, 2, cpu, gpu}},
           {"gemm", {sample_gemm<T>, 18, 384, 4096}},
           {"generate", {sample_generate<T>, 2, cpu / 4, gpu}},
           {"herk", {sample_herk<T>, 2, 384, 4096}},

@@ -15,6 +15,7 @@
 #include "codelets/sparse/spmv.hpp"
 #include "codelets/vector/combine.hpp"
 #include "codelets/vector/dot.hpp"
+#include "codelets/vector/precision.hpp"
 #include "tests/gpu/stand_in/device.hpp"
 #include "tests/gpu/stand_in/launch.hpp"
 #include "tests/gpu/stand_in/streams.hpp"
@@ -78,6 +79,7 @@ void replace_kernels(const detail::TypedCodelet<Signature>& codelet, const char*
   REPLACE(combine, cuda);
   REPLACE(compare_mirror, cuda);
   REPLACE(dot, cuda);
+  REPLACE(from_single, cuda);
   REPLACE(generate, cuda);
   REPLACE(ldl_solve, cuda);
   REPLACE(norm, cuda);
@@ -93,6 +95,7 @@ void replace_kernels(const detail::TypedCodelet<Signature>& codelet, const char*
   REPLACE(spmv_coupling, cuda);
   REPLACE(symv, cuda);
   REPLACE(symv_pair, cuda);
+  REPLACE(to_single, cuda);
 }
 
 }  // namespace
