@@ -13,7 +13,7 @@ void spmv_coupling_reference(const CouplingArguments& arguments, In<CoupledRow> 
                              In<T> values, Many<T> sources, In<T> x, InOut<T> y, InOut<Terms> terms) {
   double xy = 0;
   for (int k = 0; k < rows.rows; ++k)
-    xy += coupled_row(arguments.subtract, rows.data, places.data, values.data, sources, x.data, y.data, k);
+    xy += coupled_row(arguments.factor, rows.data, places.data, values.data, sources, x.data, y.data, k);
   if (terms) terms->value[0] += xy;
 }
 

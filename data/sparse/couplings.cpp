@@ -8,13 +8,14 @@
 namespace startile::detail {
 namespace {
 
-/// Calls visit(row, place in its source block, value), and before that enter(source block) when that changes.
-template <class T, class Enter, class Visit>
-void for_each_entry(const RowBlock<T>& block, const Axis& cuts, bool all, Enter enter, Visit visit) {
-  Index left = 0;
-  Index right = 0;
-  for (int row = 0; row < block.rows(); ++row) {
-    block.for_each_outside(row, all, [&](Index col, T value) {
+/// for_all(visit) calls visit(row, column, value) for each entry.
+template <class T, class ForAll>
+std::vector<Coupling<T>> group_by_source(const Axis& cuts, ForAll for_all) {
+  // Calls visit(row, place in its source block, value), and before that enter(source block) when that changes.
+  const auto for_each_entry = [&](auto enter, auto visit) {
+    Index left = 0;
+    Index right = 0;
+    for_all([&](int row, Index col, T value) {
       if (col < left || col >= right) {
         const Index source = cuts.find(col);
         left = cuts.start(source);
@@ -23,17 +24,10 @@ void for_each_entry(const RowBlock<T>& block, const Axis& cuts, bool all, Enter 
       }
       visit(row, col - left, value);
     });
-  }
-}
-
-}  // namespace
-
-template <Scalar T>
-std::vector<Coupling<T>> find_couplings(const RowBlock<T>& block, const Axis& cuts, bool all) {
+  };
   constexpr int most = Coupling<T>::most_sources;
   std::set<Index> found;
-  for_each_entry(
-      block, cuts, all, [&](Index source) { found.insert(source); }, [](int, Index, T) {});
+  for_each_entry([&](Index source) { found.insert(source); }, [](int, Index, T) {});
   const std::vector<Index> sources(found.begin(), found.end());
   std::vector<Coupling<T>> couplings(ceil_div<Index>(std::ssize(sources), most));
   for (Index k = 0; k < std::ssize(sources); ++k) couplings[k / most].sources.push_back(sources[k]);
@@ -42,7 +36,7 @@ std::vector<Coupling<T>> find_couplings(const RowBlock<T>& block, const Axis& cu
   const auto enter = [&](Index source) {
     k = std::lower_bound(sources.begin(), sources.end(), source) - sources.begin();
   };
-  for_each_entry(block, cuts, all, enter, [&](int row, Index place, T value) {
+  for_each_entry(enter, [&](int row, Index place, T value) {
     Coupling<T>& coupling = couplings[k / most];
     if (coupling.rows.empty() || coupling.rows.back().row != row) coupling.rows.push_back({row, 0});
     coupling.places.push_back({static_cast<std::uint32_t>(k % most), static_cast<std::uint32_t>(place)});
@@ -52,7 +46,27 @@ std::vector<Coupling<T>> find_couplings(const RowBlock<T>& block, const Axis& cu
   return couplings;
 }
 
-#define INSTANTIATE(T) template std::vector<Coupling<T>> find_couplings(const RowBlock<T>&, const Axis&, bool);
+}  // namespace
+
+template <Scalar T>
+std::vector<Coupling<T>> find_couplings(const RowBlock<T>& block, const Axis& cuts, bool all) {
+  return group_by_source<T>(cuts, [&](auto visit) {
+    for (int row = 0; row < block.rows(); ++row) {
+      block.for_each_outside(row, all, [&](Index col, T value) { visit(row, col, value); });
+    }
+  });
+}
+
+template <Scalar T>
+std::vector<Coupling<T>> find_couplings(const std::vector<LooseEntry<T>>& entries, const Axis& cuts) {
+  return group_by_source<T>(cuts, [&](auto visit) {
+    for (const auto& [row, col, value] : entries) visit(row, col, value);
+  });
+}
+
+#define INSTANTIATE(T)                                                                     \
+  template std::vector<Coupling<T>> find_couplings(const RowBlock<T>&, const Axis&, bool); \
+  template std::vector<Coupling<T>> find_couplings(const std::vector<LooseEntry<T>>&, const Axis&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

@@ -39,4 +39,15 @@ struct Coupling {
 template <Scalar T>
 std::vector<Coupling<T>> find_couplings(const RowBlock<T>& block, const Axis& cuts, bool all);
 
+template <class T>
+struct LooseEntry {
+  int row;
+  Index col;
+  T value;
+};
+
+/// The same for a list of entries, by ascending rows.
+template <Scalar T>
+std::vector<Coupling<T>> find_couplings(const std::vector<LooseEntry<T>>& entries, const Axis& cuts);
+
 }  // namespace startile::detail

@@ -11,8 +11,8 @@ namespace startile::detail {
 namespace {
 
 using Vector = Tiles<double>;
-constexpr CouplingArguments adding{.subtract = false};
-constexpr CouplingArguments subtracting{.subtract = true};
+constexpr CouplingArguments adding{1};
+constexpr CouplingArguments subtracting{-1};
 
 /// The optional operands of rows_product.
 struct ProductTerms {

@@ -20,7 +20,7 @@ class Exterior {
   [[nodiscard]] bool empty() const { return parts_.empty(); }
   [[nodiscard]] double bytes() const;
 
-  /// Submits y += C x, or y −= C x, in the order of the blocks of x. Given the block of x that matches y, it adds
+  /// Submits y += factor C x, in the order of the blocks of x. Given the block of x that matches y, it adds
   /// their product's share to `terms`.
   void multiply(CouplingArguments arguments, Tiles<T>& x, const Halo<T>& halo, const Tile<T>& y,
                 const Tile<T>& own_x = {}, const Tile<Terms>& terms = {}) const;

@@ -94,7 +94,7 @@ TEST(Oracles, SpmvCoupling) {
   for (const double sign : {1, -1}) {
     std::array<Number, 3> y{100, 200, 300};
     detail::Terms terms{{1000, 7}};
-    reference_of(detail::spmv_coupling_codelet())({sign < 0}, {tile_over(rows)}, {tile_over(places)}, {tile_over(values)},
+    reference_of(detail::spmv_coupling_codelet())({sign}, {tile_over(rows)}, {tile_over(places)}, {tile_over(values)},
                                                   {2, {tile_over(first), tile_over(second)}}, {tile_over(x)},
                                                   {tile_over(y)}, {record_at(terms)});
     EXPECT_THAT(y, ElementsAre(100.0 + sign * (10.0 + 4.0 * i), 200., 300.0 + sign * 3.0 * i));

@@ -64,7 +64,7 @@ void sample_spmv_coupling(Bench<T>& bench, int n, int which) {
   const Coupling<T> a = find_couplings(RowBlock<T>(csr, 2 * n, n), Axis(3 * n, n), true).at(0);
   std::vector<Tile<T>> sources(a.sources.size());
   for (Tile<T>& source : sources) source = bench.random(n);
-  bench.run(spmv_coupling_codelet(), {which == 1}, bench.array(a.rows), bench.array(a.places), bench.array(a.values),
+  bench.run(spmv_coupling_codelet(), {which == 1 ? -0.75 : 1}, bench.array(a.rows), bench.array(a.places), bench.array(a.values),
             sources, bench.random(n), bench.note(bench.random(n)), bench.terms({{1e3 * n, 0, 0}}));
 }
 
