@@ -85,6 +85,18 @@ HWY_INLINE Vec<R> swap_parts(Vec<R> vector) {
   return hn::Reverse2(Tag<R>(), vector);
 }
 
+/// sum + a x, or sum + conj(a) x, for interleaved Ts.
+template <class T, bool Conjugated, class V>
+HWY_INLINE V multiply_add(V a, V x, V sum) {
+  if constexpr (is_complex<T>) {
+    const hn::DFromV<V> tag;
+    const V signs = hn::OddEven(hn::Set(tag, Conjugated ? -1 : 1), hn::Set(tag, Conjugated ? 1 : -1));
+    return hn::MulAdd(hn::Mul(hn::DupOdd(a), signs), hn::Reverse2(tag, x), hn::MulAdd(hn::DupEven(a), x, sum));
+  } else {
+    return hn::MulAdd(a, x, sum);
+  }
+}
+
 /// Multiplies interleaved Ts by one T.
 template <class T>
 struct Multiplier {

@@ -11,18 +11,6 @@ HWY_BEFORE_NAMESPACE();
 namespace startile::detail::HWY_NAMESPACE {
 namespace {
 
-/// sum + a x, or sum + conj(a) x, for interleaved Ts.
-template <class T, bool Conjugated, class V>
-HWY_INLINE V multiply_add(V a, V x, V sum) {
-  if constexpr (is_complex<T>) {
-    const hn::DFromV<V> tag;
-    const V signs = hn::OddEven(hn::Set(tag, Conjugated ? -1 : 1), hn::Set(tag, Conjugated ? 1 : -1));
-    return hn::MulAdd(hn::Mul(hn::DupOdd(a), signs), hn::Reverse2(tag, x), hn::MulAdd(hn::DupEven(a), x, sum));
-  } else {
-    return hn::MulAdd(a, x, sum);
-  }
-}
-
 /// The rows from `top` to before `bottom` one by one, for slices that reach past the block's edges.
 template <HalfFormat Format, class T>
 double multiply_at_edge(const HalfRows<T>& a, int top, int bottom, const T* x, T* y) {

@@ -4,6 +4,7 @@
 #include "codelets/sparse/halo.hpp"
 #include "codelets/sparse/ldl_solve.hpp"
 #include "codelets/sparse/spmv.hpp"
+#include "codelets/sparse/spmv_sliced.hpp"
 #include "data/sparse/ldl_factor.hpp"
 #include "data/sparse/sparse_blocks.hpp"
 #include "tasks/check/verify/bench.hpp"
@@ -64,8 +65,32 @@ void sample_spmv_coupling(Bench<T>& bench, int n, int which) {
   const Coupling<T> a = find_couplings(RowBlock<T>(csr, 2 * n, n), Axis(3 * n, n), true).at(0);
   std::vector<Tile<T>> sources(a.sources.size());
   for (Tile<T>& source : sources) source = bench.random(n);
-  bench.run(spmv_coupling_codelet(), {which == 1 ? -0.75 : 1}, bench.array(a.rows), bench.array(a.places), bench.array(a.values),
-            sources, bench.random(n), bench.note(bench.random(n)), bench.terms({{1e3 * n, 0, 0}}));
+  bench.run(spmv_coupling_codelet(), {which == 1 ? -0.75 : 1}, bench.array(a.rows), bench.array(a.places),
+            bench.array(a.values), sources, bench.random(n), bench.note(bench.random(n)),
+            bench.terms({{1e3 * n, 0, 0}}));
+}
+
+/// The last case has long rows, whose columns are too far apart for 16 bits.
+template <Scalar T>
+void sample_spmv_sliced(Bench<T>& bench, int n, int which) {
+  const bool is_wide = which == 3;
+  const int cols = is_wide ? 70'000 : n;
+  const Csr<T> csr = sample_rows(bench, 0, n, static_cast<SamplePattern>(which % 3));
+  SlicePacker<T> packer(n, cols, csr.entries());
+  for (int row = 0; row < n; ++row) {
+    const auto count = static_cast<int>(is_wide ? 20 + row % 7 : csr.starts[row + 1] - csr.starts[row]);
+    const auto room = packer.open_row(count);
+    for (int k = 0; k < count; ++k) {
+      room.columns[k] =
+          static_cast<int>(is_wide ? (Index{row} * 7919 + k * 3001) % cols : csr.columns[csr.starts[row] + k]);
+      room.values[k] = bench.scalar();
+    }
+    packer.close_row(count);
+  }
+  const SlicedRows<T> a = std::move(packer).finish();
+  bench.run(spmv_sliced_codelet(), {-0.5, 2, 0.75}, bench.array(a.slices), bench.array(a.words), bench.array(a.values),
+            bench.random(cols), which != 1 ? bench.random(n) : Tile<T>(), which >= 2 ? bench.random(n) : Tile<T>(),
+            bench.note(bench.poisoned(n)));
 }
 
 template <Scalar T>
@@ -93,7 +118,8 @@ Samples<T> sparse_samples() {
   return {{"ldl_solve", {sample_ldl_solve<T>, 3, cpu, gpu}},
           {"pick", {sample_pick<T>, 1, cpu, gpu}},
           {"spmv", {sample_spmv<T>, 3, cpu, gpu}},
-          {"spmv_coupling", {sample_spmv_coupling<T>, 2, cpu, gpu}}};
+          {"spmv_coupling", {sample_spmv_coupling<T>, 2, cpu, gpu}},
+          {"spmv_sliced", {sample_spmv_sliced<T>, 4, cpu, gpu}}};
 }
 
 }  // namespace startile::detail

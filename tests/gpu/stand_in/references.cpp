@@ -13,6 +13,7 @@
 #include "codelets/sparse/halo.hpp"
 #include "codelets/sparse/ldl_solve.hpp"
 #include "codelets/sparse/spmv.hpp"
+#include "codelets/sparse/spmv_sliced.hpp"
 #include "codelets/vector/combine.hpp"
 #include "codelets/vector/dot.hpp"
 #include "codelets/vector/precision.hpp"
@@ -93,6 +94,7 @@ void replace_kernels(const detail::TypedCodelet<Signature>& codelet, const char*
   REPLACE(small_cgls, grid);
   REPLACE(spmv, cuda);
   REPLACE(spmv_coupling, cuda);
+  REPLACE(spmv_sliced, cuda);
   REPLACE(symv, cuda);
   REPLACE(symv_pair, cuda);
   REPLACE(to_single, cuda);
