@@ -85,6 +85,17 @@ std::vector<std::string> Communicator::gather(const std::string& text) const {
   return texts;
 }
 
+std::vector<Index> Communicator::gather(std::span<const Index> numbers) const {
+  const auto count = static_cast<int>(numbers.size());
+  std::vector<int> counts(size_);
+  MPI_Allgather(&count, 1, MPI_INT, counts.data(), 1, MPI_INT, comm_);
+  std::vector<int> starts(size_ + 1);
+  std::partial_sum(counts.begin(), counts.end(), starts.begin() + 1);
+  std::vector<Index> all(starts.back());
+  MPI_Allgatherv(numbers.data(), count, MPI_INT64_T, all.data(), counts.data(), starts.data(), MPI_INT64_T, comm_);
+  return all;
+}
+
 std::vector<Index> Communicator::running_sums(Index value) const {
   std::vector<Index> sums(size_ + 1);
   MPI_Allgather(&value, 1, MPI_INT64_T, &sums[1], 1, MPI_INT64_T, comm_);

@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <algorithm>
 #include <exception>
 #include <functional>
 #include <span>
@@ -41,6 +42,9 @@ class Communicator {
   void max_each(std::span<T> values) const {
     reduce(values.data(), values.size(), datatype<T>(), sizeof(T), MPI_MAX);
   }
+  void or_each(std::span<std::uint64_t> bits) const {
+    reduce(bits.data(), bits.size(), MPI_UINT64_T, sizeof bits[0], MPI_BOR);
+  }
   template <class T>
   [[nodiscard]] T sum(T value) const {
     return reduced(value, MPI_SUM);
@@ -70,6 +74,9 @@ class Communicator {
   /// Every rank's text, in rank order.
   [[nodiscard]] std::vector<std::string> gather(const std::string& text) const;
 
+  /// Every rank's numbers, joined in rank order. They must be fewer than 2³¹ in all.
+  [[nodiscard]] std::vector<Index> gather(std::span<const Index> numbers) const;
+
   /// For each rank the sum of `value` over the ranks before it, and last the sum over all.
   [[nodiscard]] std::vector<Index> running_sums(Index value) const;
 
@@ -85,6 +92,21 @@ class Communicator {
       return received[from].data();
     });
     return received;
+  }
+
+  /// The same, with what was sent here joined in the order of the ranks.
+  template <class T>
+  [[nodiscard]] Buffer<T> exchange_joined(std::vector<Buffer<T>> parcels) const {
+    parcels = exchange(std::move(parcels));
+    std::size_t count = 0;
+    for (const Buffer<T>& parcel : parcels) count += parcel.size();
+    for (Buffer<T>& parcel : parcels) {
+      if (parcel.size() == count) return std::move(parcel);
+    }
+    Buffer<T> joined(count);
+    T* to = joined.data();
+    for (const Buffer<T>& parcel : parcels) to = std::copy(parcel.begin(), parcel.end(), to);
+    return joined;
   }
 
   /// If any rank has an error, throws that of the lowest such rank on all, as InputError or SystemError.
