@@ -22,6 +22,12 @@ struct Entries {
     }
   }
 
+  [[nodiscard]] Plain dense() const {
+    Plain a(n, cols);
+    for (const auto& [place, value] : values) a(place.first, place.second) = value;
+    return a;
+  }
+
   template <Scalar T>
   [[nodiscard]] detail::Csr<T> rows(Index top, Index bottom) const {
     detail::Csr<T> csr{top};

@@ -6,10 +6,10 @@ from conftest import ROOT
 # Lowest first. "." stands for the files that lie loose in a layer.
 FOLDERS = {
     "config": ". mpi gpu trace starpu memory runtime",
-    "data": ". dense sparse problems io trace",
+    "data": ". dense sparse multigrid problems io trace",
     "codelets": "registry . vector dense sparse krylov least_squares hpcg",
-    "tasks": "submit checkpoint vector dense sparse krylov preconditioners least_squares check solve files hpcg"
-    " bandwidth",
+    "tasks": "submit checkpoint vector dense sparse krylov preconditioners multigrid least_squares check solve files"
+    " hpcg bandwidth",
     "drivers": "cli report commands .",
 }
 LAYERS = list(FOLDERS)
