@@ -1,9 +1,9 @@
 #include "tasks/hpcg/multigrid.hpp"
 
 #include <algorithm>
-#include <deque>
 
 #include "tasks/hpcg/level.hpp"
+#include "tasks/multigrid/v_cycle.hpp"
 #include "tasks/submit/submit.hpp"
 #include "tasks/vector/vectors.hpp"
 
@@ -33,26 +33,17 @@ void relax(const LevelBlock& block, const LevelRows& a, Relaxation relaxation, b
                  a.values.tile(), block.diagonal.tile(), b, t, x);
 }
 
-/// The steps of the cycle on one level. Each rank submits its own blocks alone, and only the halo leaves it.
-class Smoother {
+/// A level that smooths by one symmetric Gauss-Seidel sweep, and restricts by injection.
+class Smoother : public CycleLevel<double> {
  public:
   Smoother(const std::shared_ptr<Context>& context, const GridLevel& rows, bool plain,
            std::shared_ptr<TransportQueue> queue)
       : level_(context, rows, plain, std::move(queue)), t_(context, rows.blocks) {}
-  Smoother(const Smoother&) = delete;
-  Smoother& operator=(const Smoother&) = delete;
-  virtual ~Smoother() = default;
 
-  /// One symmetric sweep from x = 0. `last`: no correction follows.
-  virtual void smooth_from_zero(Vector& r, Vector& x, bool last) = 0;
-  /// coarse = r − A x at the coarse points, after that sweep.
-  virtual void restrict_residual(Vector& r, Vector& x, Vector& coarse) = 0;
-  /// One symmetric sweep, after correct().
-  virtual void smooth(Vector& r, Vector& x) = 0;
   /// y = A x. `smoothed`: x has just had its last sweep.
   virtual void multiply(Vector& x, Vector& y, bool smoothed) = 0;
 
-  void correct(Vector& coarse, Vector& x) {
+  void correct(Vector& coarse, Vector& x) final {
     for (const LevelBlock& block : blocks()) {
       const LevelRows& u = block.upper_from_coarse;
       submit<double>(prolong_codelet(), u.format, u.starts.tile(), u.offsets.tile(), u.values.tile(),
@@ -180,8 +171,7 @@ class Multigrid final : public SystemOperator<double> {
       } else {
         smoothers_.push_back(std::make_unique<SplitSmoother>(context, level, plain, queue));
       }
-      residuals_.emplace_back(context, level.blocks);
-      corrections_.emplace_back(context, level.blocks);
+      cycle_.add(*smoothers_.back(), context, level.blocks);
     }
   }
 
@@ -193,7 +183,7 @@ class Multigrid final : public SystemOperator<double> {
  private:
   void submit_product(const Matrix<double>& r, Matrix<double>& u) override {
     const ScopedValue account(u.tiles().context().submission().account, multigrid_account);
-    cycle(0, r.tiles(), u.tiles());
+    cycle_.submit(r.tiles(), u.tiles());
   }
 
   void submit_product_with_result(SystemOperator<double>& /*fine*/, const Matrix<double>& u,
@@ -201,20 +191,8 @@ class Multigrid final : public SystemOperator<double> {
     multiply(u, w, true);
   }
 
-  void cycle(std::size_t level, Vector& r, Vector& x) {
-    Smoother& smoother = *smoothers_[level];
-    const bool last = level + 1 == smoothers_.size();
-    smoother.smooth_from_zero(r, x, last);
-    if (last) return;
-    smoother.restrict_residual(r, x, residuals_[level + 1]);
-    cycle(level + 1, residuals_[level + 1], corrections_[level + 1]);
-    smoother.correct(corrections_[level + 1], x);
-    smoother.smooth(r, x);
-  }
-
   std::vector<std::unique_ptr<Smoother>> smoothers_;
-  std::deque<Vector> residuals_;  // those of the first level are never used, and take no memory
-  std::deque<Vector> corrections_;
+  VCycle<double> cycle_;
 };
 
 class FineMatrix final : public SystemOperator<double> {
