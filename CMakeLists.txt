@@ -40,8 +40,8 @@ target_link_libraries(startile_internal INTERFACE fmt::fmt)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS config/*.cpp data/*.cpp codelets/*.cpp tasks/*.cpp)
 add_library(startile SHARED ${library_sources})
 add_library(startile::startile ALIAS startile)
-startile_compile_by_layer(startile data/multigrid data/io data/trace tasks/hpcg tasks/least_squares tasks/check/verify)
-startile_optimise_less(startile -O2 config tasks tasks_hpcg tasks_least_squares)
+startile_compile_by_layer(startile data/multigrid data/io data/trace tasks/multigrid tasks/hpcg tasks/least_squares tasks/check/verify)
+startile_optimise_less(startile -O2 config tasks tasks_multigrid tasks_hpcg tasks_least_squares)
 startile_optimise_less(startile -O1 data_trace tasks_check_verify)
 # Before 1.0, a minor version may change the interface.
 set_target_properties(startile PROPERTIES

@@ -48,7 +48,8 @@ class Examination {
       }
     }
     const auto is_positive = [](T value) { return real_part(value) > 0; };
-    if (!world_.any(!std::all_of(diagonal_.begin(), diagonal_.end(), is_positive))) return {std::nullopt, exact};
+    if (!world_.any(!std::all_of(diagonal_.begin(), diagonal_.end(), is_positive)))
+      return {std::nullopt, exact, {}, pattern_, row_sums_};
 
     Index bad = a_.rows;
     std::vector<int> zero_rows(a_.rows);
@@ -64,7 +65,7 @@ class Examination {
     const bool has_positive = world_.any(std::any_of(diagonal_.begin(), diagonal_.end(), is_positive));
     if (bad < a_.rows) return {bad_diagonal(bad, at({bad, bad}), has_positive)};
     world_.sum_each(std::span(zero_rows));
-    return {std::nullopt, exact, std::move(zero_rows)};
+    return {std::nullopt, exact, std::move(zero_rows), pattern_, row_sums_};
   }
 
   /// Reads the diagonal, and says whether A is finite and exactly Hermitian. The fingerprints of the two triangles
@@ -72,9 +73,16 @@ class Examination {
   bool survey() {
     diagonal_.resize(own_.rows());
     std::atomic<std::uint64_t> difference = 0;
+    std::atomic<std::uint64_t> pattern = 0;
+    std::atomic<Index> balanced_rows = 0;
+    std::atomic<Index> all_shares = 0;  // in fixed point, so that their order does not matter
+    constexpr int unit = 1 << 12;
     std::atomic<bool> suspect = false;
     for_each_run([&](Index first, Index end) {
       std::uint64_t sum = 0;
+      std::uint64_t places = 0;
+      Index balanced = 0;
+      Index shares = 0;
       bool odd = false;
       const Index* columns = own_.columns.data();
       const T* values = own_.values.data();
@@ -82,18 +90,35 @@ class Examination {
         const Index row = own_.first_row + r;
         const Index last = own_.starts[r + 1];
         Index k = own_.starts[r];
+        T row_sum = 0;
+        const auto note = [&, salt = mixed(row) | 1U](Index entry) {
+          places += salt * (columns[entry] + 1) * (columns[entry] + 2);
+          row_sum += values[entry];
+        };
         // A NaN or infinity above the diagonal either has its like below, or shows in the fingerprints.
         for (; k < last && columns[k] < row; ++k) {
           sum += fingerprint(row, columns[k], values[k]);
           odd |= !is_finite(values[k]);
+          note(k);
         }
         const T on_diagonal = diagonal_[r] = k < last && columns[k] == row ? values[k++] : T(0);
         odd |= !is_finite(on_diagonal) || imaginary_part(on_diagonal) != 0;
-        for (; k < last; ++k) sum -= fingerprint(columns[k], row, conjugate(values[k]));
+        for (; k < last; ++k) sum -= fingerprint(columns[k], row, conjugate(values[k])), note(k);
+        const double share = unit * (magnitude(row_sum + on_diagonal) / real_part(on_diagonal));
+        balanced += 256 * share < unit ? 1 : 0;
+        shares += row_sum != T(0) && share > 0 ? static_cast<int>(std::min<double>(share, unit)) : 0;
       }
       difference += sum;
+      pattern += places;
+      balanced_rows += balanced;
+      all_shares += shares;
       if (odd) suspect = true;
     });
+    pattern_ = world_.sum(pattern.load());
+    const auto per_row = [&](Index own) {
+      return static_cast<double>(world_.sum(own)) / static_cast<double>(std::max<Index>(a_.rows, 1));
+    };
+    row_sums_ = {per_row(balanced_rows), per_row(all_shares) / unit};
     return world_.sum(difference.load()) == 0 && !world_.any(suspect);
   }
 
@@ -177,6 +202,8 @@ class Examination {
   const Csr<T>& own_;
   const Communicator& world_;
   Buffer<T>& diagonal_;
+  std::uint64_t pattern_ = 0;
+  RowSums row_sums_;
 };
 
 }  // namespace
@@ -187,13 +214,27 @@ SparseVerdict examine(const SparseBlocks<T>& a, Buffer<T>& diagonal) {
 }
 
 template <Scalar T>
+std::pair<double, double> diagonal_range(const Communicator& world, const Buffer<T>& diagonal) {
+  double least = HUGE_VAL;
+  double most = 0;
+  for (const T entry : diagonal) {
+    const double value = real_part(entry);
+    least = std::min(least, value > 0 ? value : HUGE_VAL);
+    most = std::max(most, value);
+  }
+  most = world.max(most);
+  return most > 0 ? std::pair{world.min(least), most} : std::pair{1.0, 1.0};
+}
+
+template <Scalar T>
 bool is_exactly_hermitian(const SparseBlocks<T>& a) {
   Buffer<T> diagonal;
   return a.rows == a.cols && Examination<T>(a, diagonal).survey();
 }
 
-#define INSTANTIATE(T)                                                \
-  template SparseVerdict examine(const SparseBlocks<T>&, Buffer<T>&); \
+#define INSTANTIATE(T)                                                                      \
+  template SparseVerdict examine(const SparseBlocks<T>&, Buffer<T>&);                       \
+  template std::pair<double, double> diagonal_range(const Communicator&, const Buffer<T>&); \
   template bool is_exactly_hermitian(const SparseBlocks<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
