@@ -30,6 +30,7 @@ CheckpointStore::CheckpointStore(std::shared_ptr<Context> context, const std::st
     std::string damage;
     found_ = read_checkpoint(context_->pool(), folder_.file(number), damage);
     if (found_) {
+      found_->problem.try_emplace("ordering", "none");
       newest_sound_ = number;
       break;
     }
@@ -39,9 +40,14 @@ CheckpointStore::CheckpointStore(std::shared_ptr<Context> context, const std::st
   }
 }
 
-std::optional<Index> CheckpointStore::recorded(const std::string& name) const {
+std::optional<std::string> CheckpointStore::recorded_text(const std::string& name) const {
   if (!found_ || !found_->problem.contains(name)) return std::nullopt;
-  return std::strtoll(found_->problem.at(name).c_str(), nullptr, 10);
+  return found_->problem.at(name);
+}
+
+std::optional<Index> CheckpointStore::recorded(const std::string& name) const {
+  const std::optional<std::string> text = recorded_text(name);
+  return text ? std::optional<Index>(std::strtoll(text->c_str(), nullptr, 10)) : std::nullopt;
 }
 
 void CheckpointStore::begin(const std::string& command, ScalarType type) {

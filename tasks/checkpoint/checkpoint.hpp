@@ -25,6 +25,8 @@ class CheckpointStore {
 
   /// What the checkpoint that was found says of its problem, as a number.
   [[nodiscard]] std::optional<Index> recorded(const std::string& name) const;
+  /// The same as text.
+  [[nodiscard]] std::optional<std::string> recorded_text(const std::string& name) const;
   /// Starts the problem, with what decides the bits of any: its kind, its type and the kernels. Until this object ends,
   /// the default kernels are those of the run that began it.
   void begin(const std::string& command, ScalarType type);

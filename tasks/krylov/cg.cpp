@@ -127,7 +127,7 @@ class ConjugateGradients : Cycle<T, CgState> {
     std::vector<CycleResult> results;
     for (Index j = 0; j < r.cols(); ++j) {
       results.push_back(
-          {last[j], lanczos_[j].condition(), lanczos_[j].best_before_null_direction(last[j], epsilon<T>)});
+          {last[j], lanczos_[j].condition(), lanczos_[j].best_before_null_direction(last[j], system.flatness)});
     }
     return results;
   }

@@ -1,6 +1,7 @@
 #include "tasks/krylov/driver.hpp"
 
 #include "tasks/krylov/column_group.hpp"
+#include "tasks/sparse/renumbering.hpp"
 #include "tasks/vector/diagnosis.hpp"
 
 namespace startile::detail {
@@ -13,7 +14,7 @@ SolveResult solve_column(const System<T>& system, const Method& method, const Ma
 
 template <Scalar T>
 SolveResult solve(const System<T>& system, const Method& method, const Matrix<T>& b, Matrix<T>& x,
-                  const SolveOptions& options) {
+                  const SolveOptions& options, const ColumnSolve<T>& instead) {
   CheckpointStore* checkpoint = store_of(options.checkpoint);
   if (system.refusal) return *system.refusal;
   if (b.rows() == 0) return {};
@@ -22,13 +23,26 @@ SolveResult solve(const System<T>& system, const Method& method, const Matrix<T>
   if (auto refusal = looks_first ? refuse_not_finite(b, x) : std::nullopt) return *refusal;
   if (auto refusal = find_unsolvable_row(system.zero_rows, b)) return *refusal;
 
+  const std::shared_ptr<Context>& context = b.tiles().shared_context();
+  const auto solve_one = [&](const Matrix<T>& right_side, Matrix<T>& solution, Index column) {
+    return instead ? instead(right_side, solution, column)
+                   : solve_column(system, method, right_side, solution, options, column);
+  };
   const auto alone = [&](Index column) {
-    ColumnBuffer<T> right_side(b.tiles().shared_context(), system.vectors);
-    ColumnBuffer<T> solution(b.tiles().shared_context(), system.vectors);
     SolveResult result;
-    solution.write(x, column, true, [&](Matrix<T>& vector) {
-      result = solve_column(system, method, right_side.read(b, column), vector, options, column);
-    });
+    if (const std::shared_ptr<const Renumbering> numbers = system.renumbering) {
+      Matrix<T> right_side = make_matrix<T>(context, system.vectors);
+      Matrix<T> solution = vector_like(right_side);
+      numbers->inward(b, column, right_side, 0);
+      numbers->inward(x, column, solution, 0);
+      result = solve_one(right_side, solution, column);
+      numbers->outward(solution, 0, x, column);
+      return result;
+    }
+    ColumnBuffer<T> right_side(context, system.vectors);
+    ColumnBuffer<T> solution(context, system.vectors);
+    solution.write(x, column, true,
+                   [&](Matrix<T>& vector) { result = solve_one(right_side.read(b, column), vector, column); });
     return result;
   };
   std::vector<SolveResult> group;
@@ -46,9 +60,10 @@ SolveResult solve(const System<T>& system, const Method& method, const Matrix<T>
       .value_or(result);
 }
 
-#define INSTANTIATE(T)                                                                                            \
-  template SolveResult solve(const System<T>&, const Method&, const Matrix<T>&, Matrix<T>&, const SolveOptions&); \
-  template SolveResult solve_column(const System<T>&, const Method&, const Matrix<T>&, Matrix<T>&,                \
+#define INSTANTIATE(T)                                                                                           \
+  template SolveResult solve(const System<T>&, const Method&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, \
+                             const ColumnSolve<T>&);                                                             \
+  template SolveResult solve_column(const System<T>&, const Method&, const Matrix<T>&, Matrix<T>&,               \
                                     const SolveOptions&, Index, const NormalResidual<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -11,6 +11,7 @@
 namespace startile::detail {
 
 class CheckpointStore;
+class Renumbering;
 template <Scalar T>
 struct NarrowSystem;
 
@@ -18,6 +19,8 @@ template <Scalar T>
 struct System {
   /// How the vectors are cut and spread that the operators take.
   Tiling vectors{};
+  /// If set, they are in its numbers.
+  std::shared_ptr<const Renumbering> renumbering{};
   /// What the iteration applies.
   std::shared_ptr<SystemOperator<T>> a{};
   /// What the true residual applies, if `a` matches the caller's matrix only to rounding.
@@ -33,7 +36,9 @@ struct System {
   std::shared_ptr<const Matrix<T>> inverse_diagonal{};
   /// How far the scaled norms of a residual may then lag behind the plain one.
   double slack = scaled_slack;
-  /// For each row whether it is zero, so that its unknown is unused; empty if none is.
+  /// A direction of less curvature than this, beside the largest, lies in A's null space.
+  double flatness = epsilon<T>;
+  /// For each row whether it is zero, so that its unknown is unused; empty if none is. It is in the caller's numbers.
   std::vector<int> zero_rows{};
   /// The operators do nothing but submit tasks, the same each time, so those can be kept and run again.
   bool repeatable = false;

@@ -12,7 +12,11 @@ std::string_view to_string(CgVariant variant) {
 }
 
 std::string_view to_string(Preconditioner preconditioner) {
-  return std::array{"none", "jacobi", "sgs", "ic0"}.at(static_cast<std::size_t>(preconditioner));
+  return std::array{"none", "jacobi", "sgs", "ic0", "amg", "auto"}.at(static_cast<std::size_t>(preconditioner));
+}
+
+std::string_view to_string(Ordering ordering) {
+  return std::array{"auto", "none", "rcm"}.at(static_cast<std::size_t>(ordering));
 }
 
 template <Scalar T>
@@ -24,7 +28,7 @@ SolveResult cg(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const Solve
 template <Scalar T>
 SolveResult cg(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                Preconditioner preconditioner) {
-  return Solver<T>(a, options, preconditioner).solve(b, x);
+  return Solver<T>(a, options, preconditioner, {.will_update = false}).solve(b, x);
 }
 
 template <Scalar T>

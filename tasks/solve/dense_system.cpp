@@ -109,7 +109,9 @@ Matrix<T> inverse_diagonal_of(Tiles<T>& a) {
 }
 
 void check_dense_preconditioner(const Context& context, Preconditioner kind) {
-  if (context.scratch() == nullptr || kind == Preconditioner::none || kind == Preconditioner::jacobi) return;
+  if (kind == Preconditioner::amg)
+    refuse("multigrid needs a sparse matrix, and A is dense; take auto, or solve it with cholesky");
+  if (context.scratch() == nullptr || (kind != Preconditioner::sgs && kind != Preconditioner::ic0)) return;
   refuse("sgs and ic0 cannot spill their factors; under a memory cap, take jacobi");
 }
 

@@ -52,17 +52,27 @@ std::unique_ptr<Operator<T>> preconditioner_of(const std::shared_ptr<Context>& c
   return std::make_unique<BuiltInPreconditioner<T>>(context, system);
 }
 
+void check_is_named(Preconditioner kind) {
+  if (kind == Preconditioner::automatic)
+    refuse("auto chooses while it solves, so it cannot be an operator; name a preconditioner");
+}
+
 }  // namespace
 }  // namespace detail
 
 template <Scalar T>
 std::unique_ptr<Operator<T>> make_preconditioner(const Matrix<T>& a, Preconditioner kind) {
+  detail::check_is_named(kind);
   return detail::preconditioner_of(a.tiles().shared_context(), detail::dense_system(a, kind));
 }
 
 template <Scalar T>
 std::unique_ptr<Operator<T>> make_preconditioner(const SparseMatrix<T>& a, Preconditioner kind) {
-  return detail::preconditioner_of(a.blocks().context, detail::sparse_system(a.blocks(), kind, CgVariant::classic));
+  detail::check_is_named(kind);
+  if (kind == Preconditioner::amg) return std::make_unique<Multigrid<T>>(a, MultigridOptions<T>{.will_update = false});
+  detail::SparseSetUp<T> set_up({.reorder = Ordering::none});
+  set_up.take(a);
+  return detail::preconditioner_of(a.blocks().context, set_up.system(kind));
 }
 
 #define INSTANTIATE(T)                                                                         \

@@ -34,6 +34,11 @@ std::string_view to_string(Status status);
 /// multiplies meanwhile. Where rounding defeats one of those, the classic form takes over.
 enum class CgVariant { classic, single_reduction, pipelined };
 
+/// How a solver numbers the unknowns of a sparse matrix for its own work: as they are, or by reverse Cuthill-McKee.
+/// `automatic` takes that for a large matrix whose numbering scatters neighbours. Vectors and messages keep the
+/// caller's numbers.
+enum class Ordering { automatic, none, rcm };
+
 template <Scalar T>
 inline constexpr double default_rtol = sizeof(std::abs(T{})) == sizeof(float) ? 1e-5 : 1e-8;
 
@@ -70,6 +75,8 @@ struct SolveOptions {
   Checkpoint* checkpoint = nullptr;
   /// Submits each step as tasks even for a small problem, for timing.
   bool stepwise = false;
+  /// For cg on a sparse matrix with a built-in preconditioner. Anywhere else, `rcm` is an InputError.
+  Ordering reorder = Ordering::automatic;
 };
 
 /// With several right-hand sides, each field has the worst value over the columns.
@@ -86,12 +93,14 @@ struct SolveResult {
   Index restarts = 0;
 };
 
-/// Symmetric Gauss-Seidel and incomplete Cholesky work within each diagonal tile, or block of rows.
-enum class Preconditioner { none, jacobi, sgs, ic0 };
+/// Symmetric Gauss-Seidel and incomplete Cholesky work within each diagonal tile, or block of rows. `amg` is
+/// algebraic multigrid, for a sparse matrix. `automatic` picks that or Jacobi, and moves on if it does not help.
+enum class Preconditioner { none, jacobi, sgs, ic0, amg, automatic };
 
 /// As the command spells them.
 std::string_view to_string(CgVariant variant);
 std::string_view to_string(Preconditioner preconditioner);
+std::string_view to_string(Ordering ordering);
 
 /// Collective. Solves A x = b by conjugate gradients, for a symmetric or Hermitian positive definite A.
 /// x holds the first guess, and then the best solution found. b and x may be cut and spread in any way.

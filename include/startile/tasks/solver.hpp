@@ -4,8 +4,19 @@
 #include <memory>
 
 #include "startile/tasks/cg.hpp"
+#include "startile/tasks/multigrid.hpp"
 
 namespace startile {
+
+/// A preconditioner that Preconditioner::automatic tried, and gave up.
+struct SolverAttempt {
+  Preconditioner preconditioner;
+  /// Why, in a few words.
+  std::string ending;
+  Index iterations = 0;
+  /// With its set-up.
+  double seconds = 0;
+};
 
 /// What a Solver has made of its matrix.
 struct SolverSummary {
@@ -17,6 +28,14 @@ struct SolverSummary {
   double diagonal_shift = 0;
   /// With mixed precision, whether every column so far has done without iterations in double.
   std::optional<bool> stayed_in_single{};
+  /// The built-in one in use, and the ordering. Neither is `automatic`.
+  Preconditioner preconditioner = Preconditioner::none;
+  Ordering ordering = Ordering::none;
+  /// With Preconditioner::automatic: why it chose that, and what it tried before.
+  std::string reason{};
+  std::vector<SolverAttempt> attempts{};
+  /// Of multigrid.
+  std::vector<MultigridLevel> levels{};
 };
 
 /// Solves A x = b as cg does, for one right-hand side after another. It examines and packs A and builds the
@@ -30,7 +49,7 @@ class Solver final : public Operator<T> {
   explicit Solver(const Matrix<T>& a, const SolveOptions& options = {},
                   Preconditioner preconditioner = Preconditioner::jacobi);
   explicit Solver(const SparseMatrix<T>& a, const SolveOptions& options = {},
-                  Preconditioner preconditioner = Preconditioner::jacobi);
+                  Preconditioner preconditioner = Preconditioner::jacobi, const MultigridOptions<T>& multigrid = {});
   /// `preconditioner` applies an approximate inverse of A; null for none. Mixed precision is an InputError here.
   Solver(const Matrix<T>& a, const SolveOptions& options, Operator<T>* preconditioner);
   Solver(const SparseMatrix<T>& a, const SolveOptions& options, Operator<T>* preconditioner);
@@ -43,6 +62,8 @@ class Solver final : public Operator<T> {
   SolveResult solve(const Matrix<T>& b, Matrix<T>& x);
 
   /// Takes new values for A, and builds a built-in preconditioner anew. Throws InputError for another shape.
+  /// For the same sparse pattern it keeps the ordering, and multigrid keeps its aggregates and prolongators until
+  /// solves take half as many iterations again as at first.
   void update(const Matrix<T>& a);
   void update(const SparseMatrix<T>& a);
   void update(const Matrix<T>&& temporary) = delete;
@@ -71,7 +92,7 @@ SolveResult cg(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const
 }
 
 /// Collective. A built-in preconditioner of A as an operator, for vectors that are cut and spread in any way. It does
-/// not refer to A. Throws InputError if A is unfit for CG.
+/// not refer to A. Throws InputError if A is unfit for CG, or for Preconditioner::automatic.
 template <Scalar T>
 std::unique_ptr<Operator<T>> make_preconditioner(const Matrix<T>& a, Preconditioner kind);
 

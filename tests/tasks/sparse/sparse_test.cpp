@@ -8,6 +8,12 @@
 namespace startile::test {
 namespace {
 
+detail::System<double> system_of(const SparseMatrix<double>& a, Preconditioner kind) {
+  detail::SparseSetUp<double> set_up({});
+  set_up.take(a);
+  return set_up.system(kind);
+}
+
 /// Compares y = A x and xᴴy with the plain ones, and returns how A was stored.
 template <Scalar T>
 std::string check_operator(const Entries& entries, Index tile, bool hermitian) {
@@ -189,7 +195,7 @@ TEST(SparseCg, BlockPreconditionersAreWhatTheyClaim) {
   const Plain lower{{4, 0, 0}, {1, 8, 0}, {2, 3, 16}};
   const Plain sgs = lower * Plain{{0.25, 0, 0}, {0, 0.125, 0}, {0, 0, 0.0625}} * lower.under(Op::transpose);
   for (const auto& [kind, m] : {std::pair{Preconditioner::sgs, sgs}, {Preconditioner::ic0, a}}) {
-    const auto system = detail::sparse_system(Entries(a).as<double>(3).blocks(), kind, CgVariant::classic);
+    const auto system = system_of(Entries(a).as<double>(3), kind);
     const Matrix<double> r = (m * column({1, -2, 3})).as<double>();
     Matrix<double> z = detail::vector_like(r);
     system.preconditioner->apply(r, z);
@@ -200,8 +206,7 @@ TEST(SparseCg, BlockPreconditionersAreWhatTheyClaim) {
 
 TEST(SparseCg, IncompleteCholeskyShiftsWhereItBreaksDown) {
   const Entries kershaw(Plain{{3, -2, 0, 2}, {-2, 3, -2, 0}, {0, -2, 3, -2}, {2, 0, -2, 3}});
-  const double shift =
-      detail::sparse_system(kershaw.as<double>(4).blocks(), Preconditioner::ic0, CgVariant::classic).shift;
+  const double shift = system_of(kershaw.as<double>(4), Preconditioner::ic0).shift;
   EXPECT_THAT(shift, testing::AllOf(testing::Gt(0.1), testing::Lt(0.4)));
   EXPECT_LE(solve(kershaw, 4, {}, Preconditioner::ic0).iterations, 4);
 }
