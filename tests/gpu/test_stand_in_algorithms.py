@@ -92,6 +92,15 @@ def sparse_cg(run):
     run.assert_on_gpu(report, spmv="cuda", cg_step="cuda")
 
 
+def multigrid(run):
+    line = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (150, 150))
+    a, x = sp.kronsum(line, line).tocsr(), gaussian(150**2)
+    report, found = run.solve("cg", a, a @ x, "--tile", 4096, "--preconditioner", "amg", "--rtol", 1e-10, cap="16M")
+    np.testing.assert_allclose(found, x, atol=1e-6)
+    assert report["levels"] >= 3 and report["iterations"] < 20
+    run.assert_on_gpu(report, spmv_sliced="cuda", to_single="cuda", from_single="cuda")
+
+
 def cholesky(run):
     a, x = definite(600), gaussian(600, 2)
     report, found = run.solve("cholesky", a, a @ x, "--tile", 128)
@@ -111,7 +120,7 @@ def hpcg(run):
     assert report["valid"] and report["relative_residual"] < 1e-13
 
 
-ALGORITHMS = [gemm, dense_cg, sparse_cg, cholesky, cgls, hpcg]
+ALGORITHMS = [gemm, dense_cg, sparse_cg, multigrid, cholesky, cgls, hpcg]
 
 
 @pytest.mark.parametrize("name", SET_UPS)
