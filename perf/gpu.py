@@ -77,15 +77,25 @@ def sweeps(edge: int) -> Comparison:
     return Comparison(work, "the same and two cuSPARSE SpSV", ours, theirs, None, unit="ms")
 
 
+def multigrid(edge: int) -> Comparison:
+    def milliseconds(preconditioner: str) -> float:
+        return 1e3 * on_gpu("cg", f"laplace7:{edge}", "--preconditioner", preconditioner, "--repeat", 3)["seconds"]
+
+    work = f"cg with `amg`, 7 points, {edge}³ rows, without set-up"
+    sides = partial(milliseconds, "amg"), partial(milliseconds, "jacobi")
+    return Comparison(work, "Startile with `jacobi`", *sides, None, unit="ms")
+
+
 def copy_rate() -> float:
     return 2 * 8 * 16384**2 / peer_ms("copy", 16384) / 1e6
 
 
-def bytes_moved(matrix: str) -> Comparison:
+def bytes_moved(matrix: str, *options: str) -> Comparison:
     def ours() -> float:
-        return on_gpu("cg", matrix, "--repeat", 3)["bytes_per_second"] / 1e9
+        return on_gpu("cg", matrix, *options, "--repeat", 3)["bytes_per_second"] / 1e9
 
-    return Comparison(f"cg {matrix}, bytes moved", COPY, ours, copy_rate, None, unit="GB/s", rates=True)
+    work = " ".join(["cg", matrix, *options]) + ", bytes moved"
+    return Comparison(work, COPY, ours, copy_rate, None, unit="GB/s", rates=True)
 
 
 def hpcg(edge: int) -> Comparison:
@@ -150,6 +160,8 @@ if __name__ == "__main__":
             "sweeps": partial(sweeps, 100),
             "dense-bytes": partial(bytes_moved, "spd:32768"),
             "sparse-bytes": partial(bytes_moved, "laplace27:200"),
+            "multigrid": partial(multigrid, 200),
+            "multigrid-bytes": partial(bytes_moved, "laplace7:200", "--preconditioner", "amg"),
             "hpcg": partial(hpcg, 128),
             "cgls-grid": partial(small_solves, "grid", 1),
             "cgls-cluster": partial(small_solves, "cluster", 1),
