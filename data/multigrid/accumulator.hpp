@@ -90,7 +90,13 @@ class RowSum {
     }
   }
 
-  /// Of the entries so far. One that was zero for a while may be there again, and is zero the second time.
+  /// Makes this the row's first entry.
+  void begin_with(Index place) {
+    add(
+        1, [=](int /*k*/) { return place; }, [](int /*k*/, W* /*entry*/) {});
+  }
+
+  /// Of the entries so far.
   [[nodiscard]] std::span<const Index> places() const { return places_; }
 
   /// Calls take(place, entry) for each of those, and starts the next row.
@@ -111,7 +117,9 @@ class RowSum {
   std::vector<W> values_;
 };
 
-/// Single values lie at their places. Whether one is new cannot be predicted, so that takes no branch.
+/// Single values lie at their places. Whether one is new cannot be predicted, so that takes no branch: a zero counts
+/// as new. An entry that was zero for a while is therefore listed again, and is zero when it is drained the second
+/// time.
 template <class W>
 class RowSum<W, Extent<1>> {
  public:
@@ -131,6 +139,11 @@ class RowSum<W, Extent<1>> {
       values[at] = value;
     }
     next_ = next;
+  }
+
+  void begin_with(Index place) {
+    add(
+        1, [=](int /*k*/) { return place; }, [](int /*k*/, W* /*entry*/) {});
   }
 
   [[nodiscard]] std::span<const Index> places() const { return {places_.data(), next_}; }

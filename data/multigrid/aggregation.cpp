@@ -181,26 +181,39 @@ class Aggregation {
   std::vector<Strip> strips_;
 };
 
+/// Collective. For items of which some are Aggregates::none.
+Ghosts ghosts_among(const Communicator& world, const Tops& tops, const Buffer<Index>& items) {
+  const Index top = tops[world.rank()];
+  const Index bottom = tops[world.rank() + 1];
+  const auto is_foreign = [=](Index item) { return (item < top || item >= bottom) && item != Aggregates::none; };
+  std::vector<Index> foreign;
+  if (bottom - top < tops.back()) std::ranges::copy_if(items, std::back_inserter(foreign), is_foreign);
+  return {world, tops, {foreign}};
+}
+
 }  // namespace
+
+PlacedAggregates::PlacedAggregates(const WorkerPool& pool, const Buffer<Index>& numbers, Tops coarse)
+    : tops(std::move(coarse)), places(ghosts_among(pool.ranks(), tops, numbers)), of_node(numbers.size()) {
+  for_each_run(pool, "aggregate", std::ssize(numbers), std::ssize(numbers), [&](Index first, Index end) {
+    for (Index j = first; j < end; ++j)
+      of_node[j] = static_cast<int>(numbers[j] != Aggregates::none ? places.of(numbers[j]) : nowhere());
+  });
+}
 
 Aggregates aggregate(const WorkerPool& pool, const NodeMatrix<Strength>& strengths) {
   const Communicator& world = pool.ranks();
   Aggregates found{Aggregation(pool, strengths).find_roots(), {}};
   Buffer<Index>& roots = found.of_node;
   const Index top = strengths.first_row;
-  std::vector<Index> foreign;
   const Index bottom = top + std::ssize(roots);
-  if (std::ssize(roots) < strengths.rows.back()) {
-    std::ranges::copy_if(roots, std::back_inserter(foreign),
-                         [=](Index root) { return (root < top || root >= bottom) && root != Aggregates::none; });
-  }
   found.roots.resize(roots.size());
   Index* next = found.roots.data();
   for (Index node = top; node < bottom; ++node) *next = node, next += roots[node - top] == node ? 1 : 0;
   found.roots.resize(next - found.roots.data());
   const std::vector<Index> before = world.running_sums(std::ssize(found.roots));
   found.count = before.back();
-  const Ghosts places(world, strengths.rows, {foreign});
+  const Ghosts places = ghosts_among(world, strengths.rows, roots);
   Buffer<Index> numbers(places.size());  // only those of roots are ever read
   for (Index k = 0; k < std::ssize(found.roots); ++k) numbers[found.roots[k] - top] = before[world.rank()] + k;
   places.fill(numbers);

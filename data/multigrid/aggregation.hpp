@@ -20,4 +20,18 @@ struct Aggregates {
 /// Collective. The result depends on the strengths alone: not on the ranks, the workers or the blocks of the matrix.
 Aggregates aggregate(const WorkerPool& pool, const NodeMatrix<Strength>& strengths);
 
+/// The aggregates that a rank's rows reach.
+struct PlacedAggregates {
+  /// Collective. `numbers` is Aggregates::of_node with its ghosts, and `coarse` says which ranks have the aggregates.
+  PlacedAggregates(const WorkerPool& pool, const Buffer<Index>& numbers, Tops coarse);
+
+  /// Stands for no aggregate.
+  [[nodiscard]] Index nowhere() const { return places.size(); }
+
+  Tops tops;
+  Ghosts places;
+  /// For each node that has a place, that of its aggregate.
+  Buffer<int> of_node;
+};
+
 }  // namespace startile::detail

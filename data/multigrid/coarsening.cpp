@@ -77,9 +77,9 @@ std::optional<Transfer<W>> coarsen(const WorkerPool& pool, const LevelMatrix<W>&
   Transfer<W> transfer{{}, {}, {{0}, {}, false, k}, {}};
   merge_blocks(world, blocks, aggregates, static_cast<Index>(entries) / least_block_entries, transfer);
   scales.places.fill(aggregates.of_node);
-  transfer.p = smoothed_prolongator(pool, level, scales, strengths, aggregates.of_node,
-                                    transfer.coarse.tops(world.size()), near_null);
-  aggregates = {};
+  const PlacedAggregates placed(pool, std::exchange(aggregates, {}).of_node, transfer.coarse.tops(world.size()));
+  transfer.p = near_null.vectors == 0 ? scalar_prolongator(pool, level, scales, strengths, placed)
+                                      : nodal_prolongator(pool, level, scales, strengths, placed, near_null);
   transfer.columns = by_columns(pool, transfer.p);
   return transfer;
 }

@@ -48,8 +48,7 @@ class GalerkinProduct {
     for (Index n = first; n < end; ++n) {
       if (n + 1 < end) prefetch_rows(columns_.row(n + 1, b * k), b * b);
       multiply_by_a(b, k, columns_.row(n, b * k), left, &coarse_.mass[n * k]);
-      whole.add(
-          1, [&](int /*f*/) { return n; }, [](int /*f*/, W* /*sum*/) {});  // the diagonal comes first
+      whole.begin_with(n);  // the diagonal
       multiply_by_p(b, k, left, whole);
       const auto room = writer.open_row(std::ssize(whole.places()));
       Index count = 0;
