@@ -28,8 +28,8 @@ def system(kind: str, rows: int, change: float = 0) -> Path:
     subprocess.run([ROOT / "scripts" / "install-packages", "peers"], check=True)
     folder = scratch() / f"{kind}-{rows}-{change}"
     if not (folder / "b.npy").exists():
-        script = ROOT / "perf" / "peers" / "meshes.py"
-        subprocess.run(["/usr/bin/python3", script, kind, str(rows), folder, str(change)], check=True, timeout=TIME_LIMIT)
+        script = ["/usr/bin/python3", str(ROOT / "perf" / "peers" / "meshes.py")]
+        subprocess.run([*script, kind, str(rows), str(folder), str(change)], check=True, timeout=TIME_LIMIT)
     return folder
 
 
@@ -85,7 +85,10 @@ def to_the_answer(ranks: int, rounds: int) -> list[str]:
         ratios = [b["seconds"] / a["seconds"] for a, b in zip(own, peer)]
         medians.append(statistics.median(ratios))
         times = [f"{median(s):.2f} ({median(s, 'setup_seconds'):.2f}), {s[0]['iterations']}" for s in (own, peer)]
-        peaks = [(median(own, "peak_memory_bytes"), idle), (median(peer, "peak_memory_bytes"), peer[0]["idle_memory_bytes"])]
+        peaks = [
+            (ranks * median(own, "peak_memory_bytes"), ranks * idle),  # it reports the largest rank's
+            (median(peer, "peak_memory_bytes"), peer[0]["idle_memory_bytes"]),
+        ]
         memory = [f"{start / 1e6:.0f} + {(peak - start) / 1e6:.0f}" for peak, start in peaks]
         ratio = f"{medians[-1]:.2f} ({min(ratios):.2f} to {max(ratios):.2f}){'' if medians[-1] >= 1.2 else ', missed'}"
         lines.append(table_row(kind, setting, *times, ratio, *memory))
