@@ -8,6 +8,39 @@ namespace {
 /// Below this many entries, a block's tasks cost more than another worker saves.
 constexpr Index least_block_entries = 100'000;
 
+/// A coarse level may have so many times the entries of the one above. That of a mesh has at most about as many.
+constexpr double most_fill = 2.5;
+
+/// The columns in which some rows have entries.
+template <class W>
+std::vector<Index> columns_of(const Reach<W>& matrix, std::span<const Index> rows) {
+  std::vector<Index> columns;
+  for (const Index row : rows) std::copy_n(matrix.row(row).columns, matrix.row(row).count, std::back_inserter(columns));
+  std::ranges::sort(columns);
+  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
+  return columns;
+}
+
+/// Collective. Of Pᴴ A P, from the patterns of a few of its rows.
+template <class W>
+double estimate_coarse_entries(const Communicator& world, const NodeMatrix<W>& a, const Transfer<W>& transfer) {
+  const NodeMatrix<W>& columns = transfer.columns;
+  const Index stride = std::max<Index>(columns.rows.back() / 16, 8) | 1;
+  std::vector<std::vector<Index>> samples;
+  for (Index n = stride / 2 - columns.first_row; n < columns.own_rows(); n += stride) {
+    if (n >= 0) samples.emplace_back(columns.row(n).columns, columns.row(n).columns + columns.row(n).count);
+  }
+  Index entries = 0;
+  for (const NodeMatrix<W>* factor : {&a, &transfer.p}) {
+    std::vector<Index> wanted;
+    for (const std::vector<Index>& rows : samples) wanted.insert(wanted.end(), rows.begin(), rows.end());
+    const Reach<W> matrix(world, *factor, {wanted});
+    entries = 0;
+    for (std::vector<Index>& rows : samples) entries += std::ssize(rows = columns_of(matrix, rows));
+  }
+  return static_cast<double>(world.sum(entries)) * static_cast<double>(stride);
+}
+
 /// Adds a block that ends there, unless it would be empty. Returns whether it did.
 bool append_block(NodeBlocks& blocks, Index end, int owner) {
   if (end == blocks.starts.back()) return false;
@@ -73,14 +106,23 @@ std::optional<Transfer<W>> coarsen(const WorkerPool& pool, const LevelMatrix<W>&
   if (aggregates.count == 0 || kept > 0.8) return std::nullopt;
 
   // A coarse row has about three times the entries of a fine one.
-  const double entries = 3 * kept * k * k * static_cast<double>(world.sum(level.a.entries()));
+  const auto fine_entries = static_cast<double>(world.sum(level.a.entries()));
+  const double entries = 3 * kept * k * k * fine_entries;
   Transfer<W> transfer{{}, {}, {{0}, {}, false, k}, {}};
   merge_blocks(world, blocks, aggregates, static_cast<Index>(entries) / least_block_entries, transfer);
   scales.places.fill(aggregates.of_node);
   const PlacedAggregates placed(pool, std::exchange(aggregates, {}).of_node, transfer.coarse.tops(world.size()));
-  transfer.p = near_null.vectors == 0 ? scalar_prolongator(pool, level, scales, strengths, placed)
-                                      : nodal_prolongator(pool, level, scales, strengths, placed, near_null);
-  transfer.columns = by_columns(pool, transfer.p);
+  // On a graph without locality, smoothing would fill the coarse matrix. The plain aggregates never do.
+  NearNullSpace<W> coarse_near_null;
+  for (const Index longest : {longest_ordinary_row(world, level.a), Index{0}}) {
+    transfer.p = transfer.columns = {};
+    transfer.p = near_null.vectors == 0
+                     ? scalar_prolongator(pool, level, scales, strengths, placed, longest)
+                     : nodal_prolongator(pool, level, scales, strengths, placed, longest, near_null, coarse_near_null);
+    transfer.columns = by_columns(pool, transfer.p);
+    if (estimate_coarse_entries(world, level.a, transfer) <= most_fill * fine_entries) break;
+  }
+  near_null = std::move(coarse_near_null);
   return transfer;
 }
 

@@ -85,12 +85,13 @@ Buffer<W> factor_on_aggregates(const WorkerPool& pool, const LevelMatrix<W>& lev
 template <class W>
 NodeMatrix<W> nodal_prolongator(const WorkerPool& pool, const LevelMatrix<W>& level, const LevelScales& scales,
                                 const NodeMatrix<Strength>& strengths, const PlacedAggregates& aggregates,
-                                NearNullSpace<W>& near_null) {
+                                Index longest_smoothed, const NearNullSpace<W>& near_null,
+                                NearNullSpace<W>& coarse_near_null) {
   const NodeMatrix<W>& a = level.a;
-  const HubTest is_hub(pool.ranks(), a);
   const int vectors = near_null.vectors;
-  const Buffer<W> v = std::move(near_null.values);
-  const Buffer<W> inverses = factor_on_aggregates(pool, level, aggregates, v, near_null);
+  const Buffer<W>& v = near_null.values;
+  coarse_near_null.vectors = vectors;
+  const Buffer<W> inverses = factor_on_aggregates(pool, level, aggregates, v, coarse_near_null);
   // The weights bound the eigenvalues by 1, but an elastic body's stay below about 0.7.
   const double damping = vectors > 1 ? 2 : 1.5;
   const auto write = [&](auto b, auto k, Index first, Index end, RowWriter<W>& writer) {
@@ -105,7 +106,7 @@ NodeMatrix<W> nodal_prolongator(const WorkerPool& pool, const LevelMatrix<W>& le
       };
       if (aggregates.of_node[i] != aggregates.nowhere()) {
         sum.begin_with(aggregates.of_node[i]);
-        sum.add(is_hub(row.count) ? 0 : row.count, aggregate, [&](int e, W* total) {
+        sum.add(row.count > longest_smoothed ? 0 : row.count, aggregate, [&](int e, W* total) {
           add_product<true>(b, b, k, row.values + Index{e} * (b * b), &v[column(e) * (b * k)], total);
         });
       }
@@ -136,7 +137,8 @@ NodeMatrix<W> nodal_prolongator(const WorkerPool& pool, const LevelMatrix<W>& le
 
 #define INSTANTIATE(W)                                                                                   \
   template NodeMatrix<W> nodal_prolongator(const WorkerPool&, const LevelMatrix<W>&, const LevelScales&, \
-                                           const NodeMatrix<Strength>&, const PlacedAggregates&, NearNullSpace<W>&);
+                                           const NodeMatrix<Strength>&, const PlacedAggregates&, Index,  \
+                                           const NearNullSpace<W>&, NearNullSpace<W>&);
 STARTILE_FOR_EACH_WIDENED(INSTANTIATE)
 
 }  // namespace startile::detail

@@ -41,9 +41,9 @@ int keep_largest(Room row, int count, int most) {
 
 template <class W>
 NodeMatrix<W> scalar_prolongator(const WorkerPool& pool, const LevelMatrix<W>& level, const LevelScales& scales,
-                                 const NodeMatrix<Strength>& strengths, const PlacedAggregates& aggregates) {
+                                 const NodeMatrix<Strength>& strengths, const PlacedAggregates& aggregates,
+                                 Index longest_smoothed) {
   const NodeMatrix<W>& a = level.a;
-  const HubTest is_hub(pool.ranks(), a);
   const int most = level.is_finest() ? 4 : 6;
   const double damping = level.is_finest() ? 1.45 : 1.6;
   const auto write = [&](Index first, Index end, RowWriter<W>& writer) {
@@ -59,7 +59,7 @@ NodeMatrix<W> scalar_prolongator(const WorkerPool& pool, const LevelMatrix<W>& l
       if (std::ssize(strong) <= row.count) strong.resize(row.count + 1);
       const RowSurvey<W> survey = list_strong(row, strengths.values + a.starts[i], strong.data());
       const W row_sum = survey.sum;
-      int count = own == nowhere || is_hub(row.count) ? 0 : survey.strong;
+      int count = own == nowhere || row.count > longest_smoothed ? 0 : survey.strong;
       double pull = 0;
       W strong_sum = 0;
       sum.add(
@@ -97,7 +97,7 @@ NodeMatrix<W> scalar_prolongator(const WorkerPool& pool, const LevelMatrix<W>& l
 
 #define INSTANTIATE(W)                                                                                    \
   template NodeMatrix<W> scalar_prolongator(const WorkerPool&, const LevelMatrix<W>&, const LevelScales&, \
-                                            const NodeMatrix<Strength>&, const PlacedAggregates&);
+                                            const NodeMatrix<Strength>&, const PlacedAggregates&, Index);
 STARTILE_FOR_EACH_WIDENED(INSTANTIATE)
 
 }  // namespace startile::detail

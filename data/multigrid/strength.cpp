@@ -27,7 +27,7 @@ template <class W, class Size>
 NodeMatrix<Strength> compare_entries(const WorkerPool& pool, const LevelMatrix<W>& level, const Ghosts& places,
                                      Thresholds least_strong, Size size) {
   const NodeMatrix<W>& a = level.a;
-  const HubTest is_hub(pool.ranks(), a);
+  const Index ordinary = longest_ordinary_row(pool.ranks(), a);
   // 1 / √(the largest size in a row); 0 for a dominated one, and negative for a hub. Neither is anyone's equal.
   Buffer<double> scales(places.size());
   Buffer<float> rises(a.own_rows());
@@ -44,7 +44,7 @@ NodeMatrix<Strength> compare_entries(const WorkerPool& pool, const LevelMatrix<W
       }
       const double* own = &level.diagonal[i * a.height];
       const double diagonal = *std::max_element(own, own + a.height);
-      const double sign = is_hub(a.row(i).count) ? -1 : 1;
+      const double sign = a.row(i).count > ordinary ? -1 : 1;
       scales[i] = diagonal > 0 && twice_sum > 2 * dominated * diagonal ? sign / std::sqrt(largest) : 0;
       rises[i] = static_cast<float>(raised_by(-least * scales[i] * scales[i]));
     }

@@ -24,18 +24,11 @@ enum Strength : std::uint8_t {
   mutual
 };
 
-/// Collective. Whether a row has so many entries that set-up would no longer be linear if it were treated like others.
-class HubTest {
- public:
-  template <class W>
-  HubTest(const Communicator& world, const NodeMatrix<W>& a)
-      : most_(100 + 10 * world.sum(a.entries()) / std::max<Index>(a.rows.back(), 1)) {}
-
-  bool operator()(int entries) const { return entries > most_; }
-
- private:
-  Index most_;
-};
+/// Collective. A row with more entries than this is a hub. Set-up would not be linear if it were treated like others.
+template <class W>
+Index longest_ordinary_row(const Communicator& world, const NodeMatrix<W>& a) {
+  return 100 + 10 * world.sum(a.entries()) / std::max<Index>(a.rows.back(), 1);
+}
 
 /// Collective. Compares each entry with the largest of its row and of its column. Of a scalar problem only negative
 /// entries count. A node whose diagonal dominates needs no coarse level, and all its entries are weak.
