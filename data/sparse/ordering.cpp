@@ -1,5 +1,6 @@
 #include "data/sparse/ordering.hpp"
 
+#include <cmath>
 #include <numeric>
 
 namespace startile::detail {
@@ -15,11 +16,11 @@ class BreadthFirst {
   [[nodiscard]] bool is_reached(Index node) const { return is_reached_[node]; }
 
   /// Calls take(level) for each level of a node's component. A node comes in the order of its first parent.
+  /// It stops if that returns false.
   template <class Take>
   void search(Index start, Take take) {
     is_reached_[start] = true;
-    for (level_ = {start}; !level_.empty(); std::swap(level_, next_)) {
-      take(level_);
+    for (level_ = {start}; !level_.empty() && take(level_); std::swap(level_, next_)) {
       expand_own();
       if (a_.world.size() > 1) merge_with_other_ranks();
     }
@@ -151,17 +152,19 @@ std::optional<Permutation> reverse_cuthill_mckee(const RowPattern& a, int block_
   const std::vector<bool> is_lone = find_lone_nodes(a, block_size);
   // A first search finds a far end of each component.
   std::vector<Index> ends;
-  Index widest = 0;
+  // A mesh has about √n levels, or fewer. Each costs the ranks a message, and a wide one means a wide band.
+  auto levels_left = static_cast<Index>(20 * std::sqrt(nodes));
+  bool pays = true;
   BreadthFirst scout(a, block_size);
-  for (Index node = 0; node < nodes; ++node) {
+  for (Index node = 0; node < nodes && pays; ++node) {
     if (is_lone[node] || scout.is_reached(node)) continue;
     ends.push_back(node);
     scout.search(node, [&](const std::vector<Index>& level) {
       ends.back() = level.back();
-      widest = std::max(widest, std::ssize(level));
+      return pays = insist || (std::ssize(level) <= nodes / 4 && --levels_left >= 0);
     });
   }
-  if (!insist && widest > nodes / 4) return std::nullopt;
+  if (!pays) return std::nullopt;
 
   const Index top = a.top();
   const Index bottom = a.bottom();
@@ -179,7 +182,7 @@ std::optional<Permutation> reverse_cuthill_mckee(const RowPattern& a, int block_
   BreadthFirst search(a, block_size);
   const auto number_from = [&](Index start) {
     if (!search.is_reached(start))
-      search.search(start, [&](const std::vector<Index>& level) { std::ranges::for_each(level, number); });
+      search.search(start, [&](const std::vector<Index>& level) { return std::ranges::for_each(level, number), true; });
   };
   std::ranges::for_each(ends, number_from);
   // If the pattern is not symmetric, those searches may have missed some.

@@ -43,7 +43,7 @@ int guess_block_size(const RowPattern& a);
 bool is_scattered(const RowPattern& a, int block_size);
 
 /// Reverse Cuthill-McKee, with each node's `block_size` unknowns kept together. Unless it must `insist`, it returns
-/// nothing for a graph that has no narrow band in any order.
+/// nothing for a graph that has no narrow band in any order, or is mostly long chains or tiny components.
 std::optional<Permutation> reverse_cuthill_mckee(const RowPattern& a, int block_size, bool insist);
 
 /// With as many rows on each rank as A has.

@@ -28,7 +28,8 @@ def test_a_scattered_mesh_is_renumbered_and_sends_less(startile):
 def test_auto_leaves_alone_what_it_cannot_improve(startile):
     n = 40_000
     links = sp.coo_matrix((np.ones(4 * n), np.random.default_rng(0).integers(0, n, (2, 4 * n))), (n, n))
-    for a in (grid(200) + sp.eye(n), shuffled(grid(30)), links + links.T + 40 * sp.eye(n)):
+    pairs = shuffled(sp.kron(sp.eye(n // 2), line(2), "csr"))
+    for a in (grid(200) + sp.eye(n), shuffled(grid(30)), pairs, links + links.T + 40 * sp.eye(n)):
         assert solve(startile, a)["ordering"] == "none"
 
 
