@@ -80,6 +80,10 @@ InverseFactor<W> inverse_factor(const WorkerPool& pool, const LevelMatrix<W>& le
     }
   }
   Columns<W> f = n > 0 ? conjugate_directions(scaled, 16 * level.least_eigenvalue) : Columns<W>();
+  double trace = 0;
+  for (const std::vector<W>& column : f) {
+    for (const W entry : column) trace += real_product(entry, entry);
+  }
   std::vector<double> largest(n);
   for (Index j = 0; j < n; ++j) {
     for (Index i = 0; i < n; ++i) largest[j] = std::max(largest[j], magnitude(f[j][i] *= root(i)));
@@ -88,7 +92,7 @@ InverseFactor<W> inverse_factor(const WorkerPool& pool, const LevelMatrix<W>& le
   for (Index& top : tops) top *= b;
   const int rank = pool.ranks().rank();
   return {without_zeros<W>(tops, rank, [&](Index i, Index j) { return largest[j] > 0 ? f[j][i] / largest[j] : W(0); }),
-          without_zeros<W>(tops, rank, [&](Index i, Index j) { return conjugate(f[i][j]) * largest[i]; })};
+          without_zeros<W>(tops, rank, [&](Index i, Index j) { return conjugate(f[i][j]) * largest[i]; }), 1 / trace};
 }
 
 #define INSTANTIATE(W) template InverseFactor<W> inverse_factor(const WorkerPool&, const LevelMatrix<W>&);

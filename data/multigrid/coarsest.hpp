@@ -16,6 +16,8 @@ struct InverseFactor {
   NodeMatrix<W> right;
   /// Fᴴ, with each row multiplied by that.
   NodeMatrix<W> left;
+  /// A bound from below on the eigenvalues that it inverts, in the sense of LevelMatrix::mass.
+  double lowest_mode;
 };
 
 /// Collective.

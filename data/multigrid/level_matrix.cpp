@@ -82,7 +82,7 @@ LevelMatrix<Widened<T>> finest_level(const SparseRows<T>& a, const Buffer<T>& di
       std::transform(&diagonal[first], diagonal.data() + end, &level.diagonal[first], real_part<T>);
     });
   }
-  level.least_eigenvalue = std::max(epsilon<T> / 8, 16 * epsilon<double>);
+  level.least_eigenvalue = 16 * epsilon<T>;
   return level;
 }
 

@@ -64,15 +64,27 @@ class AmgIn final : public Amg<T> {
       growth_ = drift.most;
       return true;
     }
+    // The diagonal of a large last level dominated, and may no longer do so.
+    if (levels().back().rows > most_direct_rows) return false;
     if (!std::is_same_v<T, U> && !suits_single_precision(diagonal_range(context_->world(), diagonal))) return false;
     basis_ = a;
     growth_ = 1;
     auto [matrix, scales] = take(a, diagonal);
     hierarchy_.rebuild(std::move(matrix), std::move(scales));
-    return true;
+    return is_precise_enough();
+  }
+
+  /// The cycle amplifies its rounding of r by 1 / λ, and then rounds that again.
+  [[nodiscard]] bool is_precise_enough() const {
+    return std::is_same_v<T, U> || hierarchy_.lowest_mode() > 1000 * epsilon<U> * epsilon<U>;
   }
 
   [[nodiscard]] const std::vector<MultigridLevel>& levels() const override { return hierarchy_.sizes(); }
+  /// The cycle holds a null vector to its precision, and so its curvature to the square. It also amplifies A's
+  /// rounding.
+  [[nodiscard]] double rounding() const override {
+    return std::max({epsilon<T>, 256 * epsilon<U> * epsilon<U>, std::min(epsilon<T> / hierarchy_.lowest_mode(), 1e-3)});
+  }
   [[nodiscard]] double bytes_per_cycle() const override {
     return hierarchy_.bytes_per_cycle() + static_cast<double>(finest_.rows() * (2 * sizeof(T) + 3 * sizeof(U)));
   }
@@ -132,8 +144,10 @@ class AmgIn final : public Amg<T> {
 template <Scalar T>
 std::shared_ptr<Amg<T>> Amg<T>::make(const SparseMatrix<T>& a, const Buffer<T>& diagonal, const NodalModes<T>& modes,
                                      AmgSettings settings) {
-  if (settings.may_use_single && suits_single_precision(diagonal_range(a.blocks().context->world(), diagonal)))
-    return std::make_shared<AmgIn<T, Narrow<T>>>(a, diagonal, modes, settings.will_update);
+  if (settings.may_use_single && suits_single_precision(diagonal_range(a.blocks().context->world(), diagonal))) {
+    auto in_single = std::make_shared<AmgIn<T, Narrow<T>>>(a, diagonal, modes, settings.will_update);
+    if (in_single->is_precise_enough()) return in_single;
+  }
   return std::make_shared<AmgIn<T, T>>(a, diagonal, modes, settings.will_update);
 }
 

@@ -26,6 +26,8 @@ class Amg : public SystemOperator<T> {
   virtual bool update(const SparseMatrix<T>& a, const Buffer<T>& diagonal) = 0;
 
   [[nodiscard]] virtual const std::vector<MultigridLevel>& levels() const = 0;
+  /// What rounding leaves uncertain of an eigenvalue of the cycle times A.
+  [[nodiscard]] virtual double rounding() const = 0;
   /// What a cycle reads and writes, over all ranks.
   [[nodiscard]] virtual double bytes_per_cycle() const = 0;
 };

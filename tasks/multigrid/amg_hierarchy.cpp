@@ -34,6 +34,7 @@ void AmgHierarchy<U>::descend(LevelMatrix<W> matrix, std::optional<LevelScales> 
                               const Transfers& transfer_below) {
   const WorkerPool& pool = context_->pool();
   sizes_.clear();
+  lowest_mode_ = 1;
   for (NodeBlocks blocks = finest_;;) {
     const bool is_new = matrix.depth == std::ssize(levels_);
     if (is_new) cycle_.add(levels_.emplace_back(context_, blocks.tiling()), context_, blocks.tiling());
@@ -43,9 +44,15 @@ void AmgHierarchy<U>::descend(LevelMatrix<W> matrix, std::optional<LevelScales> 
     std::optional<Transfer<W>> transfer = transfer_below(matrix, *scales, blocks);
     const Buffer<double> weights = std::move(scales->weights);
     scales.reset();
-    if (!transfer)
-      return blocks.rows() <= most_direct_rows ? level.pack_inverse(matrix, weights)
-                                               : level.pack_matrix(matrix, weights);
+    for (Index i = 0; i < std::ssize(matrix.mass); ++i) {
+      if (matrix.diagonal[i] > 0) lowest_mode_ = std::min(lowest_mode_, matrix.diagonal[i] / matrix.mass[i]);
+    }
+    if (!transfer && blocks.rows() > most_direct_rows) return level.pack_matrix(matrix, weights);
+    if (!transfer) {
+      const InverseFactor<W> inverse = inverse_factor(pool, matrix);
+      lowest_mode_ = std::min(lowest_mode_, inverse.lowest_mode);
+      return level.pack_inverse(inverse, weights);
+    }
     LevelMatrix<W> coarse = galerkin_product(pool, matrix, transfer->p, transfer->columns);
     matrix = {matrix.a};
     scales.emplace(scales_of(pool, coarse));

@@ -28,6 +28,8 @@ class AmgHierarchy {
   Tiles<U>& correction() { return cycle_.correction(0); }
 
   [[nodiscard]] const std::vector<MultigridLevel>& sizes() const { return sizes_; }
+  /// About the least eigenvalue of D⁻¹A that the cycle inverts.
+  [[nodiscard]] double lowest_mode() const { return context_->world().min(lowest_mode_); }
   /// Over all ranks.
   [[nodiscard]] double bytes_per_cycle() const;
 
@@ -47,6 +49,7 @@ class AmgHierarchy {
   std::deque<AmgLevel<U>> levels_;
   VCycle<U> cycle_;
   std::vector<MultigridLevel> sizes_;
+  double lowest_mode_ = 1;
 };
 
 }  // namespace startile::detail

@@ -29,8 +29,7 @@ class AmgLevel final : public CycleLevel<U> {
   }
 
   /// In place of the matrix, for a last level that is small enough.
-  void pack_inverse(const LevelMatrix<W>& level, const Buffer<double>& weights) {
-    const InverseFactor<W> inverse = inverse_factor(context_->pool(), level);
+  void pack_inverse(const InverseFactor<W>& inverse, const Buffer<double>& weights) {
     pack_unweighted(restriction_, {inverse.left}, weights, 1, vectors(), std::identity());
     prolongation_.emplace(context_, ScaledMatrix<W>{inverse.right}, vectors(), vectors());
   }

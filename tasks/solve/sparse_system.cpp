@@ -27,8 +27,7 @@ System<T> packed_system(const SparseBlocks<T>& a, const Buffer<T>& diagonal,
                    .matrix_bytes = product->bytes() + (amg ? amg->bytes_per_cycle() : 0),
                    .remedy = amg ? "give multigrid the coordinates or the near-null space of the problem"
                                  : "take the preconditioner auto"};
-  // A cycle in single precision holds a null vector only to that, and its curvature to the square.
-  if (amg) system.flatness = std::max(epsilon<T>, 256 * epsilon<float> * epsilon<float>);
+  if (amg) system.flatness = amg->rounding();
   if (is_factored(kind)) {
     add_block_preconditioner<T>(system, a.context, kind,
                                 [&](Index i) { return lower_triangle(a.block(i - a.first_block)); });
@@ -138,12 +137,15 @@ template <Scalar T>
 const std::shared_ptr<Amg<T>>& SparseSetUp<T>::multigrid() {
   if (amg_is_current_) return amg_;
   require_memory(Preconditioner::amg);
-  const bool has_aged = 2 * last_iterations_ > 3 * first_iterations_ + 2;
+  // Rows whose diagonal dominated are in no aggregate, and must get one if they now sum to zero.
+  const bool has_aged =
+      2 * last_iterations_ > 3 * first_iterations_ + 2 || verdict_.row_sums.balanced > first_balanced_ + 0.1;
   // It is dropped if the update throws.
   if (auto old = std::exchange(amg_, nullptr); old && !has_aged && old->update(*a_, diagonal_)) amg_ = old;
   if (!amg_) {
     amg_ = new_multigrid(*a_, diagonal_, will_update_);
     first_iterations_ = last_iterations_ = 0;
+    first_balanced_ = verdict_.row_sums.balanced;
   }
   amg_is_current_ = true;
   return amg_;

@@ -35,6 +35,8 @@ class SparseSetUp {
   }
 
   /// Throws SystemError unless a solve fits in memory. `kind` is not `automatic`.
+  void require_memory(Preconditioner kind) const;
+  /// The same, and sets it up.
   System<T> system(Preconditioner kind);
   /// For a matrix that was not refused.
   const std::shared_ptr<Amg<T>>& multigrid();
@@ -51,7 +53,6 @@ class SparseSetUp {
 
  private:
   void choose_ordering(const SparseBlocks<T>& a);
-  void require_memory(Preconditioner kind) const;
   template <Scalar U>
   [[nodiscard]] std::shared_ptr<Amg<U>> new_multigrid(const SparseMatrix<U>& a, const Buffer<U>& diagonal,
                                                       bool will_update) const;
@@ -75,6 +76,7 @@ class SparseSetUp {
   /// Of the first solve since its prolongators were made, and of the last.
   Index first_iterations_ = 0;
   Index last_iterations_ = 0;
+  double first_balanced_ = 0;
 };
 
 }  // namespace startile::detail

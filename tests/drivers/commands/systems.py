@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse import csgraph
 
 
 def line(n, ends=2.0):
@@ -20,6 +21,11 @@ def with_conductivities(a, k):
     couplings.data = couplings.data * 2 / (1 / k[couplings.row] + 1 / k[couplings.col])
     couplings = couplings + couplings.T
     return (couplings + sp.diags(k * (a @ np.ones(len(k))) - couplings @ np.ones(len(k)))).tocsr()
+
+
+def graph_laplacian(n, first, second, weights):
+    links = sp.coo_matrix((weights, (first, second)), (n, n))
+    return csgraph.laplacian((links + links.T).tocsr()).tocsr()
 
 
 def shuffled(a):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from conftest import ROOT
-from systems import grid, line, save, shuffled, solve, with_conductivities
+from systems import graph_laplacian, grid, line, save, shuffled, solve, with_conductivities
 
 sys.path.append(str(ROOT / "perf" / "peers"))
 import meshes  # noqa: E402
@@ -63,6 +63,23 @@ def test_singular_systems_are_solved_if_b_is_in_range(startile, parts, kind):
     b = a @ np.random.default_rng(0).integers(-9, 9, a.shape[0]).astype(float)
     rtol = 1e-10 if kind == "f64" else 1e-5
     assert solve(startile, a, *AMG, "--type", kind, b=b, rtol=rtol)["iterations"] <= 20
+
+
+@pytest.mark.parametrize("kind, rtol", [("f64", 1e-11), ("f32", 3e-5)])
+def test_eigenvalues_near_rounding_are_no_trap(startile, kind, rtol):
+    links = np.arange(19_999)
+    for random in map(np.random.default_rng, range(3)):
+        a = graph_laplacian(20_000, links, links + 1, random.lognormal(0, 3, 19_999))
+        report = solve(startile, a, *AUTO, "--type", kind, b=a @ random.standard_normal(20_000), rtol=rtol)
+        assert report["iterations"] <= (30 if kind == "f64" else 100)
+
+
+@pytest.mark.parametrize("node", [[[1.0]], [[2.0, 1.0], [1.0, 3.0]]], ids=["scalar", "nodes"])
+def test_a_random_graph_does_not_fill_the_coarse_levels(startile, node):
+    n = 30_000
+    links = np.random.default_rng(0).integers(0, n, (2, 4 * n))
+    a = sp.kron(graph_laplacian(n, *links, np.ones(4 * n)) + 1e-3 * sp.eye(n), node)
+    assert solve(startile, a, *AMG)["operator_complexity"] < 2.5
 
 
 def test_a_b_outside_the_range_gets_a_named_failure(startile):
