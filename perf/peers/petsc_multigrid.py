@@ -22,13 +22,14 @@ SETTINGS: dict[str, tuple[str, dict[str, object]]] = {
 }
 
 
-def convert(folder: Path) -> None:
+def convert(folder: Path) -> dict[str, Any]:
     import scipy.sparse
 
     whole = scipy.sparse.load_npz(folder / "a.npz")
     matrix = PETSc.Mat().createAIJ(whole.shape, csr=(whole.indptr, whole.indices, whole.data))
     matrix.view(PETSc.Viewer().createBinary(str(folder / "a.petsc"), "w"))
     (folder / "a.petsc.info").unlink()  # it would set the block size to 1
+    return {"rows": whole.shape[0]}
 
 
 def load(folder: Path) -> tuple[Any, Any, Any]:
@@ -88,4 +89,4 @@ def solve(folder: Path, setting: str) -> dict[str, Any]:
 if __name__ == "__main__":
     report = convert(Path(sys.argv[1])) if sys.argv[2] == "convert" else solve(Path(sys.argv[1]), sys.argv[2])
     if PETSc.COMM_WORLD.rank == 0:
-        print(json.dumps(report or {}))
+        print(json.dumps(report))

@@ -38,7 +38,8 @@ std::vector<Candidate> candidates_for(const SparseSetUp<T>& set_up) {
   const RowSums sums = set_up.verdict().row_sums;
   if (set_up.modes().block_size > 1 || set_up.modes().vectors)
     return multigrid_first("the nodes or the near-null space were given");
-  if (sums.balanced < 0.01) return {{jacobi, "hardly any rows sum to zero, so multigrid would not help"}};
+  if (sums.balanced < 0.01)
+    return jacobi_first("hardly any rows sum to zero, so the system should be easy", 4 * break_even);
   if (nonzeros < small_nonzeros)
     return {{jacobi, "the system is small", 2 * break_even}, {amg, "Jacobi was slow", multigrid_trial}, last};
   if (sums.balanced < 0.5) return jacobi_first("most rows do not sum to zero, so the system may be easy", break_even);
@@ -50,23 +51,51 @@ std::vector<Candidate> candidates_for(const SparseSetUp<T>& set_up) {
   return multigrid_first("most rows sum to zero, as in diffusion");
 }
 
+/// Collective. For a multigrid that has not converged. A breakdown may be its own fault, whatever it had gained.
+template <Scalar T>
+bool has_helped(const SolveResult& result, double first_residual, const SparseSetUp<T>& set_up, const Matrix<T>& x) {
+  const bool has_gained = least_gain * result.relative_residual < first_residual;
+  if (result.status != Status::max_iterations) return has_gained && result.status == Status::stagnated;
+  return has_gained || 2 / set_up.rayleigh_quotient(x) > cost_of_cycle * cost_of_cycle * result.condition_estimate;
+}
+
 }  // namespace
 
 template <Scalar T>
 AutomaticChoice<T>::AutomaticChoice(SparseSetUp<T>& set_up, std::optional<System<T>>& system)
-    : set_up_(set_up), system_(system), candidates_(candidates_for(set_up)) {
+    : set_up_(set_up), system_(system) {
   update();
 }
 
 template <Scalar T>
 void AutomaticChoice<T>::update() {
+  if (std::vector<Candidate> fresh = candidates_for(set_up_); fresh != candidates_ || has_failed_) {
+    candidates_ = std::move(fresh);
+    stage_ = 0;
+    helps_ = has_failed_ = false;
+    attempts_.clear();
+  }
+  set_up_current();
+}
+
+template <Scalar T>
+std::optional<std::string> AutomaticChoice<T>::obstacle_to_multigrid() {
+  try {
+    set_up_.require_memory(Preconditioner::amg);
+  } catch (const SystemError&) {
+    return "there is too little memory for it";
+  }
+  const bool is_flat = set_up_.matrix().rows > most_direct_rows && set_up_.multigrid()->levels().size() == 1;
+  return is_flat ? std::optional("it found no coarse level") : std::nullopt;
+}
+
+template <Scalar T>
+void AutomaticChoice<T>::set_up_current() {
   const Clock::time_point start = Clock::now();
-  const Index rows = set_up_.matrix().rows;
-  const bool is_flat =
-      current().kind == Preconditioner::amg && rows > most_direct_rows && set_up_.multigrid()->levels().size() == 1;
-  if (!is_flat) system_ = set_up_.system(current().kind);
+  const auto obstacle = current().kind == Preconditioner::amg ? obstacle_to_multigrid() : std::nullopt;
+  if (!obstacle) system_ = set_up_.system(current().kind);
   spent_ = Clock::now() - start;
-  if (is_flat) give_up("it found no coarse level", 0);
+  if (obstacle) give_up(*obstacle, 0);
 }
 
 template <Scalar T>
@@ -74,7 +103,7 @@ void AutomaticChoice<T>::give_up(const std::string& ending, Index iterations) {
   attempts_.push_back({current().kind, ending, iterations, std::chrono::duration<double>(spent_).count()});
   ++stage_;
   helps_ = false;
-  update();
+  set_up_current();
 }
 
 template <Scalar T>
@@ -92,7 +121,14 @@ SolveResult AutomaticChoice<T>::solve_column(const Method& method, const Matrix<
   scope.keep("first_residual", first_residual);
   if (stage_ < 0 || stage_ >= std::ssize(candidates_))
     refuse("the checkpoint has a preconditioner that this run does not know");
-  if (stage_ != prepared) update();
+  if (stage_ != prepared) set_up_current();
+  // A multigrid that fails can leave x far out along a near-null vector, so the next candidate starts where it did.
+  Matrix<T> before = vector_like(x);
+  const auto is_multigrid_on_trial = [&] {
+    return current().kind == Preconditioner::amg && !helps_ && !options.fixed_iterations;
+  };
+  if (!scope.resumes() && is_multigrid_on_trial()) combine<T>(1, x, 0, before);
+  scope.keep("x", before, [&](Index /*i*/, Index /*j*/) { return is_multigrid_on_trial(); });
 
   SolveOptions round = options;
   round.monitor = [&](Index /*column*/, Index iteration, double residual) {
@@ -116,25 +152,23 @@ SolveResult AutomaticChoice<T>::solve_column(const Method& method, const Matrix<
     restarts = result.restarts += restarts;
 
     const bool is_slow = result.status == Status::max_iterations;
-    const bool is_multigrid = current().kind == Preconditioner::amg;
-    const auto beats_jacobi = [&] {
-      return 2 / set_up_.rayleigh_quotient(x) > cost_of_cycle * cost_of_cycle * result.condition_estimate;
-    };
-    const bool has_gained = is_multigrid && is_on_trial &&
-                            (least_gain * result.relative_residual < first_residual || (is_slow && beats_jacobi()));
-    const bool has_failed =
-        is_multigrid && !has_gained && result.status != Status::converged && result.status != Status::stopped;
-    if (!is_on_trial || iterations == limit || !(is_slow || has_failed)) {
-      if (is_slow)
-        result.message =
-            out_of_iterations_message(result.relative_residual, iterations, is_multigrid ? system_->remedy : "try ic0");
+    const bool has_ended =
+        result.status == Status::converged || result.status == Status::stopped || iterations == limit;
+    const bool was_multigrid = is_multigrid_on_trial();
+    const bool has_gained = !has_ended && was_multigrid && has_helped(result, first_residual, set_up_, x);
+    if (!is_on_trial || has_ended || (!is_slow && (has_gained || !was_multigrid))) {
+      const std::string remedy = current().kind == Preconditioner::amg ? system_->remedy : "try ic0";
+      if (is_slow) result.message = out_of_iterations_message(result.relative_residual, iterations, remedy);
+      has_failed_ = result.status == Status::not_positive_definite || result.status == Status::not_finite ||
+                    result.status == Status::stagnated;
       return result;
     }
     helps_ = has_gained;
-    if (!helps_)
-      give_up(is_slow ? fmt::format("the relative residual was still {:.2g}", result.relative_residual)
-                      : std::string(to_string(result.status)),
-              own);
+    if (helps_) continue;
+    give_up(is_slow ? fmt::format("the relative residual was still {:.2g}", result.relative_residual)
+                    : std::string(to_string(result.status)),
+            own);
+    was_multigrid ? combine<T>(1, before, 0, x) : combine<T>(1, x, 0, before);
   }
 }
 

@@ -16,6 +16,8 @@ struct Candidate {
   std::string reason;
   /// After so many iterations, it must show that it helps. With 0, it is the last resort.
   Index trial = 0;
+
+  bool operator==(const Candidate& other) const = default;
 };
 
 /// All calls are collective.
@@ -25,7 +27,7 @@ class AutomaticChoice {
   /// Sets `system` up with the first candidate for the matrix that `set_up` has taken. Both must outlive this object.
   AutomaticChoice(SparseSetUp<T>& set_up, std::optional<System<T>>& system);
 
-  /// For new values in the same pattern. It goes on with the candidate that it has.
+  /// For new values in the same pattern. It starts again if those call for other candidates, or the last solve failed.
   void update();
 
   /// Solves for one right-hand side, in the system's own vectors.
@@ -38,6 +40,9 @@ class AutomaticChoice {
  private:
   using Clock = std::chrono::steady_clock;
 
+  void set_up_current();
+  /// Why multigrid cannot be tried, if so.
+  std::optional<std::string> obstacle_to_multigrid();
   void give_up(const std::string& ending, Index iterations);
 
   SparseSetUp<T>& set_up_;
@@ -46,6 +51,7 @@ class AutomaticChoice {
   Index stage_ = 0;
   /// The current candidate has passed its trial.
   bool helps_ = false;
+  bool has_failed_ = false;
   /// For reports only: what it has taken so far.
   Clock::duration spent_{};
   std::vector<SolverAttempt> attempts_;

@@ -35,7 +35,7 @@ Multigrid<T>::~Multigrid() = default;
 template <Scalar T>
 void Multigrid<T>::update(const SparseMatrix<T>& a) {
   auto& [order, set_up, cycle, r, z] = *state_;
-  if (a.rows() != order)
+  if (a.rows() != order || (a.cols() != order && cycle))
     detail::refuse("the multigrid is for a matrix of {0}x{0}, not {1}x{2}", order, a.rows(), a.cols());
   cycle.reset();
   set_up.take(a);

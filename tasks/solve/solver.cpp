@@ -123,6 +123,7 @@ void Solver<T>::update(const Matrix<T>& a) {
   state_->keep_numbers();
   state_->replace(a.rows(), a.cols());
   state_->choice.reset();
+  if (state_->sparse) state_->sparse->release();
   const SolveOptions& options = state_->options;
   detail::begin_problem(options.checkpoint, "cg", a);
   state_->expect_method();
@@ -179,7 +180,7 @@ SolveResult Solver<T>::solve(const Matrix<T>& b, Matrix<T>& x) {
       result = detail::solve<T>(system, method, b, solution, recording,
                                 state_->choice ? choosing : detail::ColumnSolve<T>());
     });
-    if (state_->sparse) state_->sparse->note_iterations(result.iterations);
+    if (state_->sparse && state_->dense == nullptr) state_->sparse->note_iterations(result.iterations);
     return result;
   };
   if (users_a == nullptr && users_preconditioner == nullptr) return solve_on(*prepared);

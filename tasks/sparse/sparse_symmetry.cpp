@@ -101,7 +101,9 @@ class Examination {
           odd |= !is_finite(values[k]);
           note(k);
         }
-        const T on_diagonal = diagonal_[r] = k < last && columns[k] == row ? values[k++] : T(0);
+        const bool has_diagonal = k < last && columns[k] == row;
+        const T on_diagonal = diagonal_[r] = has_diagonal ? values[k++] : T(0);
+        places += has_diagonal ? 0 : mixed(~row);
         odd |= !is_finite(on_diagonal) || imaginary_part(on_diagonal) != 0;
         for (; k < last; ++k) sum -= fingerprint(columns[k], row, conjugate(values[k])), note(k);
         const double share = unit * (magnitude(row_sum + on_diagonal) / real_part(on_diagonal));

@@ -53,6 +53,12 @@ def test_multigrid_gives_way_if_it_does_not_help(startile):
     assert "tried" in startile.run("cg", "a.npz", *AUTO, "--near-null-space", "ones.npy").stdout
 
 
+def test_jacobi_serves_where_multigrid_does_not_fit(startile):
+    report = solve(startile, grid(300), *AUTO, "--memory", "30M")
+    assert report["preconditioner"] == "jacobi" and "too little memory" in report["attempts"][0]["ending"]
+    assert "and multigrid" in startile.error("cg", "a.npz", "--preconditioner", "amg", "--memory", "30M", code=1)
+
+
 @pytest.mark.parametrize("a", [line(3000), grid(150)], ids=["after Jacobi", "at once"])
 def test_a_checkpoint_resumes_with_the_same_bits(startile, a):
     save(a, np.random.default_rng(0).random((a.shape[0], 2)))

@@ -237,5 +237,5 @@ def test_negating_is_advised_only_where_it_could_help(startile, name, a, negates
 def test_advice_keeps_a_large_sparse_matrix_sparse(startile):
     message = startile.error("cholesky", "laplace7:200", code=1)
     assert "solve with cg" in message and "--memory" not in message
-    for operand, remedy in ("laplace7:9", "with ic0"), ("spd:99", "with cholesky"):
+    for operand, remedy in ("laplace7:9", "the preconditioner auto"), ("spd:99", "with cholesky"):
         assert remedy in startile.error("cg", operand, "--max-iterations", 2, code=3)

@@ -1,3 +1,4 @@
+#include "tasks/sparse/sparse_symmetry.hpp"
 #include "tests/sparse.hpp"
 
 namespace startile::test {
@@ -159,6 +160,38 @@ TEST(MultigridUpdates, KeepWhatTheyCan) {
 
   updated(random_sparse<double>(a.n, Shape::scattered));
   EXPECT_THAT([&] { solver.update(diffusion(3, patchy).as<double>(0)); }, throws("1600x1600"));
+}
+
+TEST(MultigridUpdates, FollowADiagonalThatStopsDominating) {
+  const Entries hard = diffusion(70, patchy);
+  const auto shifted = [&](double shift) {
+    Entries a = hard;
+    for (Index i = 0; i < a.n; ++i) a.values[{i, i}] += shift;
+    return a.as<double>(0);
+  };
+  for (const Preconditioner kind : {Preconditioner::amg, Preconditioner::automatic}) {
+    Solver<double> solver(shifted(1000), {}, kind);
+    solver.update(hard.as<double>(0));
+    EXPECT_LE(iterations_of(solver, hard), 16);
+
+    solver.update(shifted(-0.02));
+    Matrix<double> x(runtime(), hard.n, 1);
+    EXPECT_EQ(solver.solve(Plain(hard.n, 1, 1).as<double>(), x).status, Status::not_positive_definite);
+    for (int again = 0; again < 2; ++again) {
+      solver.update(hard.as<double>(0));
+      EXPECT_LE(iterations_of(solver, hard), 20);
+    }
+  }
+}
+
+TEST(MultigridUpdates, SeeAStoredZeroOnTheDiagonalAsAnotherPattern) {
+  Entries a = diffusion(20, patchy);
+  a.cols = ++a.n;
+  Entries stored = a;
+  stored.values[{400, 400}] = 0;
+  detail::Buffer<double> diagonal;
+  EXPECT_NE(examine(a.as<double>(0).blocks(), diagonal).pattern,
+            examine(stored.as<double>(0).blocks(), diagonal).pattern);
 }
 
 TEST(MultigridUpdates, KeepTheOperatorAnApproximateInverse) {
