@@ -101,6 +101,11 @@ class SparePages {
   std::size_t held_ = 0;
 };
 
+/// A long array ends on a whole huge page too, which takes one fault where its small pages would take hundreds.
+std::size_t padded(std::size_t bytes) {
+  return bytes >= 2 * huge_page ? ceil_div(bytes, huge_page) * huge_page : bytes;
+}
+
 SparePages* spare_pages = nullptr;
 
 int allocate_tile(unsigned /*node*/, void** pointer, std::size_t bytes, int /*flags*/) {
@@ -116,9 +121,9 @@ int release_tile(unsigned /*node*/, void* pointer, std::size_t bytes, int /*flag
 }  // namespace
 
 // Large arrays bypass malloc, so that freeing one returns its memory to the system.
-void* allocate_pages(std::size_t bytes) { return allocate_from(huge_page, bytes); }
+void* allocate_pages(std::size_t bytes) { return allocate_from(huge_page, padded(bytes)); }
 
-void release_pages(void* pointer, std::size_t bytes) { release_from(huge_page, pointer, bytes); }
+void release_pages(void* pointer, std::size_t bytes) { release_from(huge_page, pointer, padded(bytes)); }
 
 HugePages::HugePages(bool capped) {
   spare_pages = new SparePages(capped);

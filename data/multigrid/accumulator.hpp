@@ -60,7 +60,7 @@ bool is_all_zero_bits(W x) {
   return (std::bit_cast<std::uint64_t>(real_part(x)) | std::bit_cast<std::uint64_t>(imaginary_part(x))) == 0;
 }
 
-/// Zeros, of which only the pages that are touched take memory.
+/// Zeros. Of a long array, only the pages that are touched take memory.
 template <class Value>
 auto lazy_zeros(Index count) {
   constexpr auto release = [](Value* memory) { std::free(memory); };
