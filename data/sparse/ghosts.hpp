@@ -35,7 +35,10 @@ class Places {
   /// A function from an item that is this rank's, or was wanted, to its place. A loop can keep it in registers.
   [[nodiscard]] auto finder() const {
     return [this, first = first_, own = static_cast<std::uint64_t>(own_)](Index item) {
-      return __builtin_expect(static_cast<std::uint64_t>(item - first) < own, 1) != 0 ? item - first : of_ghost(item);
+      if (static_cast<std::uint64_t>(item - first) < own) [[likely]] {
+        return item - first;
+      }
+      return of_ghost(item);
     };
   }
   [[nodiscard]] Index of(Index item) const { return finder()(item); }
@@ -43,7 +46,10 @@ class Places {
   /// The reverse.
   [[nodiscard]] auto item_finder() const {
     return [ghosts = ghosts_.data(), first = first_, own = own_](Index place) {
-      return __builtin_expect(place < own, 1) != 0 ? first + place : ghosts[place - own];
+      if (place < own) [[likely]] {
+        return first + place;
+      }
+      return ghosts[place - own];
     };
   }
   [[nodiscard]] Index item(Index place) const { return item_finder()(place); }
