@@ -91,8 +91,9 @@ class Examination {
         const Index last = own_.starts[r + 1];
         Index k = own_.starts[r];
         T row_sum = 0;
-        const auto note = [&, salt = mixed(row) | 1U](Index entry) {
-          places += salt * (columns[entry] + 1) * (columns[entry] + 2);
+        std::uint64_t squares = 0;
+        const auto note = [&](Index entry) {
+          squares += static_cast<std::uint64_t>(columns[entry]) * columns[entry];
           row_sum += values[entry];
         };
         // A NaN or infinity above the diagonal either has its like below, or shows in the fingerprints.
@@ -101,11 +102,10 @@ class Examination {
           odd |= !is_finite(values[k]);
           note(k);
         }
-        const bool has_diagonal = k < last && columns[k] == row;
-        const T on_diagonal = diagonal_[r] = has_diagonal ? values[k++] : T(0);
-        places += has_diagonal ? 0 : mixed(~row);
+        const T on_diagonal = diagonal_[r] = k < last && columns[k] == row ? values[k++] : T(0);
         odd |= !is_finite(on_diagonal) || imaginary_part(on_diagonal) != 0;
         for (; k < last; ++k) sum -= fingerprint(columns[k], row, conjugate(values[k])), note(k);
+        places += mixed(mixed(row * 0x9e3779b97f4a7c15U + (last - own_.starts[r])) + squares);
         const double share = unit * (magnitude(row_sum + on_diagonal) / real_part(on_diagonal));
         balanced += 256 * share < unit ? 1 : 0;
         shares += row_sum != T(0) && share > 0 ? static_cast<int>(std::min<double>(share, unit)) : 0;
