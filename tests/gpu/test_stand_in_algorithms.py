@@ -143,3 +143,14 @@ def test_a_sparse_operand_of_gemm_stays_sparse(name):
     report, c = run.solve("gemm", a, b, "--tile", 500, "--alpha", 2)
     np.testing.assert_allclose(c, 2 * a @ b, atol=1e-12)
     run.assert_on_gpu(report, spmv="cuda")
+
+
+@pytest.mark.parametrize("name", ["one GPU", "two ranks with a GPU each"])
+def test_auto_moves_on_to_multigrid_in_a_renumbered_system(name):
+    order = np.random.default_rng(0).permutation(1500)
+    a = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (1500, 1500)).tocsr()[order][:, order]
+    run, b = Run(SET_UPS[name]), gaussian(1500)
+    report, x = run.solve("cg", a, b, "--tile", 750, "--preconditioner", "auto", "--reorder", "rcm")
+    assert np.linalg.norm(b - a @ x) <= 1.05e-8 * np.linalg.norm(b)
+    assert (report["preconditioner"], report["ordering"], len(report["attempts"])) == ("amg", "rcm", 1)
+    run.assert_on_gpu(report, spmv_sliced="cuda")
