@@ -178,15 +178,15 @@ std::vector<CycleResult> run_cg(const CycleRequest<T>& request) {
 }
 
 template <CgVariant Variant>
-constexpr Method cg_form{{run_cg<float, Variant>, run_cg<double, Variant>, run_cg<std::complex<float>, Variant>,
-                          run_cg<std::complex<double>, Variant>}};
+constexpr KrylovMethod cg_form{{run_cg<float, Variant>, run_cg<double, Variant>, run_cg<std::complex<float>, Variant>,
+                                run_cg<std::complex<double>, Variant>}};
 
 }  // namespace
 
-const Method& cg_method(CgVariant variant) {
-  static const Method& classic = cg_form<CgVariant::classic>;
-  static const Method single_reduction{cg_form<CgVariant::single_reduction>.runs, &classic};
-  static const Method pipelined{cg_form<CgVariant::pipelined>.runs, &classic};
+const KrylovMethod& cg_method(CgVariant variant) {
+  static const KrylovMethod& classic = cg_form<CgVariant::classic>;
+  static const KrylovMethod single_reduction{cg_form<CgVariant::single_reduction>.runs, &classic};
+  static const KrylovMethod pipelined{cg_form<CgVariant::pipelined>.runs, &classic};
   return variant == CgVariant::classic ? classic : variant == CgVariant::pipelined ? pipelined : single_reduction;
 }
 

@@ -4,7 +4,7 @@
 
 namespace startile::detail {
 
-const Method& cg_method(CgVariant variant);
+const KrylovMethod& cg_method(CgVariant variant);
 
 /// How many vectors a solve keeps besides b and x, at most.
 inline int solver_vectors(CgVariant variant) { return variant == CgVariant::pipelined ? 17 : 12; }

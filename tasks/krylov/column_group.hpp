@@ -44,7 +44,7 @@ template <Scalar T>
 class ColumnGroup {
  public:
   /// For `count` columns of b and x from `first` on, and a system that takes many.
-  ColumnGroup(const System<T>& system, const Method& method, const SolveOptions& options, const Matrix<T>& b,
+  ColumnGroup(const System<T>& system, const KrylovMethod& method, const SolveOptions& options, const Matrix<T>& b,
               Matrix<T>& x, Index first, Index count)
       : system_(system), method_(method), options_(options), x_(x), first_(first) {
     for (Index j = first; j < first + count; ++j) {
@@ -142,7 +142,7 @@ class ColumnGroup {
   }
 
   const System<T>& system_;
-  const Method& method_;
+  const KrylovMethod& method_;
   const SolveOptions& options_;
   Matrix<T>& x_;
   Index first_;

@@ -7,13 +7,13 @@
 namespace startile::detail {
 
 template <Scalar T>
-SolveResult solve_column(const System<T>& system, const Method& method, const Matrix<T>& b, Matrix<T>& x,
+SolveResult solve_column(const System<T>& system, const KrylovMethod& method, const Matrix<T>& b, Matrix<T>& x,
                          const SolveOptions& options, Index column, const NormalResidual<T>& normal_residual) {
   return Refinement<T>(system, method, b, x, options, column, normal_residual).run();
 }
 
 template <Scalar T>
-SolveResult solve(const System<T>& system, const Method& method, const Matrix<T>& b, Matrix<T>& x,
+SolveResult solve(const System<T>& system, const KrylovMethod& method, const Matrix<T>& b, Matrix<T>& x,
                   const SolveOptions& options, const ColumnSolve<T>& instead) {
   CheckpointStore* checkpoint = store_of(options.checkpoint);
   if (system.refusal) return *system.refusal;
@@ -60,10 +60,10 @@ SolveResult solve(const System<T>& system, const Method& method, const Matrix<T>
       .value_or(result);
 }
 
-#define INSTANTIATE(T)                                                                                           \
-  template SolveResult solve(const System<T>&, const Method&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, \
-                             const ColumnSolve<T>&);                                                             \
-  template SolveResult solve_column(const System<T>&, const Method&, const Matrix<T>&, Matrix<T>&,               \
+#define INSTANTIATE(T)                                                                                                 \
+  template SolveResult solve(const System<T>&, const KrylovMethod&, const Matrix<T>&, Matrix<T>&, const SolveOptions&, \
+                             const ColumnSolve<T>&);                                                                   \
+  template SolveResult solve_column(const System<T>&, const KrylovMethod&, const Matrix<T>&, Matrix<T>&,               \
                                     const SolveOptions&, Index, const NormalResidual<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

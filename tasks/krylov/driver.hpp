@@ -15,7 +15,7 @@ using ColumnSolve = std::function<SolveResult(const Matrix<T>& b, Matrix<T>& x, 
 
 /// Solves for each column of b. b and x have passed check_arguments, and may be cut and spread in any way.
 template <Scalar T>
-SolveResult solve(const System<T>& system, const Method& method, const Matrix<T>& b, Matrix<T>& x,
+SolveResult solve(const System<T>& system, const KrylovMethod& method, const Matrix<T>& b, Matrix<T>& x,
                   const SolveOptions& options, const ColumnSolve<T>& instead = {});
 
 /// For normal equations, whose residual is more accurate when it is taken from b − A x. Sets r to that of x, or with
@@ -25,7 +25,7 @@ using NormalResidual = std::function<double(const Matrix<T>* x, Matrix<T>& r)>;
 
 /// Solves for one right-hand side, with vectors that are cut as the system wants them.
 template <Scalar T>
-SolveResult solve_column(const System<T>& system, const Method& method, const Matrix<T>& b, Matrix<T>& x,
+SolveResult solve_column(const System<T>& system, const KrylovMethod& method, const Matrix<T>& b, Matrix<T>& x,
                          const SolveOptions& options, Index column, const NormalResidual<T>& normal_residual = {});
 
 }  // namespace startile::detail

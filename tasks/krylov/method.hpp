@@ -35,7 +35,7 @@ struct CycleResult : Progress {
   std::optional<Index> best_before_null_direction{};
 };
 
-struct Method {
+struct KrylovMethod {
   template <Scalar T>
   using Run = std::vector<CycleResult>(const CycleRequest<T>&);
 
@@ -47,7 +47,7 @@ struct Method {
 
   std::tuple<Run<float>*, Run<double>*, Run<std::complex<float>>*, Run<std::complex<double>>*> runs;
   /// A sturdier method, which takes over if this one ends short of the tolerance.
-  const Method* fallback = nullptr;
+  const KrylovMethod* fallback = nullptr;
 };
 
 }  // namespace startile::detail

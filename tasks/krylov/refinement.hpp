@@ -39,7 +39,7 @@ class Refinement {
   using Length = long double;
 
  public:
-  Refinement(const System<T>& system, const Method& method, const Matrix<T>& b, Matrix<T>& x,
+  Refinement(const System<T>& system, const KrylovMethod& method, const Matrix<T>& b, Matrix<T>& x,
              const SolveOptions& options, Index column, NormalResidual<T> normal_residual = {})
       : system_(system),
         method_(method),
@@ -139,7 +139,7 @@ class Refinement {
   }
 
  private:
-  [[nodiscard]] const Method& method() const {
+  [[nodiscard]] const KrylovMethod& method() const {
     return fell_back_ && method_.fallback != nullptr ? *method_.fallback : method_;
   }
 
@@ -318,7 +318,7 @@ class Refinement {
   }
 
   const System<T>& system_;
-  const Method& method_;
+  const KrylovMethod& method_;
   const Matrix<T>& b_;
   Matrix<T>& x_;
   const SolveOptions& options_;

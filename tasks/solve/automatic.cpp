@@ -107,7 +107,7 @@ void AutomaticChoice<T>::give_up(const std::string& ending, Index iterations) {
 }
 
 template <Scalar T>
-SolveResult AutomaticChoice<T>::solve_column(const Method& method, const Matrix<T>& b, Matrix<T>& x,
+SolveResult AutomaticChoice<T>::solve_column(const KrylovMethod& method, const Matrix<T>& b, Matrix<T>& x,
                                              const SolveOptions& options, Index column) {
   Index iterations = 0;  // in the rounds that have ended
   Index restarts = 0;

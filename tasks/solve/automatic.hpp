@@ -31,7 +31,7 @@ class AutomaticChoice {
   void update();
 
   /// Solves for one right-hand side, in the system's own vectors.
-  SolveResult solve_column(const Method& method, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
+  SolveResult solve_column(const KrylovMethod& method, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                            Index column);
 
   [[nodiscard]] const Candidate& current() const { return candidates_[stage_]; }

@@ -173,7 +173,7 @@ SolveResult Solver<T>::solve(const Matrix<T>& b, Matrix<T>& x) {
   const auto solve_on = [&](const detail::System<T>& system) {
     SolveResult result;
     detail::solve_with_records<T>(b, x, state_->options, [&](Matrix<T>& solution, const SolveOptions& recording) {
-      const detail::Method& method = detail::cg_method(recording.variant);
+      const detail::KrylovMethod& method = detail::cg_method(recording.variant);
       const auto choosing = [&](const Matrix<T>& right_side, Matrix<T>& vector, Index column) {
         return state_->choice->solve_column(method, right_side, vector, recording, column);
       };
