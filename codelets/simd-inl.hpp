@@ -140,6 +140,27 @@ class ProductSum {
   Vec<double> high_;
 };
 
+/// xᴴy in double precision, for interleaved Ts.
+template <class T>
+class InnerProduct {
+  using R = Real<T>;
+
+ public:
+  HWY_INLINE InnerProduct() = default;
+
+  HWY_INLINE void add(Vec<R> x, Vec<R> y) {
+    real_.add(x, y);
+    if constexpr (is_complex<T>) imaginary_.add(hn::Mul(x, alternate<R>(1, -1)), swap_parts<R>(y));
+  }
+
+  [[nodiscard]] HWY_INLINE double real() const { return real_.total(); }
+  [[nodiscard]] HWY_INLINE double imaginary() const { return imaginary_.total(); }
+
+ private:
+  ProductSum<R> real_;
+  ProductSum<R> imaginary_;
+};
+
 }  // namespace startile::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

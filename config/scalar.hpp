@@ -102,6 +102,12 @@ STARTILE_HOST_DEVICE constexpr double real_product(T a, T b) {
   return is_complex<T> ? product + static_cast<double>(imaginary_part(a)) * imaginary_part(b) : product;
 }
 
+/// Im(conj(a) b), likewise.
+template <class T>
+STARTILE_HOST_DEVICE constexpr double imaginary_product(T a, T b) {
+  return is_complex<T> ? real_product(a, from_parts<T>(imaginary_part(b), -real_part(b))) : 0;
+}
+
 /// |re| + |im|: within √2 of the modulus, and cheaper.
 template <class T>
 STARTILE_HOST_DEVICE constexpr Real<T> magnitude(T x) {

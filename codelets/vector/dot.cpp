@@ -10,27 +10,28 @@ HWY_BEFORE_NAMESPACE();
 namespace startile::detail::HWY_NAMESPACE {
 namespace {
 
-template <class R>
-Terms real_dot(Block<const R> x, Block<const R> y) {
-  ProductSum<R> xy;
+template <class T>
+Terms dot_terms(Block<const T> x, Block<const T> y) {
+  using R = Real<T>;
+  InnerProduct<T> xy;
   ProductSum<R> xx;
-  for_each_vector<R>(x.rows, [&](int i, auto memory) HWY_ATTR {
-    const Vec<R> value = memory.load(&x[i]);
-    xy.add(value, memory.load(&y[i]));
+  for_each_vector<R>(x.rows * parts<T>, [&](int i, auto memory) HWY_ATTR {
+    const Vec<R> value = memory.load(reals(x) + i);
+    xy.add(value, memory.load(reals(y) + i));
     xx.add(value, value);
   });
-  return {{xy.total(), xx.total()}};
+  return {{xy.real(), xx.total(), xy.imaginary()}};
 }
 
 template <class T>
 void dot(const NoArguments& /*none*/, In<T> x, In<T> y, Out<Terms> terms) {
-  *terms = real_dot(block_cast<const Real<T>>(x), block_cast<const Real<T>>(y));
+  *terms = dot_terms(x, y);
 }
 
 template <class T>
 void norm(const NoArguments& /*none*/, In<T> x, Out<Terms> terms) {
   const auto values = block_cast<const Real<T>>(x);
-  const double squares = real_dot(values, values).value[0];
+  const double squares = dot_terms(values, values).value[0];
   *terms = {};
   // In this range nothing overflowed, and whatever vanished did not count.
   if (squares > norm_small * norm_small && squares < norm_large * norm_large) {
@@ -53,12 +54,8 @@ namespace {
 
 template <class T>
 void dot_reference(const NoArguments& /*none*/, In<T> x, In<T> y, Out<Terms> terms) {
-  using Wide = std::complex<double>;
   *terms = {};
-  for (int i = 0; i < x.rows; ++i) {
-    terms->value[0] += (std::conj(Wide(x[i])) * Wide(y[i])).real();
-    terms->value[1] += std::norm(Wide(x[i]));
-  }
+  for (int i = 0; i < x.rows; ++i) add_to_dot(x[i], y[i], *terms);
 }
 
 template <class T>

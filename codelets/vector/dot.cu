@@ -4,15 +4,11 @@
 namespace startile::detail {
 namespace {
 
-template <class R>
-__global__ void dot_kernel(Block<const R> x, Block<const R> y, Terms* terms) {
-  double xy = 0;
-  double xx = 0;
-  for_each_index(x.rows, [&](int i) {
-    xy += static_cast<double>(x[i]) * y[i];
-    xx += static_cast<double>(x[i]) * x[i];
-  });
-  add_from_all_threads(terms->value, {xy, xx});
+template <class T>
+__global__ void dot_kernel(Block<const T> x, Block<const T> y, Terms* terms) {
+  Terms own;
+  for_each_index(x.rows, [&](int i) { add_to_dot(x[i], y[i], own); });
+  add_from_all_threads(terms->value, own.value);
 }
 
 template <class R>
@@ -24,9 +20,8 @@ __global__ void norm_kernel(Block<const R> x, Terms* terms) {
 
 template <class T>
 void dot_cuda(const NoArguments& /*none*/, In<T> x, In<T> y, Out<Terms> terms) {
-  using R = Real<T>;
   set_bytes(terms, 0);
-  launch(dot_kernel<R>, blocks_for(x.rows), block_threads, block_cast<const R>(x), block_cast<const R>(y), terms.data);
+  launch(dot_kernel<OnDevice<T>>, blocks_for(x.rows), block_threads, on_device(x), on_device(y), terms.data);
 }
 
 template <class T>

@@ -6,10 +6,17 @@
 
 namespace startile::detail {
 
-/// terms = (Re xᴴy, xᴴx) for vectors, in double precision.
+/// terms = (Re xᴴy, xᴴx, Im xᴴy) for vectors, in double precision.
 template <class T>
 using Dot = void(const NoArguments&, In<T> x, In<T> y, Out<Terms> terms);
 STARTILE_CODELET(dot, Dot)
+
+template <class T>
+STARTILE_HOST_DEVICE void add_to_dot(T x, T y, Terms& terms) {
+  terms.value[0] += real_product(x, y);
+  terms.value[1] += real_product(x, x);
+  terms.value[2] += imaginary_product(x, y);
+}
 
 /// terms = the sums of squares of a vector's small, middling and large parts, each scaled so that it neither
 /// overflows nor vanishes (Blue's method).

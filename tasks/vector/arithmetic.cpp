@@ -13,14 +13,6 @@ void check_same_shape(std::string_view operation, const auto& x, const Matrix<T>
   refuse("{} needs two matrices of one shape, not {}x{} and {}x{}", operation, x.rows(), x.cols(), y.rows(), y.cols());
 }
 
-/// Re xᴴy, for vectors that are spread alike.
-template <Scalar T>
-double real_dot(const Matrix<T>& x, const Matrix<T>& y) {
-  Reduction sums(x.tiles());
-  dot(x, y, sums);
-  return sums.await_sum().front()[0];
-}
-
 }  // namespace
 }  // namespace detail
 
@@ -64,17 +56,15 @@ T dot(const Matrix<T>& x, const Matrix<T>& y) {
   const detail::Tiling columns = x.tiles().tiling().column();
   detail::ColumnBuffer<T> left(x.tiles().shared_context(), columns);
   detail::ColumnBuffer<T> right(x.tiles().shared_context(), columns);
-  Matrix<T> turned = detail::vector_like(x);
   long double real = 0;
   long double imaginary = 0;
   for (Index j = 0; x.rows() > 0 && j < x.cols(); ++j) {
     const Matrix<T>& u = left.read(x, j);
-    const Matrix<T>& v = right.read(y, j);
-    real += detail::real_dot(u, v);
-    if constexpr (detail::is_complex<T>) {
-      detail::combine<T>(T(0, -1), v, 0, turned);
-      imaginary += detail::real_dot(u, turned);
-    }
+    detail::Reduction sums(u.tiles());
+    detail::dot(u, right.read(y, j), sums);
+    const detail::Totals totals = sums.await_sum().front();
+    real += totals[0];
+    imaginary += totals[2];
   }
   return detail::from_parts<T>(static_cast<double>(real), static_cast<double>(imaginary));
 }

@@ -41,8 +41,8 @@ void set_all(Matrix<T>& y, T value) {
   y.fill([value](Index /*row*/, Index /*col*/) { return value; });
 }
 
-/// Leaves the terms of (Re xᴴy, xᴴx) in `sums`, with a record for each column. All three must be spread alike, with the
-/// columns side by side in their tiles.
+/// Leaves the terms of (Re xᴴy, xᴴx, Im xᴴy) in `sums`, with a record for each column. All three must be spread alike,
+/// with the columns side by side in their tiles.
 template <Scalar T>
 void dot(const Matrix<T>& x, const Matrix<T>& y, Reduction& sums);
 
