@@ -71,6 +71,8 @@ void replace_kernels(const detail::TypedCodelet<Signature>& codelet, const char*
 
 // The library is loaded before this one, so its codelets are there.
 [[gnu::constructor]] void replace_all_kernels() {
+  REPLACE(basis_dots, cuda);
+  REPLACE(basis_update, cuda);
   REPLACE(cg_advance, cuda);
   REPLACE(cg_direction, cuda);
   REPLACE(cg_dots, cuda);
@@ -98,6 +100,7 @@ void replace_kernels(const detail::TypedCodelet<Signature>& codelet, const char*
   REPLACE(symv, cuda);
   REPLACE(symv_pair, cuda);
   REPLACE(to_single, cuda);
+  REPLACE(update, cuda);
 }
 
 }  // namespace
