@@ -56,6 +56,15 @@ struct Tiling {
   /// A vector cut and spread like the first column.
   [[nodiscard]] Tiling column() const { return {rows, Axis(), owner, grid, has_home_workers}; }
 
+  /// The rows of tiles that a rank owns in the first column.
+  [[nodiscard]] std::vector<Index> rows_of(int rank) const {
+    std::vector<Index> own;
+    for (Index i = 0; i < rows.count(); ++i) {
+      if (owner(i, 0) == rank) own.push_back(i);
+    }
+    return own;
+  }
+
   /// The rows and the columns of tiles in which a rank may own some.
   struct Lines {
     Index first = 0;

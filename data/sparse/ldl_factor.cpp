@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <vector>
 
 #include "data/sparse/sparse_blocks.hpp"
@@ -41,14 +40,9 @@ LdlFactor<T> packed_with_levels(LowerTriangle<T> lower, double shift) {
       lower.columns[k] -= row;
     }
   }
-  Buffer<int> ends(*std::max_element(levels.begin(), levels.end()) + 1, 0);
-  for (const int level : levels) ++ends[level];
-  std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0);
-  Buffer<int> order(rows);
-  for (int row = 0; row < rows; ++row) order[ends[levels[row]]++] = row;
   PackedRows<T> l{.starts = std::move(lower.starts), .values = std::move(lower.values)};
   l.set_offsets(lower.columns);
-  return {std::move(l), std::move(lower.diagonal), std::move(order), std::move(ends), shift};
+  return {std::move(l), std::move(lower.diagonal), Levels::of(levels), shift};
 }
 
 /// Fills `l` and `inverses`, or returns false at a bad pivot.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/block.hpp"
+#include "data/sparse/levels.hpp"
 #include "data/sparse/packed_rows.hpp"
 
 namespace startile::detail {
@@ -28,9 +29,7 @@ struct LdlFactor {
   /// L, and the inverse of D.
   PackedRows<T> lower{};
   Buffer<Real<T>> inverses{};
-  /// The rows by levels: each needs only rows of earlier levels, so a GPU can take a level at once.
-  Buffer<int> order{};
-  Buffer<int> level_ends{};
+  Levels levels{};
   /// What the factorisation added to the diagonal, as a part of it.
   double shift = 0;
 };

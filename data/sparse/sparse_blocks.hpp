@@ -26,13 +26,21 @@ class RowBlock {
     return {first, std::find_if(first, end, [&](Index col) { return col >= top_ + row; })};
   }
 
+  [[nodiscard]] Index entries() const { return starts_[rows_] - starts_[0]; }
+
   /// Calls visit(column, value) for the entries in the block's own columns, up to and with the diagonal.
   template <class Visit>
   void for_each_lower(int row, Visit visit) const {
+    for_each_inside(row, visit, row);
+  }
+
+  /// The same up to and with the column `last`.
+  template <class Visit>
+  void for_each_inside(int row, Visit visit, int last) const {
     Index k = starts_[row];
     const Index end = starts_[row + 1];
     while (k < end && columns_[k] < top_) ++k;
-    for (; k < end && columns_[k] <= top_ + row; ++k) visit(static_cast<int>(columns_[k] - top_), values_[k]);
+    for (; k < end && columns_[k] <= top_ + last; ++k) visit(static_cast<int>(columns_[k] - top_), values_[k]);
   }
 
   /// Calls visit(column of the whole matrix, value) for the entries outside the block's own columns, or for all.

@@ -15,8 +15,8 @@ class BlockPreconditioner final : public SystemOperator<T> {
     blocks_.push_back({block,
                        {context, std::move(factor.lower)},
                        {context, std::move(factor.inverses)},
-                       {context, std::move(factor.order)},
-                       {context, std::move(factor.level_ends)}});
+                       {context, std::move(factor.levels.order)},
+                       {context, std::move(factor.levels.ends)}});
     return 2 * (blocks_.back().l.bytes() + blocks_.back().inverses.bytes());
   }
 
@@ -44,10 +44,7 @@ class BlockPreconditioner final : public SystemOperator<T> {
 template <Scalar T>
 void add_block_preconditioner(System<T>& system, const std::shared_ptr<Context>& context, Preconditioner kind,
                               const std::function<LowerTriangle<T>(Index)>& lower_of) {
-  std::vector<Index> own;
-  for (Index i = 0; i < system.vectors.rows.count(); ++i) {
-    if (system.vectors.owner(i, 0) == context->rank()) own.push_back(i);
-  }
+  const std::vector<Index> own = system.vectors.rows_of(context->rank());
   std::vector<LdlFactor<T>> factors(own.size());
   context->pool().together("factor", std::ssize(own), [&](Index k) {
     factors[k] = (kind == Preconditioner::ic0 ? incomplete_cholesky<T> : gauss_seidel_factor<T>)(lower_of(own[k]));

@@ -5,7 +5,9 @@
 #include "codelets/sparse/ldl_solve.hpp"
 #include "codelets/sparse/spmv.hpp"
 #include "codelets/sparse/spmv_sliced.hpp"
+#include "codelets/sparse/substitute.hpp"
 #include "data/sparse/ldl_factor.hpp"
+#include "data/sparse/ldu_factor.hpp"
 #include "data/sparse/sparse_blocks.hpp"
 #include "tasks/check/verify/bench.hpp"
 
@@ -107,8 +109,27 @@ void sample_ldl_solve(Bench<T>& bench, int n, int which) {
   const LdlFactor<T> factor = gauss_seidel_factor(lower_triangle(RowBlock<T>(csr, 0, n)));
   const PackedRows<T>& l = factor.lower;
   bench.run(ldl_solve_codelet(), l.format, bench.array(l.starts), bench.array(l.offsets), bench.array(l.values),
-            bench.array(factor.inverses), bench.array(factor.order), bench.array(factor.level_ends), bench.random(n),
-            bench.note(bench.poisoned(n)));
+            bench.array(factor.inverses), bench.array(factor.levels.order), bench.array(factor.levels.ends),
+            bench.random(n), bench.note(bench.poisoned(n)));
+}
+
+/// Turning a lower triangle by half a circle gives an upper one.
+template <Scalar T>
+void sample_substitute(Bench<T>& bench, int n, int which) {
+  const bool is_upper = which != 1;
+  Csr<T> csr = sample_rows(bench, 0, n, static_cast<SamplePattern>(which));
+  if (is_upper) {
+    for (Buffer<Index>* numbers : {&csr.starts, &csr.columns}) std::ranges::reverse(*numbers);
+    std::ranges::reverse(csr.values);
+    for (Index& start : csr.starts) start = std::ssize(csr.columns) - start;
+    for (Index& column : csr.columns) column = n - 1 - column;
+  }
+  const LduFactor<T> factor = ldu_factor(RowBlock<T>(csr, 0, n), {.with_levels = true});
+  const auto& [t, levels] = is_upper ? factor.upper : factor.lower;
+  bench.run(substitute_codelet(), {t.format, is_upper}, bench.array(t.starts), bench.array(t.offsets),
+            bench.array(t.values), bench.array(levels.order), bench.array(levels.ends),
+            is_upper ? bench.random(n) : Tile<T>(), is_upper ? Tile<T>() : bench.random(n),
+            bench.note(is_upper ? bench.random(n) : bench.poisoned(n)));
 }
 
 template <Scalar T>
@@ -119,7 +140,8 @@ Samples<T> sparse_samples() {
           {"pick", {sample_pick<T>, 1, cpu, gpu}},
           {"spmv", {sample_spmv<T>, 3, cpu, gpu}},
           {"spmv_coupling", {sample_spmv_coupling<T>, 2, cpu, gpu}},
-          {"spmv_sliced", {sample_spmv_sliced<T>, 4, cpu, gpu}}};
+          {"spmv_sliced", {sample_spmv_sliced<T>, 4, cpu, gpu}},
+          {"substitute", {sample_substitute<T>, 3, cpu, gpu}}};
 }
 
 }  // namespace startile::detail

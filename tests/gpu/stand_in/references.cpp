@@ -6,6 +6,7 @@
 #include "codelets/dense/generate.hpp"
 #include "codelets/dense/symv.hpp"
 #include "codelets/hpcg/multigrid.hpp"
+#include "codelets/krylov/basis.hpp"
 #include "codelets/krylov/cg_recurrences.hpp"
 #include "codelets/krylov/cg_vectors.hpp"
 #include "codelets/least_squares/small_cgls.hpp"
@@ -14,6 +15,7 @@
 #include "codelets/sparse/ldl_solve.hpp"
 #include "codelets/sparse/spmv.hpp"
 #include "codelets/sparse/spmv_sliced.hpp"
+#include "codelets/sparse/substitute.hpp"
 #include "codelets/vector/combine.hpp"
 #include "codelets/vector/dot.hpp"
 #include "codelets/vector/precision.hpp"
@@ -97,6 +99,7 @@ void replace_kernels(const detail::TypedCodelet<Signature>& codelet, const char*
   REPLACE(spmv, cuda);
   REPLACE(spmv_coupling, cuda);
   REPLACE(spmv_sliced, cuda);
+  REPLACE(substitute, cuda);
   REPLACE(symv, cuda);
   REPLACE(symv_pair, cuda);
   REPLACE(to_single, cuda);
