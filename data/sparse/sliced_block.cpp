@@ -32,7 +32,7 @@ SlicedBlock<T> slice_nodes(const ScaledMatrix<W> matrix, Index top, Index bottom
                                     ? matrix.column_factors + matrix.column_places->of(row.columns[k]) * width
                                     : nullptr;
         const auto value = [&](int c) {
-          const W given = turns ? conjugate(entry[c * height + r]) : entry[r * width + c];
+          const Widened<T> given = turns ? conjugate(entry[c * height + r]) : entry[r * width + c];
           return scalar_cast<T>(given * (factors != nullptr ? row_factor * factors[c] : row_factor));
         };
         if (static_cast<std::uint64_t>(corner - left) < static_cast<std::uint64_t>(cols)) [[likely]] {
@@ -60,5 +60,8 @@ SlicedBlock<T> slice_block(const ScaledMatrix<W>& matrix, Index top, Index botto
 #define INSTANTIATE(T) \
   template SlicedBlock<T> slice_block(const ScaledMatrix<Widened<T>>&, Index, Index, const Axis&, Index);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+template SlicedBlock<float> slice_block(const ScaledMatrix<float>&, Index, Index, const Axis&, Index);
+template SlicedBlock<std::complex<float>> slice_block(const ScaledMatrix<std::complex<float>>&, Index, Index,
+                                                      const Axis&, Index);
 
 }  // namespace startile::detail

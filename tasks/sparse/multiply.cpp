@@ -3,6 +3,7 @@
 #include "config/message.hpp"
 #include "data/sparse/sparse_assembly.hpp"
 #include "tasks/dense/scatter.hpp"
+#include "tasks/sparse/sliced_operator.hpp"
 #include "tasks/sparse/sparse_operator.hpp"
 #include "tasks/sparse/sparse_symmetry.hpp"
 #include "tasks/vector/vectors.hpp"
@@ -31,7 +32,13 @@ class PackedProduct {
   explicit PackedProduct(const SparseBlocks<T>& a) : x_(a.context, inputs_of(a)), y_(a.context, a.tiling) {
     a.context->memory().require(2 * static_cast<double>(a.own.entries()) * (sizeof(int) + sizeof(T)),
                                 "a product with this sparse matrix");
-    is_exactly_hermitian(a) ? a_.emplace(a, true) : a_.emplace(a, inputs_of(a), 1);
+    if (a.rows != a.cols) {
+      a_ = std::make_unique<SparseOperator<T>>(a, inputs_of(a), 1);
+    } else if (is_exactly_hermitian(a)) {
+      a_ = std::make_unique<SparseOperator<T>>(a, true);
+    } else {
+      a_ = std::make_unique<SquareOperator<T>>(a);
+    }
   }
 
   void apply(const Matrix<T>& x, Matrix<T>& y) {
@@ -43,7 +50,7 @@ class PackedProduct {
  private:
   ColumnBuffer<T> x_;
   ColumnBuffer<T> y_;
-  std::optional<SparseOperator<T>> a_;
+  std::unique_ptr<SystemOperator<T>> a_;
 };
 
 }  // namespace detail

@@ -5,19 +5,14 @@
 namespace startile::detail {
 
 template <Scalar T>
-SlicedOperator<T>::SlicedOperator(const std::shared_ptr<Context>& context, const ScaledMatrix<Widened<T>>& matrix,
-                                  const Tiling& outputs, const Tiling& inputs,
-                                  const std::function<Index(Index)>& source) {
-  std::vector<Index> own;
-  for (Index i = 0; i < outputs.rows.count(); ++i) {
-    if (outputs.owner(i, 0) == context->rank()) own.push_back(i);
-  }
+void SlicedOperator<T>::pack(const std::shared_ptr<Context>& context, const Tiling& outputs, const Tiling& inputs,
+                             const std::function<Index(Index)>& source,
+                             const std::function<SlicedBlock<T>(Index)>& slice) {
+  const std::vector<Index> own = outputs.rows_of(context->rank());
   std::vector<SlicedRows<T>> insides(own.size());
   std::vector<std::vector<Coupling<T>>> outsides(own.size());
   context->pool().together("pack", std::ssize(own), [&](Index k) {
-    const Index i = own[k];
-    SlicedBlock<T> block =
-        slice_block<T>(matrix, outputs.rows.start(i), outputs.rows.start(i + 1), inputs.rows, source(i));
+    SlicedBlock<T> block = slice(own[k]);
     insides[k] = std::move(block.inside);
     outsides[k] = std::move(block.outside);
   });
