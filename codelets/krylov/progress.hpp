@@ -15,7 +15,16 @@ enum class Ending {
   indefinite,
   bad_preconditioner,
   drifted,
-  stopped
+  stopped,
+  /// It gains too slowly.
+  stalled,
+  /// BiCGStab's two breakdowns: A p is orthogonal to the shadow residual, or A s to s.
+  zero_pivot,
+  zero_step,
+  /// A is singular on the Krylov space.
+  singular,
+  /// GMRES must restart. The driver never hears of it.
+  basis_full
 };
 
 /// The base of a method's state for one column. With all bytes zero it is the state before the first iteration.
@@ -38,6 +47,8 @@ struct CycleLimits {
   /// For A's diagonal D: rᴴD⁻¹r and rᴴD⁻²r must meet the target too, times these. Zero leaves one out.
   double invariant_weight = 0;
   double weight_in_x = 0;
+  /// The methods other than CG stall if so many iterations gain no digit. With zero they go on.
+  Index patience = 0;
 
   [[nodiscard]] STARTILE_HOST_DEVICE bool has_weights() const { return invariant_weight != 0 || weight_in_x != 0; }
 };

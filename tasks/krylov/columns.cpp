@@ -41,7 +41,7 @@ bool tell_monitors(const Context& context, const SolveOptions& options, Index co
 }
 
 void take_worst(SolveResult& worst, const SolveResult& result, Index column, Index columns) {
-  if (is_worse(result.status, worst.status)) {
+  if (is_worse(result.status, worst.status) || (result.status == worst.status && worst.message.empty())) {
     worst.status = result.status;
     const bool name_column = columns > 1 && !result.message.empty();
     worst.message = (name_column ? fmt::format("column {}: ", column + 1) : "") + result.message;

@@ -16,14 +16,14 @@ namespace startile::detail {
 template <Scalar T, std::derived_from<Progress> State>
 class Cycle {
  public:
-  /// `most_vectors` is what a solve by this method needs.
-  Cycle(const CycleRequest<T>& request, int most_vectors)
+  /// `vectors_on_gpu` is what a solve by this method needs, if a GPU can run all of its tasks.
+  Cycle(const CycleRequest<T>& request, std::optional<int> vectors_on_gpu)
       : system(request.system),
         r(request.r),
         x(request.x),
         request_(request),
         scope_(request.checkpoint, "cycle"),
-        alone_(resume(most_vectors)),
+        alone_(resume(vectors_on_gpu)),
         sums_(r.tiles(), r.cols(), alone_.has_value(), system.queue.get()),
         states_(r.tiles().shared_context(), {Axis(), Axis(r.cols(), r.cols()), one_per_rank().owner}) {}
 
@@ -36,11 +36,16 @@ class Cycle {
   Matrix<T>& scratch() { return vectors_.emplace_back(make_matrix<T>(r.tiles().shared_context(), r.tiles().tiling())); }
   /// Has checkpoints hold one of the state's scalars.
   void scalar(const std::string& name, double State::*member) { scalars_.emplace_back(name, member); }
+  void scalar(const std::string& name, std::complex<double> State::*member) {
+    complex_scalars_.emplace_back(name, member);
+  }
   /// For what else they must hold.
   CheckpointScope& scope() { return scope_; }
 
   Tile<State> state() { return states_(0); }
   Reduction& sums() { return sums_; }
+  /// For more sums at once than sums() carries.
+  Reduction long_sums(Index records) { return Reduction(r.tiles(), records, alone_.has_value(), system.queue.get()); }
   [[nodiscard]] const std::vector<CycleLimits>& limits() const { return request_.limits; }
 
   /// Submits a task for each of this rank's blocks. An operand is a vector, which may be null, state() or sums().
@@ -71,7 +76,7 @@ class Cycle {
   [[nodiscard]] Index resumed_iterations() const { return resumed_iterations_; }
 
   /// Repeats the step until each column has ended, and returns their last states. `hear` is told of each state that
-  /// the request's monitor hears of.
+  /// the request's monitor hears of. A further call opens again.
   std::vector<State> run(const Recurrence& recurrence, const std::function<void(Index column, const State&)>& hear) {
     State saved;
     CheckpointScope scope(request_.checkpoint, "step");
@@ -80,6 +85,11 @@ class Cycle {
     scope.keep("frozen", saved.frozen);
     scope.keep("squared_residual", saved.squared_residual);
     for (const auto& [name, member] : scalars_) scope.keep(name, saved.*member);
+    for (const auto& [name, member] : complex_scalars_) {
+      auto* both = reinterpret_cast<double*>(&(saved.*member));
+      scope.keep(name, both[0]);
+      scope.keep(name + "_imaginary", both[1]);
+    }
     resumed_iterations_ = saved.iterations;
     if (scope.resumes()) {
       states_.changed(0, 0);
@@ -99,9 +109,10 @@ class Cycle {
       return request_.monitor && request_.monitor(column, seen);
     };
     const auto step = [&](int k) { ++steps_, recurrence.step(k); };
-    const std::vector<char> bytes =
-        iterate({recurrence.opening, step, recurrence.period}, place_,
-                {state(), limits(), alone_, tell, request_.may_stop, request_.checkpoint, save});
+    const std::vector<char> bytes = iterate({recurrence.opening, step, recurrence.period}, place_,
+                                            {state(), limits(), alone_, tell, request_.may_stop,
+                                             recurrence.can_be_saved ? request_.checkpoint : nullptr, save});
+    place_ = {};
     std::vector<State> last(r.cols());
     std::memcpy(last.data(), bytes.data(), bytes.size());
     return last;
@@ -114,7 +125,7 @@ class Cycle {
  private:
   /// Resumes if there is a checkpoint. Returns the worker that can then run the iterations inside one task: a CPU if
   /// the system is one block, or the only GPU if the system fits into it.
-  std::optional<LoneWorker> resume(int most_vectors) {
+  std::optional<LoneWorker> resume(std::optional<int> vectors_on_gpu) {
     scope_.keep("opened", place_.is_opened);
     scope_.keep("within_period", place_.within_period);
     scope_.keep("r", r);
@@ -127,9 +138,11 @@ class Cycle {
     if (!system.repeatable || !selections_allow(device)) return std::nullopt;
     if (device == Device::cpu)
       return blocks == 1 ? std::optional(LoneWorker{r.tiles().owner(0, 0), device}) : std::nullopt;
+    if (!vectors_on_gpu) return std::nullopt;
     // Dense tiles on the diagonal are held whole, and each block has its products with the others.
     constexpr Index most_blocks = 16;
-    const double bytes = 2 * system.matrix_bytes + static_cast<double>((most_vectors + blocks) * r.rows()) * sizeof(T);
+    const double bytes =
+        2 * system.matrix_bytes + static_cast<double>((*vectors_on_gpu + blocks) * r.rows()) * sizeof(T);
     const bool fits = blocks >= 1 && blocks <= most_blocks && bytes < static_cast<double>(context.room_for_tiles());
     const bool is_alone = context.ranks() == 1 && context.cuda_workers() == 1 && context.keeps_to_gpus();
     return is_alone && fits ? std::optional(LoneWorker{0, device}) : std::nullopt;
@@ -148,6 +161,7 @@ class Cycle {
   Index steps_ = 0;  // submitted in this run
   std::deque<Matrix<T>> vectors_;
   std::vector<std::pair<std::string, double State::*>> scalars_;
+  std::vector<std::pair<std::string, std::complex<double> State::*>> complex_scalars_;
   CheckpointScope scope_;
   std::optional<LoneWorker> alone_;
   Reduction sums_;

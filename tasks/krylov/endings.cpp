@@ -23,6 +23,21 @@ std::string stopped_message(double relative_residual, Index iterations) {
                      counted(iterations, "iteration"), relative_residual);
 }
 
+std::string breakdown_message(Ending why, double relative_residual, Index iterations) {
+  const char* cause =
+      why == Ending::zero_pivot  ? "A p is orthogonal to BiCGStab's shadow residual; take the method gmres or auto"
+      : why == Ending::zero_step ? "A s is orthogonal to s, so BiCGStab cannot shorten s; take the method gmres or auto"
+                                 : "A is singular on the space that was searched, so there may be no solution; the "
+                                   "method direct can tell, and cgls fits b";
+  return fmt::format("the method broke down in iteration {}, at a relative residual of {:.3g}: {}", iterations,
+                     relative_residual, cause);
+}
+
+std::string no_gain_message(double relative_residual, Index iterations, const std::string& remedy) {
+  return fmt::format("the relative residual no longer falls from {:.2g}, after {}; {}", relative_residual,
+                     counted(iterations, "iteration"), remedy);
+}
+
 std::string outside_range_message(ScalarType type, double relative_residual) {
   if (relative_residual < 1e-3) {
     return fmt::format(

@@ -3,13 +3,17 @@
 
 #include <string>
 
-#include "config/scalar.hpp"
+#include "codelets/krylov/progress.hpp"
 
 namespace startile::detail {
 
 std::string out_of_iterations_message(double relative_residual, Index iterations, const std::string& remedy);
 
 std::string stopped_message(double relative_residual, Index iterations);
+
+std::string breakdown_message(Ending why, double relative_residual, Index iterations);
+
+std::string no_gain_message(double relative_residual, Index iterations, const std::string& remedy);
 
 /// For a singular A, whose range is this far from b.
 std::string outside_range_message(ScalarType type, double relative_residual);

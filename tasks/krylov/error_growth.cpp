@@ -1,26 +1,11 @@
 #include "tasks/krylov/error_growth.hpp"
 
-#include <random>
-
-#include "tasks/submit/submit.hpp"
+#include "tasks/vector/entrywise.hpp"
 #include "tasks/vector/scaled_norms.hpp"
 #include "tasks/vector/vectors.hpp"
 
 namespace startile::detail {
 namespace {
-
-/// v += ε b, with a random factor for each entry.
-template <Scalar T>
-void add_rounding(const Matrix<T>& b, Matrix<T>& v) {
-  v.tiles().write_each_local([&](Index i, Index /*j*/) {
-    const auto add = [i](In<T> exact, InOut<T> entries) {
-      std::mt19937_64 random(i);
-      std::uniform_real_distribution<Real<T>> rounding(-epsilon<T>, epsilon<T>);
-      for (int k = 0; k < entries.rows; ++k) entries[k] += rounding(random) * exact[k];
-    };
-    submit_on_host<In<T>, InOut<T>>("rounding", add, b.tiles()(i), v.tiles()(i));
-  });
-}
 
 template <Scalar T>
 void weigh(const Matrix<T>& weights, const Matrix<T>& from, Matrix<T>& to) {
@@ -43,7 +28,7 @@ long double error_growth(const System<T>& system, const Matrix<T>& r, const Matr
   Matrix<T> residual = vector_like(r);
   Matrix<T> error = vector_like(r);
   combine<T>(1, r, 0, residual);
-  add_rounding(b, residual);
+  add_randomly(epsilon<T>, b, residual);
   const ScaledNorms first = scaled_norms(inverse_diagonal, residual).front();
   long double most = 1;
   for (int idle = 0; idle < patience; ++idle) {

@@ -25,6 +25,8 @@ struct CycleRequest {
   /// These two are for a single column. With `may_stop`, each iteration waits for the monitor's answer.
   CheckpointStore* checkpoint = nullptr;
   bool may_stop = false;
+  /// If set, a method for a general system must bring these times r to the target. They are as CgWeigh takes them.
+  std::shared_ptr<const Matrix<T>> row_weights{};
 };
 
 /// For one column.
@@ -49,5 +51,14 @@ struct KrylovMethod {
   /// A sturdier method, which takes over if this one ends short of the tolerance.
   const KrylovMethod* fallback = nullptr;
 };
+
+/// The method that calls Cycle<T>(request).run(), for a single column.
+template <template <class> class Cycle>
+constexpr KrylovMethod method_of() {
+  constexpr auto run = []<Scalar T>(const CycleRequest<T>& request) -> std::vector<CycleResult> {
+    return {Cycle<T>(request).run()};
+  };
+  return {{run, run, run, run}};
+}
 
 }  // namespace startile::detail

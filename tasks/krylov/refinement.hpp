@@ -81,12 +81,13 @@ class Refinement {
 
   /// Finds the first residual. Returns the result if that needs no iteration.
   std::optional<SolveResult> start(Product unless_zero) {
-    const Length norm_x = wide_norm(x_);
+    Length norm_x = wide_norm(x_);
     if (!std::isfinite(norm_b_ + norm_x)) return overflow();
     if (norm_b_ == 0) {
       scale<T>(0, x_);
       return SolveResult();
     }
+    if (system_.boundary) norm_x = solve_boundary_rows();
     latest_residual_ = residual_ = true_residual(x_, norm_x == 0 ? Product::zero : unless_zero);
     plain_residual_ = last_plain_;
     if (!std::isfinite(residual_)) return overflow();
@@ -111,7 +112,7 @@ class Refinement {
     next.cycle = cycle;
     iterations_ += cycle.iterations;
     condition_ = std::fmax(condition_, cycle.condition);
-    combine<T>(1, latest_ ? *latest_ : x_, next.sigma, next.x);
+    combine<T>(1, latest_ ? *latest_ : x_, system_.sign * next.sigma, next.x);
   }
 
   /// Runs cycles until there is a verdict. If the first has been made, r holds the product of A and its x.
@@ -133,14 +134,24 @@ class Refinement {
       const bool broke_down = why == Ending::indefinite || why == Ending::bad_preconditioner;
       if (broke_down && !normal_residual_) return not_definite(why);
       if (iterations_ == limit_) return out_of_iterations();
+      if (why == Ending::stalled) return without_gain(why);
       if ((std::exchange(first_, aims_anew) && why == Ending::reached_target) || aims_anew) continue;
-      if (latest_residual_ > before / 2) return why == Ending::out_of_range ? overflow() : stagnated();
+      if (latest_residual_ > before / 2) return without_gain(why);
     }
   }
 
  private:
   [[nodiscard]] const KrylovMethod& method() const {
     return fell_back_ && method_.fallback != nullptr ? *method_.fallback : method_;
+  }
+
+  /// From then on their residual is rounding, so the cycles need not have their columns. Returns ‖x‖.
+  Length solve_boundary_rows() {
+    combine<T>(1, b_, 0, r_);
+    change_entries("boundary", *system_.boundary, r_, [](T entry, T b) { return entry != T(0) ? b / entry : T(0); });
+    change_entries("boundary", *system_.boundary, x_, [](T entry, T x) { return entry != T(0) ? T(0) : x; });
+    combine<T>(1, r_, 1, x_);
+    return wide_norm(x_);
   }
 
   /// Returns the result, unless double precision must go on.
@@ -182,9 +193,9 @@ class Refinement {
     if (refining) scope.keep("x", *latest_);
     const auto run_on = [&]<Scalar U>(const System<U>& system, Matrix<U>& r, Matrix<U>& step) {
       const auto monitor = [&](Index /*column*/, const Progress& state) { return hear(next, state); };
-      return method()
-          .template run<U>({system, r, step, {next.limits}, monitor, checkpoint, bool{options_.stop}})
-          .front();
+      CycleRequest<U> request{system, r, step, {next.limits}, monitor, checkpoint, bool{options_.stop}};
+      if constexpr (std::is_same_v<U, T>) request.row_weights = measure_.row_weights();
+      return method().run(request).front();
     };
     if (narrow_) {
       const NarrowSystem<T>& narrow = *system_.narrow;
@@ -240,6 +251,7 @@ class Refinement {
         narrow_ ? single.limits(sigma, coast ? left : left / 2, true, coast) : aim.limits(sigma, left, first, coast);
     if (!narrow_ || system_.narrow->system.inverse_diagonal)
       measure_.apply_to(limits, narrow_ ? system_.narrow->scale : 1);
+    limits.patience = system_.patience;
     return limits;
   }
 
@@ -254,7 +266,7 @@ class Refinement {
     const bool is_cut_short = why == Ending::out_of_iterations || why == Ending::stopped;
     // CG's error shrinks in the norm of A even while the residual grows, so a first cycle that did not break down is
     // progress to build on.
-    const bool sound = first && !is_singular_ && std::isfinite(next.residual) &&
+    const bool sound = first && !system_.is_general && !is_singular_ && std::isfinite(next.residual) &&
                        (why == Ending::reached_target || why == Ending::drifted || is_cut_short);
     if (next.residual < residual_ || (sound && is_cut_short)) {
       combine<T>(1, next.x, 0, x_);
@@ -289,7 +301,7 @@ class Refinement {
     }
     return ending(Status::not_positive_definite,
                   fmt::format("A is not positive definite: iteration {} met a direction p with p'Ap <= 0, so A is "
-                              "indefinite, or singular in this precision; use a least-squares method such as cgls",
+                              "indefinite, or singular in this precision; use solve, which picks another method",
                               iterations_ + 1));
   }
 
@@ -303,17 +315,24 @@ class Refinement {
   }
 
   [[nodiscard]] SolveResult outside_range() const {
-    return ending(Status::stagnated, outside_range_message(scalar_type<T>, relative()));
+    return ending(options_.method == Method::automatic && !normal_residual_ ? Status::singular : Status::stagnated,
+                  outside_range_message(scalar_type<T>, relative()));
   }
 
-  [[nodiscard]] SolveResult stagnated() const {
-    const Stall stall{.type = scalar_type<T>,
-                      .relative_residual = relative(),
-                      .scaled_residual = static_cast<double>(residual_ / norm_b_),
-                      .tolerance = static_cast<double>(target_ / norm_b_),
-                      .least_squares = bool{normal_residual_},
-                      .lacks_scaling = system_.inverse_diagonal && !system_.weights && !system_.preconditioner,
-                      .nearly_hermitian = system_.nearly_hermitian};
+  [[nodiscard]] SolveResult without_gain(Ending why) const {
+    if (why == Ending::out_of_range) return overflow();
+    if (why == Ending::zero_pivot || why == Ending::zero_step || why == Ending::singular)
+      return ending(Status::breakdown, breakdown_message(why, relative(), iterations_));
+    if (system_.is_general && (why == Ending::stalled || why == Ending::diverged))
+      return ending(Status::stagnated, no_gain_message(relative(), iterations_, system_.remedy));
+    const Stall stall{
+        .type = scalar_type<T>,
+        .relative_residual = relative(),
+        .scaled_residual = static_cast<double>(residual_ / norm_b_),
+        .tolerance = static_cast<double>(target_ / norm_b_),
+        .least_squares = bool{normal_residual_},
+        .lacks_scaling = !system_.is_general && system_.inverse_diagonal && !system_.weights && !system_.preconditioner,
+        .nearly_hermitian = system_.nearly_hermitian};
     return ending(Status::stagnated, stall.message());
   }
 

@@ -6,13 +6,15 @@
 #include "tasks/checkpoint/checkpoint.hpp"
 #include "tasks/krylov/error_growth.hpp"
 #include "tasks/krylov/system.hpp"
+#include "tasks/vector/entrywise.hpp"
 #include "tasks/vector/scaled_norms.hpp"
 #include "tasks/vector/vectors.hpp"
 
 namespace startile::detail {
 
 /// The size by which a solve judges a residual: the largest of its scaled norms, each weighted so that it meets the
-/// target of ‖r‖ when it has fallen far enough from b's. With an even diagonal, it is ‖r‖. All calls are collective.
+/// target of ‖r‖ when it has fallen far enough from b's. With an even diagonal, it is ‖r‖. A general system
+/// has only the norm with its rows scaled to one size, beside ‖r‖. All calls are collective.
 template <Scalar T>
 class ResidualMeasure {
  public:
@@ -21,7 +23,7 @@ class ResidualMeasure {
       : system_(system), b_(b), inverse_diagonal_(is_relative ? system.inverse_diagonal.get() : nullptr) {
     if (inverse_diagonal_ == nullptr) return;
     of_b_ = scaled_norms(*inverse_diagonal_, b).front();
-    invariant_weight_ = of_b_[0] / of_b_[1] / system.slack;
+    invariant_weight_ = system.is_general ? 0 : of_b_[0] / of_b_[1] / system.slack;
     first_weight_in_x_ = weight_in_x_ = of_b_[0] / of_b_[2] / system.slack;
   }
 
@@ -45,11 +47,23 @@ class ResidualMeasure {
     limits.weight_in_x = squared(weight_in_x_ * factor);
   }
 
+  /// For a general system: the W for which ‖W r‖ is this measure, or at most √2 times it. Null for ones.
+  [[nodiscard]] std::shared_ptr<const Matrix<T>> row_weights() const {
+    if (inverse_diagonal_ == nullptr || !system_.is_general) return nullptr;
+    Matrix<T> weights = vector_like(b_);
+    change_entries("weights", *inverse_diagonal_, weights, [factor = weight_in_x_](T inverse, T /*zero*/) {
+      const auto weight =
+          std::clamp<long double>(factor * real_part(inverse), 1, 1 / std::numeric_limits<Real<T>>::min());
+      return from_parts<T>(weight, weight);
+    });
+    return spread_of(weights) > 1 ? std::make_shared<const Matrix<T>>(std::move(weights)) : nullptr;
+  }
+
   /// D⁻¹b stands in for x, but where the terms of a row cancel it is far larger. So this demands that D⁻¹r, and
   /// what grows from it, be within the cube root of `rtol` of x itself, at a measure of `target`. Returns whether that
   /// is stricter than before.
   bool tighten_for(const Matrix<T>& x, const Matrix<T>& r, long double target, double rtol) {
-    if (inverse_diagonal_ == nullptr) return false;
+    if (inverse_diagonal_ == nullptr || system_.is_general) return false;
     const long double allowed = std::cbrt(rtol) * wide_norm(x);
     const long double needed = target / allowed * (can_grow_beyond(allowed, r) ? error_growth(system_, r, b_) : 1);
     if (!(needed > weight_in_x_) || std::isinf(needed)) return false;

@@ -15,6 +15,16 @@ class Renumbering;
 template <Scalar T>
 struct NarrowSystem;
 
+/// The inverse of A, by its factors.
+template <Scalar T>
+class Inverse : public SystemOperator<T> {
+ public:
+  /// How many pivots were zero.
+  Index null_pivots = 0;
+  /// The relative error in x that rounding explained in the first solve.
+  std::optional<double> first_error{};
+};
+
 template <Scalar T>
 struct System {
   /// How the vectors are cut and spread that the operators take.
@@ -25,8 +35,20 @@ struct System {
   std::shared_ptr<SystemOperator<T>> a{};
   /// What the true residual applies, if `a` matches the caller's matrix only to rounding.
   std::shared_ptr<SystemOperator<T>> exact_a{};
+  /// `a` may also stand for `sign` times the caller's matrix, without the columns of its boundary rows: those that have
+  /// nothing but a diagonal entry. `boundary` then has those entries, and zeros in the other rows.
+  Real<T> sign = 1;
+  std::shared_ptr<const Matrix<T>> boundary{};
   /// The operators take several columns side by side in one tile, and that saves passes over A.
   bool takes_many = false;
+  /// It is for a method other than CG. Then `weights` are plain factors, and each row's largest entry takes the place
+  /// of the diagonal in `inverse_diagonal`.
+  bool is_general = false;
+  /// As in CycleLimits, and in SolveOptions.
+  Index patience = 0;
+  Index restart = 0;
+  /// For a direct method.
+  std::shared_ptr<Inverse<T>> inverse{};
   /// For mixed precision.
   std::shared_ptr<NarrowSystem<T>> narrow{};
   /// At most one of these two: a general preconditioner, or a diagonal one as CgResidual takes it.

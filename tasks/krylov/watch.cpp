@@ -48,7 +48,7 @@ bool may_end_within(std::size_t more, Records& before, Records& last, std::span<
 /// it asked for `lag` iterations ago. All ranks see the same states, so they stop submitting at the same iteration.
 /// Where the end is likely, it waits for the latest, since surplus steps still send their messages.
 std::vector<char> iterate_ahead(const Recurrence& recurrence, Place& place, const Watch& watch) {
-  const std::size_t lag = watch.may_stop ? 0 : 2;
+  const std::size_t lag = watch.may_stop ? 0 : surplus_steps;
   TileStore& states = *watch.states.store;
   std::deque<std::future<Records>> awaited;
   auto& needless = states.context().submission().needless;

@@ -16,6 +16,9 @@ struct LoneWorker {
   Device device;
 };
 
+/// So many steps may be submitted after the last.
+inline constexpr int surplus_steps = 2;
+
 /// A method's tasks. After either part, its state and x agree.
 struct Recurrence {
   /// Submits what comes before the first step.
@@ -24,6 +27,8 @@ struct Recurrence {
   /// alone.
   std::function<void(int)> step;
   int period = 1;
+  /// Otherwise x lags behind the state, and checkpoints are saved only before the opening.
+  bool can_be_saved = true;
 };
 
 /// Where a cycle stands.

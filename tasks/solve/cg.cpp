@@ -6,13 +6,26 @@
 #include "startile/tasks/solver.hpp"
 
 namespace startile {
+namespace {
+
+SolveOptions by_cg(SolveOptions options) {
+  options.method = Method::cg;
+  return options;
+}
+
+}  // namespace
+
+std::string_view to_string(Method method) {
+  return std::array{"auto", "cg", "minres", "gmres", "bicgstab", "cgls", "cholesky", "direct"}.at(
+      static_cast<std::size_t>(method));
+}
 
 std::string_view to_string(CgVariant variant) {
   return std::array{"classic", "single-reduction", "pipelined"}.at(static_cast<std::size_t>(variant));
 }
 
 std::string_view to_string(Preconditioner preconditioner) {
-  return std::array{"none", "jacobi", "sgs", "ic0", "amg", "auto"}.at(static_cast<std::size_t>(preconditioner));
+  return std::array{"none", "jacobi", "sgs", "ic0", "amg", "auto", "ilu0"}.at(static_cast<std::size_t>(preconditioner));
 }
 
 std::string_view to_string(Ordering ordering) {
@@ -22,19 +35,19 @@ std::string_view to_string(Ordering ordering) {
 template <Scalar T>
 SolveResult cg(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                Preconditioner preconditioner) {
-  return Solver<T>(a, options, preconditioner).solve(b, x);
+  return Solver<T>(a, by_cg(options), preconditioner).solve(b, x);
 }
 
 template <Scalar T>
 SolveResult cg(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                Preconditioner preconditioner) {
-  return Solver<T>(a, options, preconditioner, {.will_update = false}).solve(b, x);
+  return Solver<T>(a, by_cg(options), preconditioner, {.will_update = false}).solve(b, x);
 }
 
 template <Scalar T>
 SolveResult cg(Operator<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
                std::type_identity_t<Operator<T>>* preconditioner) {
-  return Solver<T>(a, options, preconditioner).solve(b, x);
+  return Solver<T>(a, by_cg(options), preconditioner).solve(b, x);
 }
 
 #define INSTANTIATE(T)                                                                                                \

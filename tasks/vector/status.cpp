@@ -21,6 +21,7 @@ constexpr auto statuses = std::to_array<StatusRow>({{Status::converged, "converg
                                                     {Status::stopped, "stopped", 8},
                                                     {Status::max_iterations, "max_iterations", 2},
                                                     {Status::stagnated, "stagnated", 3},
+                                                    {Status::breakdown, "breakdown", 9},
                                                     {Status::not_symmetric, "not_symmetric", 4},
                                                     {Status::not_positive_definite, "not_positive_definite", 5},
                                                     {Status::not_finite, "not_finite", 6},

@@ -24,11 +24,17 @@ enum class Status {
   not_positive_definite,
   not_finite,
   singular,
-  stopped
+  stopped,
+  breakdown
 };
 
 /// The enumerator's name.
 std::string_view to_string(Status status);
+
+/// `minres` is for a symmetric or Hermitian A, `gmres` and `bicgstab` for any square one, and `cgls` for least squares.
+/// `cholesky` factors a dense positive definite A, and `direct` is the sparse factorisation. `automatic` picks among
+/// them, and moves on if one fails. A named method is never replaced.
+enum class Method { automatic, cg, minres, gmres, bicgstab, cgls, cholesky, direct };
 
 /// The classic form waits for two sums over the ranks in each iteration, and the others for one; the pipelined one
 /// multiplies meanwhile. Where rounding defeats one of those, the classic form takes over.
@@ -75,8 +81,12 @@ struct SolveOptions {
   Checkpoint* checkpoint = nullptr;
   /// Submits each step as tasks even for a small problem, for timing.
   bool stepwise = false;
-  /// For cg on a sparse matrix with a built-in preconditioner. Anywhere else, `rcm` is an InputError.
+  /// For a square sparse matrix with a built-in preconditioner. Anywhere else, `rcm` is an InputError.
   Ordering reorder = Ordering::automatic;
+  /// For solve and Solver.
+  Method method = Method::automatic;
+  /// The vectors in the basis of GMRES.
+  Index restart = 30;
 };
 
 /// With several right-hand sides, each field has the worst value over the columns.
@@ -85,19 +95,21 @@ struct SolveResult {
   Index iterations = 0;
   /// ‖b − A x‖ / ‖b‖, recomputed from the x that was returned. NaN if the input was refused.
   double relative_residual = 0;
-  /// After a failure: what happened, and what to try.
+  /// After a failure: what happened, and what to try. After a success of solve or Solver: a warning, or empty.
   std::string message{};
-  /// The condition number of the preconditioned matrix, estimated from below. NaN if there was no iteration.
+  /// The condition number of the preconditioned matrix, estimated from below. NaN unless CG has iterated.
   double condition_estimate = std::numeric_limits<double>::quiet_NaN();
   /// How often the iteration started again from the true residual.
   Index restarts = 0;
 };
 
-/// Symmetric Gauss-Seidel and incomplete Cholesky work within each diagonal tile, or block of rows. `amg` is
-/// algebraic multigrid, for a sparse matrix. `automatic` picks that or Jacobi, and moves on if it does not help.
-enum class Preconditioner { none, jacobi, sgs, ic0, amg, automatic };
+/// Symmetric Gauss-Seidel and the incomplete factorisations work within each diagonal tile, or block of rows. Each of
+/// `ic0` and `ilu0` stands for the other where only that suits the matrix and method. `amg` is algebraic multigrid, for
+/// a sparse matrix. `automatic` picks one, and moves on if it does not help.
+enum class Preconditioner { none, jacobi, sgs, ic0, amg, automatic, ilu0 };
 
 /// As the command spells them.
+std::string_view to_string(Method method);
 std::string_view to_string(CgVariant variant);
 std::string_view to_string(Preconditioner preconditioner);
 std::string_view to_string(Ordering ordering);
