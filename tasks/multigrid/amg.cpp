@@ -43,16 +43,17 @@ class AmgIn final : public Amg<T> {
   using Weight = std::conditional_t<std::is_same_v<T, U>, T, float>;
 
  public:
-  AmgIn(const SparseMatrix<T>& a, const Buffer<T>& diagonal, const NodalModes<T>& modes, bool will_update)
+  AmgIn(const SparseMatrix<T>& a, const Buffer<T>& diagonal, const NodalModes<T>& modes, AmgSettings settings)
       : context_(a.blocks().context),
         finest_(NodeBlocks::of(a.blocks().tiling, modes.block_size)),
         r_(context_, finest_.tiling()),
         z_(context_, finest_.tiling()),
         weights_(context_, finest_.tiling()),
-        basis_(will_update ? std::optional(a) : std::nullopt),
-        hierarchy_(context_, finest_) {
+        basis_(settings.will_update ? std::optional(a) : std::nullopt),
+        hierarchy_(context_, finest_, settings.is_hermitian) {
     auto [matrix, scales] = take(a, diagonal);
-    hierarchy_.build(std::move(matrix), std::move(scales), near_null_space(context_, modes, finest_), will_update);
+    hierarchy_.build(std::move(matrix), std::move(scales), near_null_space(context_, modes, finest_),
+                     settings.will_update);
   }
 
   bool update(const SparseMatrix<T>& a, const Buffer<T>& diagonal) override {
@@ -145,10 +146,10 @@ template <Scalar T>
 std::shared_ptr<Amg<T>> Amg<T>::make(const SparseMatrix<T>& a, const Buffer<T>& diagonal, const NodalModes<T>& modes,
                                      AmgSettings settings) {
   if (settings.may_use_single && suits_single_precision(diagonal_range(a.blocks().context->world(), diagonal))) {
-    auto in_single = std::make_shared<AmgIn<T, Narrow<T>>>(a, diagonal, modes, settings.will_update);
+    auto in_single = std::make_shared<AmgIn<T, Narrow<T>>>(a, diagonal, modes, settings);
     if (in_single->is_precise_enough()) return in_single;
   }
-  return std::make_shared<AmgIn<T, T>>(a, diagonal, modes, settings.will_update);
+  return std::make_shared<AmgIn<T, T>>(a, diagonal, modes, settings);
 }
 
 #define INSTANTIATE(T) template class Amg<T>;

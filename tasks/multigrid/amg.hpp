@@ -10,6 +10,7 @@ struct AmgSettings {
   /// Keeps what update() needs.
   bool will_update = false;
   bool may_use_single = true;
+  bool is_hermitian = true;
 };
 
 /// One V-cycle of smoothed aggregation. The vectors that it takes must be cut and spread like A's rows, and it has the
@@ -17,7 +18,7 @@ struct AmgSettings {
 template <Scalar T>
 class Amg : public SystemOperator<T> {
  public:
-  /// For a matrix that examine() has passed.
+  /// For a finite matrix with a positive diagonal.
   static std::shared_ptr<Amg> make(const SparseMatrix<T>& a, const Buffer<T>& diagonal, const NodalModes<T>& modes,
                                    AmgSettings settings);
 

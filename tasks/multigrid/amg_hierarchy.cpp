@@ -37,7 +37,7 @@ void AmgHierarchy<U>::descend(LevelMatrix<W> matrix, std::optional<LevelScales> 
   lowest_mode_ = 1;
   for (NodeBlocks blocks = finest_;;) {
     const bool is_new = matrix.depth == std::ssize(levels_);
-    if (is_new) cycle_.add(levels_.emplace_back(context_, blocks.tiling()), context_, blocks.tiling());
+    if (is_new) cycle_.add(levels_.emplace_back(context_, blocks.tiling(), is_hermitian_), context_, blocks.tiling());
     AmgLevel<U>& level = levels_[matrix.depth];
     sizes_.push_back({blocks.rows(), pool.ranks().sum(matrix.a.entries() * matrix.a.entry_size()), blocks.count()});
 
@@ -49,7 +49,7 @@ void AmgHierarchy<U>::descend(LevelMatrix<W> matrix, std::optional<LevelScales> 
     }
     if (!transfer && blocks.rows() > most_direct_rows) return level.pack_matrix(matrix, weights);
     if (!transfer) {
-      const InverseFactor<W> inverse = inverse_factor(pool, matrix);
+      const InverseFactor<W> inverse = inverse_factor(pool, matrix, is_hermitian_);
       lowest_mode_ = std::min(lowest_mode_, inverse.lowest_mode);
       return level.pack_inverse(inverse, weights);
     }

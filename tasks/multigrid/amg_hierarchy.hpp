@@ -14,8 +14,8 @@ class AmgHierarchy {
   using W = Widened<U>;
 
  public:
-  AmgHierarchy(std::shared_ptr<Context> context, NodeBlocks finest)
-      : context_(std::move(context)), finest_(std::move(finest)) {}
+  AmgHierarchy(std::shared_ptr<Context> context, NodeBlocks finest, bool is_hermitian)
+      : context_(std::move(context)), finest_(std::move(finest)), is_hermitian_(is_hermitian) {}
 
   /// Makes the levels. Each matrix is freed once it is packed, unless it `keeps_transfers` for rebuild().
   void build(LevelMatrix<W> matrix, LevelScales scales, NearNullSpace<W> near_null, bool keeps_transfers);
@@ -42,6 +42,7 @@ class AmgHierarchy {
 
   std::shared_ptr<Context> context_;
   NodeBlocks finest_;
+  bool is_hermitian_;
   std::vector<Transfer<W>> kept_;
   /// For each choice of the kernel. Their tasks have ended once the levels are gone.
   std::map<const Choice*, TaskLoop> small_levels_;

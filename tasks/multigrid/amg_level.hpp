@@ -18,7 +18,11 @@ class AmgLevel final : public CycleLevel<U> {
   using W = Widened<U>;
 
  public:
-  AmgLevel(const std::shared_ptr<Context>& context, const Tiling& vectors) : context_(context), t_(context, vectors) {}
+  AmgLevel(const std::shared_ptr<Context>& context, const Tiling& vectors, bool is_hermitian)
+      : long_step_(is_hermitian ? 9 / (5 - 2 * std::numbers::sqrt2) : even_step),
+        short_step_(is_hermitian ? 9 / (5 + 2 * std::numbers::sqrt2) : even_step),
+        context_(context),
+        t_(context, vectors) {}
 
   [[nodiscard]] const Tiling& vectors() const { return t_.tiling(); }
 
@@ -62,8 +66,8 @@ class AmgLevel final : public CycleLevel<U> {
   /// correction.
   void smooth_from_zero(Tiles<U>& r, Tiles<U>& x, bool last) override {
     // A last level that is not small has a dominant diagonal, and no eigenvalue for a long step to reach.
-    const double first = last ? short_step : long_step;
-    if (a_) return a_->multiply({-first * short_step, first + short_step}, r, &r, nullptr, last ? x : t_);
+    const double first = last ? short_step_ : long_step_;
+    if (a_) return a_->multiply({-first * short_step_, first + short_step_}, r, &r, nullptr, last ? x : t_);
     restriction_->multiply({}, r, nullptr, nullptr, t_);
     prolongation_->multiply({}, t_, nullptr, nullptr, x);
   }
@@ -76,15 +80,12 @@ class AmgLevel final : public CycleLevel<U> {
   void correct(Tiles<U>& coarse, Tiles<U>& x) override { prolongation_->multiply({1, 1}, coarse, &t_, nullptr, x); }
 
   void smooth(Tiles<U>& r, Tiles<U>& x) override {
-    a_->multiply({-long_step, long_step, 1}, x, &r, &x, t_);
-    a_->multiply({-short_step, short_step, 1}, t_, &r, &t_, x);
+    a_->multiply({-long_step_, long_step_, 1}, x, &r, &x, t_);
+    a_->multiply({-short_step_, short_step_, 1}, t_, &r, &t_, x);
   }
 
  private:
-  /// The reciprocal roots of Chebyshev's polynomial of degree 2 on [1/9, 1]. It is below 1 on all of (0, 1], so the
-  /// cycle is positive definite.
-  static constexpr double long_step = 9 / (5 - 2 * std::numbers::sqrt2);
-  static constexpr double short_step = 9 / (5 + 2 * std::numbers::sqrt2);
+  static constexpr double even_step = 1.4;
 
   /// Packs M W⁻¹, for a matrix that acts on this level's residuals. Its columns are nodes of so many unknowns.
   void pack_unweighted(std::optional<SlicedOperator<U>>& packed, ScaledMatrix<W> matrix, const Buffer<double>& weights,
@@ -100,6 +101,11 @@ class AmgLevel final : public CycleLevel<U> {
     packed.emplace(context_, matrix, outputs, vectors(), source);
   }
 
+  /// For a Hermitian A, the reciprocal roots of Chebyshev's polynomial of degree 2 on [1/9, 1]. It is below 1 on all of
+  /// (0, 1], so the cycle is positive definite. But it amplifies complex eigenvalues, so another A takes two even
+  /// steps.
+  double long_step_;
+  double short_step_;
   std::shared_ptr<Context> context_;
   Tiles<U> t_;
   std::optional<SlicedOperator<U>> a_;
