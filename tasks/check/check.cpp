@@ -192,7 +192,7 @@ std::vector<Wide> diagonal_of(const Matrix<T>& a) {
   std::vector<Wide> diagonal(a.rows());
   visit_written_tiles("check", a.tiles(), [&](In<T> tile, Index top, Index left) {
     for (Index k = std::max(top, left); k < std::min(top + tile.rows, left + tile.cols); ++k)
-      diagonal[k] = real_part(tile(k - top, k - left));
+      diagonal[k] = std::abs(tile(k - top, k - left));
   });
   a.tiles().context().world().sum_each(std::span(diagonal));
   return diagonal;
@@ -202,9 +202,35 @@ template <Scalar T>
 std::vector<Wide> diagonal_of(const SparseMatrix<T>& a) {
   const Csr<T>& own = a.blocks().own;
   std::vector<Wide> diagonal(a.rows());
-  for (Index row = own.first_row; row < own.first_row + own.rows(); ++row) diagonal[row] = real_part(own.at(row, row));
+  for (Index row = own.first_row; row < own.first_row + own.rows(); ++row) diagonal[row] = std::abs(own.at(row, row));
   a.blocks().context->world().sum_each(std::span(diagonal));
   return diagonal;
+}
+
+template <Scalar T>
+std::vector<Wide> largest_in_rows(const Matrix<T>& a) {
+  std::vector<Wide> largest(a.rows());
+  std::mutex mutex;
+  visit_written_tiles("check", a.tiles(), [&](In<T> tile, Index top, Index /*left*/) {
+    const std::lock_guard lock(mutex);
+    for (int j = 0; j < tile.cols; ++j) {
+      for (int i = 0; i < tile.rows; ++i) largest[top + i] = std::max<Wide>(largest[top + i], magnitude(tile(i, j)));
+    }
+  });
+  a.tiles().context().world().max_each(std::span(largest));
+  return largest;
+}
+
+template <Scalar T>
+std::vector<Wide> largest_in_rows(const SparseMatrix<T>& a) {
+  const Csr<T>& own = a.blocks().own;
+  std::vector<Wide> largest(a.rows());
+  for (Index r = 0; r < own.rows(); ++r) {
+    Wide& most = largest[own.first_row + r];
+    for (Index k = own.starts[r]; k < own.starts[r + 1]; ++k) most = std::max<Wide>(most, magnitude(own.values[k]));
+  }
+  a.blocks().context->world().max_each(std::span(largest));
+  return largest;
 }
 
 /// The largest entry over the smallest that is positive.
@@ -245,12 +271,14 @@ struct Promise {
   double atol;
   std::vector<Wide> diagonal;
   Wide slack;
+  /// `diagonal` has the sizes of the rows, and only the residual over those counts.
+  bool is_general = false;
 };
 
 template <Scalar T>
 void hold_to(const Promise& promise, const Probe<T>& wanted, const Probe<T>& found, const Probe<T>& x,
              CheckResult& result) {
-  const auto& [rtol, atol, diagonal, slack] = promise;
+  const auto& [rtol, atol, diagonal, slack, is_general] = promise;
   // The solver's own residual, in working precision, is only this accurate.
   const auto judge = [&](const Misfit& misfit, Wide allowed) {
     worsen(result, misfit.residual, allowed + 4 * epsilon<T> * misfit.size);
@@ -258,9 +286,10 @@ void hold_to(const Promise& promise, const Probe<T>& wanted, const Probe<T>& fou
   const Misfit plain = misfit_of(wanted, found, diagonal, 0);
   judge(plain, std::max<Wide>(rtol * plain.right_side, atol));
   if (diagonal.empty() || rtol * plain.right_side <= atol) return;
+  const Misfit in_x = misfit_of(wanted, found, diagonal, 2);
+  if (is_general) return judge(in_x, slack * rtol * in_x.right_side);
   const Misfit invariant = misfit_of(wanted, found, diagonal, 1);
   judge(invariant, slack * rtol * invariant.right_side);
-  const Misfit in_x = misfit_of(wanted, found, diagonal, 2);
   const Wide length = misfit_of(x, x, diagonal, 0).right_side;
   judge(in_x, std::min(slack * rtol * in_x.right_side, length > 0 ? std::cbrt(rtol) * length : HUGE_VALL));
 }
@@ -269,6 +298,18 @@ void hold_to(const Promise& promise, const Probe<T>& wanted, const Probe<T>& fou
 void check_shapes(const auto& a, const auto& b, const auto& c) {
   if (a.cols() == b.rows() && c.rows() == a.rows() && c.cols() == b.cols()) return;
   refuse("cannot compare {}x{} times {}x{} with {}x{}", a.rows(), a.cols(), b.rows(), b.cols(), c.rows(), c.cols());
+}
+
+// A matrix counts as uneven here only if it surely did for the solver, which rounds its scales.
+template <Scalar T, class AnyMatrix>
+CheckResult compare_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, Promise promise) {
+  if (spread_among(promise.diagonal) <= 2 * scaled_slack) promise.diagonal.clear();
+  CheckResult result;
+  for (Index col = 0; col < b.cols() && x.rows() > 0; ++col) {
+    const Probe<T> solution = column_of(x, col);
+    hold_to(promise, column_of(b, col), multiply<T>(a, solution, Growth::sum), solution, result);
+  }
+  return result;
 }
 
 // Rounding errs by at most γ (|A| |B|)ᵢⱼ in an entry. Random signs add a row's errors like a 2-norm, which is at most
@@ -361,7 +402,6 @@ CheckResult check_product(std::type_identity_t<T> alpha, const SparseMatrix<T>& 
   return detail::compare_product<T>(alpha, a, b, beta, c0, c, 0);
 }
 
-// A matrix counts as uneven here only if it surely did for the solver, which rounds its scales.
 template <Scalar T, DenseOrSparse<T> AnyMatrix>
 CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol,
                            bool scaled) {
@@ -369,15 +409,14 @@ CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<
   check_shapes(a, x, b);
   if (scaled && a.rows() != a.cols())
     refuse("a check with scaled rows needs a square matrix, not {}x{}", a.rows(), a.cols());
-  if (x.rows() == 0) return {};
-  Promise promise{rtol, atol, scaled ? diagonal_of(a) : std::vector<Wide>(), scaled_slack};
-  if (spread_among(promise.diagonal) <= 2 * scaled_slack) promise.diagonal.clear();
-  CheckResult result;
-  for (Index col = 0; col < b.cols(); ++col) {
-    const Probe<T> solution = column_of(x, col);
-    hold_to(promise, column_of(b, col), multiply<T>(a, solution, Growth::sum), solution, result);
-  }
-  return result;
+  return compare_solution(a, b, x, {rtol, atol, scaled ? diagonal_of(a) : std::vector<Wide>(), scaled_slack});
+}
+
+template <Scalar T, DenseOrSparse<T> AnyMatrix>
+CheckResult check_general_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double rtol,
+                                   double atol) {
+  detail::check_shapes(a, x, b);
+  return detail::compare_solution(a, b, x, {rtol, atol, detail::largest_in_rows(a), detail::scaled_slack, true});
 }
 
 template <Scalar T, DenseOrSparse<T> AnyMatrix>
@@ -416,6 +455,9 @@ CheckResult check_least_squares(const AnyMatrix& a, const Matrix<T>& b, const Ma
   template CheckResult check_product<T>(T, View<T>, View<T>, T, const Matrix<T>*, const Matrix<T>&, int);              \
   template CheckResult check_solution(const SparseMatrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double,      \
                                       bool);                                                                           \
+  template CheckResult check_general_solution(const SparseMatrix<T>&, const Matrix<T>&, const Matrix<T>&, double,      \
+                                              double);                                                                 \
+  template CheckResult check_general_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double);   \
   template CheckResult check_solution(const Matrix<T>&, const Matrix<T>&, const Matrix<T>&, double, double, bool);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -31,11 +31,16 @@ template <class AnyMatrix, class T>
 concept DenseOrSparse = std::same_as<AnyMatrix, Matrix<T>> || std::same_as<AnyMatrix, SparseMatrix<T>>;
 
 /// Compares ‖b − A x‖ with max(rtol ‖b‖, atol), column by column. With `scaled`, A must be square, and unless atol
-/// decides, the residual must also be small with its rows scaled by A's diagonal, as a solver that has converged
-/// promises.
+/// decides, the residual must also be small with its rows scaled by A's diagonal, as CG promises when it has
+/// converged.
 template <Scalar T, DenseOrSparse<T> AnyMatrix>
 CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol = 0,
                            bool scaled = true);
+
+/// What the methods other than CG promise: the same, with each row scaled by its largest entry.
+template <Scalar T, DenseOrSparse<T> AnyMatrix>
+CheckResult check_general_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double rtol,
+                                   double atol = 0);
 
 /// The same for ‖Aᴴ(b − A x) − λ² x‖ and max(rtol ‖Aᴴb‖, atol), with the scales of A's columns.
 template <Scalar T, DenseOrSparse<T> AnyMatrix>
