@@ -43,6 +43,14 @@ SerialBlas::~SerialBlas() {
   if (programs_blas_threads > 1 && has_shared_limit()) openblas_set_num_threads(programs_blas_threads);
 }
 
+BlasThreadLimit::BlasThreadLimit(int most) : before_(openblas_get_num_threads()) {
+  if (most < before_) openblas_set_num_threads(most);
+}
+
+BlasThreadLimit::~BlasThreadLimit() {
+  if (openblas_get_num_threads() != before_) openblas_set_num_threads(before_);
+}
+
 void keep_blas_on_this_thread() {
   if (openblas_get_parallel() != OPENBLAS_OPENMP) return;
   if (void* set_limit = dlsym(RTLD_DEFAULT, "omp_set_num_threads")) reinterpret_cast<void (*)(int)>(set_limit)(1);

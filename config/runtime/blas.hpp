@@ -17,6 +17,18 @@ class SerialBlas {
   ~SerialBlas();
 };
 
+/// While it lives, OpenBLAS has at most so many threads. It is for a library that the host calls while no task runs.
+class BlasThreadLimit {
+ public:
+  explicit BlasThreadLimit(int most);
+  BlasThreadLimit(const BlasThreadLimit&) = delete;
+  BlasThreadLimit& operator=(const BlasThreadLimit&) = delete;
+  ~BlasThreadLimit();
+
+ private:
+  int before_;
+};
+
 /// For each thread that calls OpenBLAS: its OpenMP build takes the size of a team from the caller's own limit.
 void keep_blas_on_this_thread();
 
