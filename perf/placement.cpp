@@ -129,7 +129,7 @@ class Solution final : public Work {
       : a_(runtime, n, n, layout), b_(runtime, n, 1, layout), x_(runtime, n, 1, layout), iterations_(iterations) {
     generate_spd(a_);
     generate_random(b_, 0, 1);
-    system_ = dense_system(a_, Preconditioner::jacobi);
+    system_ = DenseSetUp<double>(a_, {}).system(Method::cg, Preconditioner::jacobi);
     if (!is_served) return;
     system_.a = std::make_shared<ServedOperator>(a_.tiles());
     system_.repeatable = false;

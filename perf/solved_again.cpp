@@ -13,7 +13,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   Matrix<double> x = make_vector(a);
   Matrix<double> b = make_vector(a);
   generate_random(x);
-  Solver<double> solver(a);
+  Solver<double> solver(a, {.method = Method::cg}, Preconditioner::jacobi);
   const auto seconds_for = [&](const auto& step) {
     runtime.wait();
     const auto start = std::chrono::steady_clock::now();

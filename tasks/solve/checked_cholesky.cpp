@@ -44,14 +44,7 @@ class CheckedCholesky {
 
     phase(
         "compute", [&] { factor_and_solve(); }, [&] { load(); });
-    if (result_.pivot) {
-      return failure(
-          Status::not_positive_definite,
-          fmt::format(
-              "A is not positive definite: pivot {0} is not positive (counting from 1), so its leading {0}x{0} "
-              "block is indefinite, or singular in {1}; shift its diagonal, or use a least-squares method such as cgls",
-              *result_.pivot + 1, type_));
-    }
+    if (result_.pivot) return failure(Status::not_positive_definite, bad_pivot(*result_.pivot, scalar_type<T>).message);
     phase("check", [&] { eigenvalue_ = least_scaled_eigenvalue(a_, *inverse_diagonal_); });
     if (eigenvalue_ <= singular_eigenvalue<T>) {
       return singular(
@@ -180,7 +173,7 @@ class CheckedCholesky {
     if (!is_hermitian_ && residual.backward_error > (64 + static_cast<double>(x_.rows())) * epsilon<T>) {
       return failure(Status::not_symmetric,
                      "A differs little from its mirror image, but too much for a matrix so ill-conditioned or unevenly "
-                     "scaled; average the two, or use a least-squares method such as cgls");
+                     "scaled; average the two, or use solve");
     }
     if (residual.least_relative >= 0.5)
       return singular(fmt::format("the relative residual is {:.2g}", residual.relative));

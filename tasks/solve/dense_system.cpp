@@ -1,17 +1,14 @@
 #include "tasks/solve/dense_system.hpp"
 
 #include <cmath>
+#include <mutex>
 #include <vector>
 
-#include "codelets/krylov/cg_vectors.hpp"
-#include "config/message.hpp"
+#include "startile/tasks/cholesky.hpp"
 #include "startile/tasks/gemm.hpp"
-#include "tasks/dense/dense_symmetry.hpp"
 #include "tasks/dense/hermitian_operator.hpp"
 #include "tasks/krylov/narrow.hpp"
-#include "tasks/preconditioners/block_preconditioner.hpp"
-#include "tasks/submit/submit.hpp"
-#include "tasks/vector/vectors.hpp"
+#include "tasks/solve/sparse_inverse.hpp"
 
 namespace startile::detail {
 namespace {
@@ -30,32 +27,84 @@ class GeneralOperator final : public SystemOperator<T> {
   const Matrix<T>& a_;
 };
 
+/// Its vectors must be cut like the rows of L.
 template <Scalar T>
-void add_tile_preconditioner(System<T>& system, Tiles<T>& a, Preconditioner kind) {
-  double entries = 0;
-  for (Index i = 0; i < a.rows().count(); ++i) entries += a.is_local(i, i) ? std::pow(a.rows().extent(i), 2) / 2 : 0;
-  a.context().memory().require(entries * 2 * (sizeof(T) + sizeof(int)), "the matrix with its preconditioner");
-  std::vector<LowerTriangle<T>> lowers(a.rows().count());
-  for (Index i = 0; i < a.rows().count(); ++i) {
-    submit_on_host<In<T>>(
-        "lower", [&lower = lowers[i]](In<T> tile) { lower = lower_triangle<T>(tile); }, a(i, i));
+class CholeskyInverse final : public Inverse<T> {
+ public:
+  explicit CholeskyInverse(Matrix<T> l) : l_(std::move(l)) {}
+
+ private:
+  void submit_product(const Matrix<T>& b, Matrix<T>& x) override {
+    combine<T>(1, b, 0, x);
+    cholesky_solve(l_, x);
   }
-  a.context().wait();
-  add_block_preconditioner<T>(system, a.shared_context(), kind, [&](Index i) { return std::move(lowers[i]); });
+
+  Matrix<T> l_;
+};
+
+/// Collective. Every rank gets all of both.
+template <Scalar T>
+void read_rows(Tiles<T>& a, std::vector<T>& diagonal, std::vector<double>& largest) {
+  std::vector<Widened<T>> wide(a.rows().size());
+  largest.resize(wide.size());
+  std::mutex mutex;
+  visit_written_tiles("examine", a, [&](In<T> tile, Index top, Index left) {
+    std::vector<Real<T>> own(tile.rows);
+    for (int j = 0; j < tile.cols; ++j) {
+      for (int i = 0; i < tile.rows; ++i)
+        own[i] = std::max(own[i], std::abs(real_part(tile(i, j))) + std::abs(imaginary_part(tile(i, j))));
+      if (top == left) wide[top + j] = tile(j, j);
+    }
+    const std::lock_guard lock(mutex);
+    for (int i = 0; i < tile.rows; ++i) largest[top + i] = std::max<double>(largest[top + i], own[i]);
+  });
+  a.context().world().sum_each(std::span(reinterpret_cast<double*>(wide.data()), wide.size() * parts<T>));
+  a.context().world().max_each(std::span(largest));
+  for (const Widened<T> entry : wide) diagonal.push_back(scalar_cast<T>(entry));
 }
 
-/// Takes A on trust.
+/// Copies of this rank's diagonal tiles, for workers to factor.
 template <Scalar T>
-System<T> unchecked_system(Tiles<T>& a, Matrix<T> weights, Preconditioner kind) {
-  const auto n = static_cast<double>(a.rows().size());
+std::vector<Buffer<T>> diagonal_tiles(Tiles<T>& a) {
+  double entries = 0;
+  for (Index i = 0; i < a.rows().count(); ++i) entries += a.is_local(i, i) ? std::pow(a.rows().extent(i), 2) : 0;
+  a.context().memory().require(entries * 2 * (sizeof(T) + sizeof(int)), "the matrix with its preconditioner");
+  std::vector<Buffer<T>> copies(a.rows().count());
+  for (Index i = 0; i < a.rows().count(); ++i) {
+    const auto copy = [&entries = copies[i]](In<T> tile) {
+      for (int j = 0; j < tile.cols; ++j) entries.insert(entries.end(), &tile(0, j), &tile(0, j) + tile.rows);
+    };
+    submit_on_host<In<T>>("diagonal", copy, a(i, i));
+  }
+  a.context().wait();
+  return copies;
+}
+
+/// Takes A on trust. With `by_triangle`, a product reads half of it.
+template <Scalar T>
+System<T> unchecked_system(const Matrix<T>& matrix, bool by_triangle, Method method, Preconditioner kind) {
+  Tiles<T>& a = matrix.tiles();
+  const auto n = static_cast<double>(matrix.rows());
+  Matrix<T> weights = inverse_diagonal_of(a);
   System<T> system{.vectors = weights.tiles().tiling(),
-                   .a = std::make_shared<HermitianOperator<T>>(a),
-                   .repeatable = true,
+                   .a = by_triangle ? std::shared_ptr<SystemOperator<T>>(std::make_shared<HermitianOperator<T>>(a))
+                                    : std::make_shared<GeneralOperator<T>>(matrix),
+                   .repeatable = by_triangle,
                    .storage = "dense",
-                   .matrix_bytes = n * (n + 1) / 2 * sizeof(T),
-                   .remedy = "solve it directly with cholesky"};
-  set_diagonal(system, std::move(weights), kind);
-  if (kind == Preconditioner::sgs || kind == Preconditioner::ic0) add_tile_preconditioner(system, a, kind);
+                   .matrix_bytes = (by_triangle ? n * (n + 1) / 2 : n * n) * sizeof(T),
+                   .remedy = method == Method::cg ? "solve it directly with cholesky" : "take the method auto"};
+  std::vector<T> diagonal;
+  std::vector<double> largest;
+  if (method != Method::cg) read_rows(a, diagonal, largest);
+  for (T& entry : diagonal) entry = method == Method::minres ? std::abs(entry) : entry;
+  const ScaledRows<T> rows{0, diagonal, largest};
+  method == Method::cg ? set_diagonal(system, std::move(weights), kind)
+                       : set_general_weights(system, a.shared_context(), kind, rows);
+  const std::vector<Buffer<T>> tiles = is_factored(kind) ? diagonal_tiles(a) : std::vector<Buffer<T>>();
+  add_factored_preconditioner(system, a.shared_context(), method, kind, rows, [&](Index i, auto use) {
+    const auto edge = static_cast<int>(a.rows().extent(i));
+    return use(Block<const T>{tiles[i].data(), edge, edge, edge});
+  });
   return system;
 }
 
@@ -76,20 +125,22 @@ std::optional<SolveResult> examine_diagonal(const Matrix<T>& a, std::vector<int>
 
 /// Copies the tiles that a product reads, scaled so that the diagonal starts near 1.
 template <Scalar T>
-std::shared_ptr<NarrowSystem<T>> narrow_dense_system(Tiles<T>& a, const Matrix<T>& weights, Preconditioner kind) {
+std::shared_ptr<NarrowSystem<T>> narrow_dense_system(Tiles<T>& a, bool by_triangle, Method method,
+                                                     Preconditioner kind) {
   double bytes = 0;
   const auto for_each_read = [&](auto visit) {
-    a.for_each_local([&](Index i, Index j) { is_read(i, j, a.rows().count()) ? visit(i, j) : void(); });
+    a.for_each_local([&](Index i, Index j) { !by_triangle || is_read(i, j, a.rows().count()) ? visit(i, j) : void(); });
   };
   for_each_read([&](Index i, Index j) { bytes += static_cast<double>(a.bytes(i, j)) / 2; });
   a.context().memory().require_tiles(bytes, std::pow(a.rows().longest(), 2), sizeof(T),
                                      "a copy of A in single precision");
 
   auto narrow = std::make_shared<NarrowSystem<T>>();
-  narrow->scale = power_of_two_near<T>(wide_norm(weights));
+  const long double size = wide_norm(inverse_diagonal_of(a));
+  narrow->scale = size > 0 ? power_of_two_near<T>(size) : 1;
   Tiles<Narrow<T>>& copy = narrow->matrix.emplace(make_matrix<Narrow<T>>(a.shared_context(), a.tiling())).tiles();
   for_each_read([&](Index i, Index j) { convert_tile(narrow->scale, a(i, j), copy(i, j)); });
-  narrow->system = unchecked_system(copy, inverse_diagonal_of(copy), kind);
+  narrow->system = unchecked_system(*narrow->matrix, by_triangle, method, kind);
   return narrow;
 }
 
@@ -111,38 +162,83 @@ Matrix<T> inverse_diagonal_of(Tiles<T>& a) {
 void check_dense_preconditioner(const Context& context, Preconditioner kind) {
   if (kind == Preconditioner::amg)
     refuse("multigrid needs a sparse matrix, and A is dense; take auto, or solve it with cholesky");
-  if (context.scratch() == nullptr || (kind != Preconditioner::sgs && kind != Preconditioner::ic0)) return;
-  refuse("sgs and ic0 cannot spill their factors; under a memory cap, take jacobi");
+  if (context.scratch() == nullptr || !is_factored(kind)) return;
+  refuse("sgs, ic0 and ilu0 cannot spill their factors; under a memory cap, take jacobi");
 }
 
 template <Scalar T>
-System<T> dense_system(const Matrix<T>& a, Preconditioner preconditioner, bool mixed_precision) {
-  if (mixed_precision) check_can_narrow<T>();
-  check_dense_preconditioner(a.tiles().context(), preconditioner);
-  if (a.rows() != a.cols()) refuse("CG needs a square matrix, not {}x{}", a.rows(), a.cols());
-  Tiles<T>& tiles = a.tiles();
-  if (tiles.rows() != tiles.cols()) refuse("CG needs square tiles, which wrap_rows does not give");
+DenseSetUp<T>::DenseSetUp(const Matrix<T>& a, SolveOptions options) : a_(a), options_(std::move(options)) {
+  if (options_.mixed_precision) check_can_narrow<T>();
+  if (a.rows() != a.cols()) refuse_rectangle(options_.method, a.rows(), a.cols());
+  if (a.tiles().rows() != a.tiles().cols()) refuse("a solver needs square tiles, which wrap_rows does not give");
   const Asymmetry asymmetry = find_asymmetry(a);
-  if (asymmetry.serious) return {.refusal = asymmetry.refusal};
-  Matrix<T> weights = inverse_diagonal_of(tiles);
-  std::vector<int> zero_rows;
-  if (find_entry<T>(weights, [](T weight, Index /*row*/, Index /*col*/) { return weight == T(0); })) {
-    if (auto refusal = examine_diagonal(a, zero_rows)) return {.refusal = refusal};
+  is_exactly_hermitian_ = !asymmetry.any;
+  if (asymmetry.serious) {
+    refusal_ = asymmetry.refusal;
+    if (!is_refused_by(options_.method, refusal_)) refusal_ = find_not_finite(a, "A").value_or(*refusal_);
+  } else if (find_entry<T>(inverse_diagonal_of(a.tiles()),
+                           [](T weight, Index /*row*/, Index /*col*/) { return weight == T(0); })) {
+    refusal_ = examine_diagonal(a, zero_rows_);
   }
+}
 
-  const auto narrow = mixed_precision && a.rows() > 0 ? narrow_dense_system(tiles, weights, preconditioner) : nullptr;
-  System<T> system = unchecked_system(tiles, std::move(weights), preconditioner);
-  if (asymmetry.any) system.exact_a = std::make_shared<GeneralOperator<T>>(a);
-  system.takes_many = a.rows() >= least_order_for_groups;
-  system.narrow = narrow;
-  system.zero_rows = std::move(zero_rows);
-  system.nearly_hermitian = asymmetry.any;
+template <Scalar T>
+Traits DenseSetUp<T>::traits() {
+  return {.storage = Traits::dense,
+          .is_refused = is_refused_by(options_.method, refusal_),
+          .rows = a_.rows(),
+          .nonzeros = a_.rows() * a_.rows(),
+          .is_complex = is_complex<T>,
+          .is_hermitian = !is_refused_by(Method::minres, refusal_),
+          .has_positive_diagonal = !refusal_};
+}
+
+template <Scalar T>
+std::optional<SolveResult> DenseSetUp<T>::add_cholesky_factor(System<T>& system) const {
+  Tiles<T>& a = a_.tiles();
+  const auto for_each_lower = [&](auto visit) {
+    a.for_each_local([&](Index i, Index j) { i >= j ? visit(i, j) : void(); });
+  };
+  double bytes = 0;
+  for_each_lower([&](Index i, Index j) { bytes += static_cast<double>(a.bytes(i, j)); });
+  a.context().memory().require_tiles(bytes, std::pow(a.rows().longest(), 2), sizeof(T), "A beside its factor");
+  Matrix<T> l = make_matrix<T>(a.shared_context(), a.tiling());
+  for_each_lower([&](Index i, Index j) { combine<T>(1, std::array{a(i, j)}, 0, l.tiles()(i, j)); });
+  if (const std::optional<Index> pivot = cholesky(l)) return bad_pivot(*pivot, scalar_type<T>);
+  system.inverse = std::make_shared<CholeskyInverse<T>>(std::move(l));
+  return std::nullopt;
+}
+
+template <Scalar T>
+System<T> DenseSetUp<T>::system(Method method, Preconditioner kind) {
+  check_dense_preconditioner(a_.tiles().context(), kind);
+  if (is_refused_by(method, refusal_)) return {.refusal = refusal_};
+  const bool by_triangle = method == Method::cg || method == Method::minres || is_exactly_hermitian_;
+  System<T> system = unchecked_system(a_, by_triangle, method, kind);
+  system.repeatable = system.repeatable && !options_.stepwise;
+  system.nearly_hermitian = by_triangle && !is_exactly_hermitian_;
+  if (system.nearly_hermitian) system.exact_a = std::make_shared<GeneralOperator<T>>(a_);
+  system.takes_many = method == Method::cg && a_.rows() >= least_order_for_groups;
+  if (method == Method::cg || is_factorisation(method)) system.zero_rows = zero_rows_;
+  if (a_.rows() == 0) return system;
+
+  if (method == Method::cholesky) {
+    if (auto refusal = add_cholesky_factor(system)) return {.refusal = refusal};
+  } else if (method == Method::direct) {
+    const auto inverse = std::make_shared<SparseInverse<T>>(a_);
+    inverse->factor();
+    system.inverse = inverse;
+  } else if (options_.mixed_precision) {
+    system.narrow = narrow_dense_system(a_.tiles(), by_triangle, method, kind);
+    system.narrow->system.repeatable = system.repeatable;
+    system.narrow->system.restart = options_.restart;
+  }
   return system;
 }
 
 #define INSTANTIATE(T)                               \
   template Matrix<T> inverse_diagonal_of(Tiles<T>&); \
-  template System<T> dense_system(const Matrix<T>&, Preconditioner, bool);
+  template class DenseSetUp<T>;
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

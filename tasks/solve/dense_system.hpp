@@ -1,13 +1,31 @@
 #pragma once
 
-#include "tasks/krylov/system.hpp"
+#include "tasks/dense/dense_symmetry.hpp"
+#include "tasks/solve/set_up.hpp"
 
 namespace startile::detail {
 
-/// Collective. Checks that A is finite, Hermitian and positive on its diagonal but for zero rows, and sets up its
-/// operator and preconditioner, which refer to A. Throws InputError unless A is square.
+/// Its systems refer to A.
 template <Scalar T>
-System<T> dense_system(const Matrix<T>& a, Preconditioner preconditioner, bool mixed_precision = false);
+class DenseSetUp final : public SetUp<T> {
+ public:
+  /// Collective. Examines A. Throws InputError unless it is square.
+  DenseSetUp(const Matrix<T>& a, SolveOptions options);
+
+  Traits traits() override;
+  System<T> system(Method method, Preconditioner kind) override;
+
+ private:
+  /// Returns the refusal if a pivot is not positive.
+  std::optional<SolveResult> add_cholesky_factor(System<T>& system) const;
+
+  const Matrix<T>& a_;
+  SolveOptions options_;
+  bool is_exactly_hermitian_ = false;
+  /// Why A is unfit for CG, if it is.
+  std::optional<SolveResult> refusal_;
+  std::vector<int> zero_rows_;
+};
 
 /// Collective. Submits Jacobi's weights: 1 / aᵢᵢ, or 0 where aᵢᵢ is not positive. Each lies with its diagonal tile.
 template <Scalar T>

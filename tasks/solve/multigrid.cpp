@@ -23,9 +23,9 @@ struct Multigrid<T>::State {
 
 template <Scalar T>
 Multigrid<T>::Multigrid(const SparseMatrix<T>& a, const MultigridOptions<T>& options)
-    : state_(std::make_unique<State>(
-          State{a.rows(), detail::SparseSetUp<T>({}, detail::nodal_modes(a.blocks().context, a.rows(), options),
-                                                 options.will_update)})) {
+    : state_(new State{a.rows(), detail::SparseSetUp<T>({.method = Method::gmres},
+                                                        detail::nodal_modes(a.blocks().context, a.rows(), options),
+                                                        options.will_update)}) {
   update(a);
 }
 
@@ -39,7 +39,7 @@ void Multigrid<T>::update(const SparseMatrix<T>& a) {
     detail::refuse("the multigrid is for a matrix of {0}x{0}, not {1}x{2}", order, a.rows(), a.cols());
   cycle.reset();
   set_up.take(a);
-  if (set_up.verdict().refusal) detail::refuse("{}", set_up.verdict().refusal->message);
+  if (const auto refusal = set_up.refusal()) detail::refuse("{}", refusal->message);
   if (order > 0) cycle = set_up.multigrid();
   r = detail::make_matrix<T>(a.blocks().context, set_up.matrix().tiling);
   z = detail::vector_like(*r);

@@ -52,6 +52,8 @@ std::unique_ptr<Operator<T>> preconditioner_of(const std::shared_ptr<Context>& c
   return std::make_unique<BuiltInPreconditioner<T>>(context, system);
 }
 
+Method method_for(Preconditioner kind) { return kind == Preconditioner::ilu0 ? Method::gmres : Method::cg; }
+
 void check_is_named(Preconditioner kind) {
   if (kind == Preconditioner::automatic)
     refuse("auto chooses while it solves, so it cannot be an operator; name a preconditioner");
@@ -63,16 +65,18 @@ void check_is_named(Preconditioner kind) {
 template <Scalar T>
 std::unique_ptr<Operator<T>> make_preconditioner(const Matrix<T>& a, Preconditioner kind) {
   detail::check_is_named(kind);
-  return detail::preconditioner_of(a.tiles().shared_context(), detail::dense_system(a, kind));
+  return detail::preconditioner_of(
+      a.tiles().shared_context(),
+      detail::DenseSetUp<T>(a, {.method = detail::method_for(kind)}).system(detail::method_for(kind), kind));
 }
 
 template <Scalar T>
 std::unique_ptr<Operator<T>> make_preconditioner(const SparseMatrix<T>& a, Preconditioner kind) {
   detail::check_is_named(kind);
   if (kind == Preconditioner::amg) return std::make_unique<Multigrid<T>>(a, MultigridOptions<T>{.will_update = false});
-  detail::SparseSetUp<T> set_up({.reorder = Ordering::none});
+  detail::SparseSetUp<T> set_up({.reorder = Ordering::none, .method = detail::method_for(kind)});
   set_up.take(a);
-  return detail::preconditioner_of(a.blocks().context, set_up.system(kind));
+  return detail::preconditioner_of(a.blocks().context, set_up.system(detail::method_for(kind), kind));
 }
 
 #define INSTANTIATE(T)                                                                         \

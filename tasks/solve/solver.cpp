@@ -1,10 +1,12 @@
 #include "startile/tasks/solver.hpp"
 
 #include "config/message.hpp"
+#include "startile/tasks/least_squares.hpp"
 #include "tasks/checkpoint/fingerprint.hpp"
 #include "tasks/krylov/cg.hpp"
 #include "tasks/krylov/columns.hpp"
 #include "tasks/krylov/driver.hpp"
+#include "tasks/krylov/methods.hpp"
 #include "tasks/krylov/narrow.hpp"
 #include "tasks/krylov/records.hpp"
 #include "tasks/solve/automatic.hpp"
@@ -16,40 +18,41 @@ namespace startile {
 
 template <Scalar T>
 struct Solver<T>::State {
-  State(SolveOptions given, Preconditioner preconditioner) : options(std::move(given)), kind(preconditioner) {}
+  /// Either operator may be null.
+  State(SolveOptions given, Preconditioner preconditioner, Operator<T>* a = nullptr, Operator<T>* m = nullptr)
+      : options(std::move(given)), kind(preconditioner), users_a(a), users_preconditioner(m) {
+    if (options.restart < 1 || options.restart > 10'000)
+      detail::refuse("the basis of GMRES takes from 1 to 10000 vectors, not {}", options.restart);
+    const Method method = options.method;
+    if (detail::is_factorisation(method) && (options.mixed_precision || m != nullptr))
+      detail::refuse("the method {} takes no {}", to_string(method),
+                     m != nullptr ? "preconditioner" : "mixed precision");
+    if (a != nullptr && (detail::is_factorisation(method) || method == Method::cgls))
+      detail::refuse("the method {} needs a matrix, not an operator", to_string(method));
+    if (a == nullptr && m == nullptr) return;
+    if (options.mixed_precision) detail::refuse("mixed precision needs a matrix to copy, not an operator");
+    keep_numbers();
+  }
 
   SolveOptions options;
   Preconditioner kind;
-  Operator<T>* users_a = nullptr;
-  Operator<T>* users_preconditioner = nullptr;
+  Operator<T>* users_a;
+  Operator<T>* users_preconditioner;
   /// Unknown for an operator.
-  std::optional<Index> order{};
+  std::optional<std::pair<Index, Index>> shape{};
   const Matrix<T>* dense = nullptr;
-  /// Missing after an update that threw.
+  /// After an update that threw, there is neither of these two.
   std::optional<detail::System<T>> system{};
+  std::optional<LeastSquaresSolver<T>> least_squares{};
+  std::optional<double> residual_norm{};
+  /// It outlasts a dense matrix, since it has the caller's options for multigrid.
   std::optional<detail::SparseSetUp<T>> sparse{};
-  /// Only while there is a sparse system.
+  std::unique_ptr<detail::SetUp<T>> not_sparse{};
   std::optional<detail::AutomaticChoice<T>> choice{};
-
-  static std::unique_ptr<State> for_operators(const SolveOptions& options, Operator<T>* a,
-                                              Operator<T>* preconditioner) {
-    if (options.mixed_precision && (a != nullptr || preconditioner != nullptr)) {
-      detail::refuse("mixed precision needs a matrix to copy, not an operator");
-    }
-    auto state = std::make_unique<State>(options, Preconditioner::none);
-    state->users_a = a;
-    state->users_preconditioner = preconditioner;
-    if (a != nullptr || preconditioner != nullptr) state->keep_numbers();
-    return state;
-  }
 
   void keep_numbers() const {
     if (options.reorder == Ordering::rcm)
-      detail::refuse("only a sparse matrix with a built-in preconditioner can be renumbered");
-  }
-
-  [[nodiscard]] Preconditioner in_use() const {
-    return kind != Preconditioner::automatic ? kind : choice ? choice->current().kind : Preconditioner::jacobi;
+      detail::refuse("only a square sparse matrix with a built-in preconditioner can be renumbered");
   }
 
   /// An operator of the caller's gets vectors in the caller's numbers.
@@ -59,15 +62,27 @@ struct Solver<T>::State {
     sparse.emplace(std::move(own), std::move(modes), will_update);
   }
 
-  /// Frees the old system first, so that there is never a need to hold two.
-  void replace(Index rows, Index cols) {
-    if (order && (rows != *order || cols != *order)) {
-      detail::refuse("the solver is for a matrix of {0}x{0}, not {1}x{2}", *order, rows, cols);
-    }
+  /// Frees the old system first, so that there is never a need to hold two. Returns whether least squares has taken A.
+  template <class AnyMatrix>
+  bool replace_with(const AnyMatrix& a) {
+    if (shape && std::pair{a.rows(), a.cols()} != *shape)
+      detail::refuse("the solver is for a matrix of {}x{}, not {}x{}", shape->first, shape->second, a.rows(), a.cols());
     system.reset();
+    least_squares.reset();
+    if (not_sparse) choice.reset(), not_sparse.reset();
     users_a = nullptr;
     dense = nullptr;
+    if (options.method != Method::cgls && (options.method != Method::automatic || a.rows() == a.cols())) return false;
+    keep_numbers();
+    if (users_preconditioner != nullptr || (kind != Preconditioner::automatic && kind != Preconditioner::none))
+      detail::refuse("least squares takes no preconditioner");
+    least_squares.emplace(a, options);
+    shape = {a.rows(), a.cols()};
+    return true;
   }
+
+  /// What checkpoints call the problem.
+  [[nodiscard]] std::string command() const { return options.method == Method::cg ? "cg" : "solve"; }
 
   /// For a checkpoint whose problem has begun.
   void expect_method() const {
@@ -76,6 +91,44 @@ struct Solver<T>::State {
     store.expect("preconditioner", std::string(users_preconditioner != nullptr ? "an operator" : to_string(kind)));
     store.expect("variant",
                  std::string(to_string(options.variant)) + (options.mixed_precision ? ", mixed precision" : ""));
+    if (options.method == Method::cg) return;
+    store.expect("method", std::string(to_string(options.method)));
+    store.expect("restart", std::to_string(options.restart));
+  }
+
+  /// A user's operator takes vectors like b, may do more than submit tasks, and is called on this thread alone.
+  [[nodiscard]] detail::System<T> with_users_operators(detail::System<T> made, const Matrix<T>& b) const {
+    made.repeatable = false;
+    made.takes_many = false;
+    if (users_a != nullptr) {
+      made.vectors = b.tiles().tiling().column();
+      made.a = std::make_shared<detail::UsersOperator<T>>(*users_a, b.tiles());
+    }
+    if (users_preconditioner != nullptr) {
+      made.weights = nullptr;
+      made.preconditioner = std::make_shared<detail::UsersOperator<T>>(*users_preconditioner, b.tiles());
+    }
+    return made;
+  }
+
+  SolveResult solve_square(const Matrix<T>& b, Matrix<T>& x) {
+    typename detail::AutomaticChoice<T>::Completion complete;
+    if (users_a != nullptr || users_preconditioner != nullptr)
+      complete = [&](const detail::System<T>& made) { return with_users_operators(made, b); };
+    if (users_a != nullptr && options.checkpoint != nullptr)
+      options.checkpoint->store().expect("tile", std::to_string(b.tiles().rows().edge()));
+    const std::optional<detail::System<T>> completed = complete ? std::optional(complete(*system)) : std::nullopt;
+    SolveResult result;
+    detail::solve_with_records<T>(b, x, options, [&](Matrix<T>& solution, const SolveOptions& recording) {
+      const auto choosing = [&](const Matrix<T>& right_side, Matrix<T>& vector, Index column) {
+        return choice->solve_column(right_side, vector, recording, column, complete);
+      };
+      result = detail::solve<T>(completed ? *completed : *system,
+                                detail::recurrence_of(choice->current().method, options.variant), b, solution,
+                                recording, choosing);
+    });
+    if (!not_sparse) sparse->note_iterations(result.iterations);
+    return result;
   }
 };
 
@@ -95,22 +148,23 @@ Solver<T>::Solver(const SparseMatrix<T>& a, const SolveOptions& options, Precond
 
 template <Scalar T>
 Solver<T>::Solver(const Matrix<T>& a, const SolveOptions& options, Operator<T>* preconditioner)
-    : state_(State::for_operators(options, nullptr, preconditioner)) {
+    : state_(std::make_unique<State>(options, Preconditioner::none, nullptr, preconditioner)) {
   update(a);
 }
 
 template <Scalar T>
 Solver<T>::Solver(const SparseMatrix<T>& a, const SolveOptions& options, Operator<T>* preconditioner)
-    : state_(State::for_operators(options, nullptr, preconditioner)) {
+    : state_(std::make_unique<State>(options, Preconditioner::none, nullptr, preconditioner)) {
   update(a);
 }
 
 template <Scalar T>
 Solver<T>::Solver(Operator<T>& a, const SolveOptions& options, Operator<T>* preconditioner)
-    : state_(State::for_operators(options, &a, preconditioner)) {
-  state_->system.emplace();
+    : state_(std::make_unique<State>(options, Preconditioner::none, &a, preconditioner)) {
+  state_->not_sparse = std::make_unique<detail::OperatorSetUp<T>>();
+  state_->choice.emplace(*state_->not_sparse, state_->system, options.method, Preconditioner::none);
   if (options.checkpoint == nullptr) return;
-  options.checkpoint->store().begin("cg", detail::scalar_type<T>);
+  options.checkpoint->store().begin(state_->command(), detail::scalar_type<T>);
   options.checkpoint->store().expect("A", "an operator");
   state_->expect_method();
 }
@@ -120,109 +174,91 @@ Solver<T>::~Solver() = default;
 
 template <Scalar T>
 void Solver<T>::update(const Matrix<T>& a) {
-  state_->keep_numbers();
-  state_->replace(a.rows(), a.cols());
-  state_->choice.reset();
-  if (state_->sparse) state_->sparse->release();
-  const SolveOptions& options = state_->options;
-  detail::begin_problem(options.checkpoint, "cg", a);
-  state_->expect_method();
-  detail::System<T>& system =
-      state_->system.emplace(detail::dense_system(a, state_->in_use(), options.mixed_precision));
-  system.repeatable = !options.stepwise;
-  if (system.narrow) system.narrow->system.repeatable = system.repeatable;
-  state_->order = a.rows();
-  state_->dense = &a;
+  State& state = *state_;
+  state.keep_numbers();
+  if (state.replace_with(a)) return;
+  state.choice.reset();
+  if (state.sparse) state.sparse->release();
+  detail::begin_problem(state.options.checkpoint, state.command(), a);
+  state.expect_method();
+  state.not_sparse = std::make_unique<detail::DenseSetUp<T>>(a, state.options);
+  state.choice.emplace(*state.not_sparse, state.system, state.options.method, state.kind);
+  state.shape = {a.rows(), a.cols()};
+  state.dense = &a;
 }
 
 template <Scalar T>
 void Solver<T>::update(const SparseMatrix<T>& a) {
-  state_->replace(a.rows(), a.cols());
-  const SolveOptions& options = state_->options;
-  const SparseMatrix<T> as_cut = detail::begin_problem(options.checkpoint, "cg", a);
-  state_->expect_method();
-  if (!state_->sparse) state_->begin_sparse({}, true);
-  detail::SparseSetUp<T>& set_up = *state_->sparse;
+  State& state = *state_;
+  if (state.replace_with(a)) return;
+  const SolveOptions& options = state.options;
+  const SparseMatrix<T> as_cut = detail::begin_problem(options.checkpoint, state.command(), a);
+  state.expect_method();
+  if (!state.sparse) state.begin_sparse({}, true);
+  detail::SparseSetUp<T>& set_up = *state.sparse;
   if (const detail::NodalModes<T>& modes = set_up.modes();
-      options.checkpoint != nullptr &&
-      (state_->kind == Preconditioner::amg || state_->kind == Preconditioner::automatic)) {
+      options.checkpoint != nullptr && (state.kind == Preconditioner::amg || state.kind == Preconditioner::automatic)) {
     options.checkpoint->store().expect("block-size", std::to_string(modes.block_size));
     options.checkpoint->store().expect("near-null-space",
                                        modes.vectors ? detail::fingerprint(*modes.vectors) : "constants");
   }
   set_up.take(as_cut);
-  if (!set_up.is_same_pattern()) state_->choice.reset();
-  if (state_->kind != Preconditioner::automatic || set_up.verdict().refusal) {
-    state_->system = set_up.system(state_->in_use());
-    set_up.release();
-  } else if (state_->choice) {
-    state_->choice->update();
+  if (state.choice && set_up.is_same_pattern()) {
+    state.choice->update();
   } else {
-    state_->choice.emplace(set_up, state_->system);
+    state.choice.emplace(set_up, state.system, options.method, state.kind);
   }
-  state_->order = a.rows();
+  if (!state.choice->has_alternatives()) set_up.release();
+  state.shape = {a.rows(), a.cols()};
 }
 
 template <Scalar T>
 SolveResult Solver<T>::solve(const Matrix<T>& b, Matrix<T>& x) {
-  const auto& [options, kind, users_a, users_preconditioner, order, dense, prepared, sparse, choice] = *state_;
-  if (!prepared) detail::refuse("the solver has no matrix, since its last update failed");
-  if (order && b.rows() != *order) detail::refuse("A has {} rows, but the right-hand side has {}", *order, b.rows());
-  if (&x == dense) detail::refuse("the solution and A must be two matrices");
-  detail::check_arguments(b, x, b.rows(), options);
-  const auto solve_on = [&](const detail::System<T>& system) {
-    SolveResult result;
-    detail::solve_with_records<T>(b, x, state_->options, [&](Matrix<T>& solution, const SolveOptions& recording) {
-      const detail::KrylovMethod& method = detail::cg_method(recording.variant);
-      const auto choosing = [&](const Matrix<T>& right_side, Matrix<T>& vector, Index column) {
-        return state_->choice->solve_column(method, right_side, vector, recording, column);
-      };
-      result = detail::solve<T>(system, method, b, solution, recording,
-                                state_->choice ? choosing : detail::ColumnSolve<T>());
-    });
-    if (state_->sparse && state_->dense == nullptr) state_->sparse->note_iterations(result.iterations);
-    return result;
-  };
-  if (users_a == nullptr && users_preconditioner == nullptr) return solve_on(*prepared);
-
-  // A user's operator takes vectors like b, may do more than submit tasks, and is called on this thread alone.
-  detail::System<T> system = *prepared;
-  system.repeatable = false;
-  system.takes_many = false;
-  if (users_a != nullptr) {
-    system.vectors = b.tiles().tiling().column();
-    if (options.checkpoint != nullptr)
-      options.checkpoint->store().expect("tile", std::to_string(system.vectors.rows.edge()));
-    system.a = std::make_shared<detail::UsersOperator<T>>(*users_a, b.tiles());
+  State& state = *state_;
+  if (state.least_squares) {
+    const LeastSquaresResult result = state.least_squares->solve(b, x);
+    state.residual_norm = result.residual_norm;
+    return static_cast<const SolveResult&>(result);
   }
-  if (users_preconditioner != nullptr) {
-    system.preconditioner = std::make_shared<detail::UsersOperator<T>>(*users_preconditioner, b.tiles());
-  }
-  return solve_on(system);
+  if (!state.system) detail::refuse("the solver has no matrix, since its last update failed");
+  if (state.shape && b.rows() != state.shape->first)
+    detail::refuse("A has {} rows, but the right-hand side has {}", state.shape->first, b.rows());
+  if (&x == state.dense) detail::refuse("the solution and A must be two matrices");
+  detail::check_arguments(b, x, b.rows(), state.options);
+  return state.solve_square(b, x);
 }
 
 template <Scalar T>
 SolverSummary Solver<T>::summary() const {
-  const Preconditioner kind = state_->in_use();
-  if (!state_->system || state_->system->refusal) return {.preconditioner = kind};
-  const detail::System<T>& system = *state_->system;
+  const State& state = *state_;
+  if (state.least_squares) {
+    return {.storage = "scaled columns",
+            .bytes_per_iteration = state.least_squares->summary().bytes_per_iteration,
+            .method = Method::cgls,
+            .reason = state.options.method == Method::automatic ? "A is not square" : "",
+            .residual_norm = state.residual_norm};
+  }
+  if (!state.system) return {};
+  const detail::System<T>& system = *state.system;
+  const auto& [method, kind, reason, trial, races] = state.choice->current();
+  if (system.refusal) return {.method = method, .preconditioner = kind};
   const bool in_single = system.narrow && !system.narrow->fell_short;
-  const auto vector =
-      static_cast<double>(state_->order.value_or(0) * (in_single ? sizeof(detail::Narrow<T>) : sizeof(T)));
-  const double matrix = in_single ? system.narrow->system.matrix_bytes : system.matrix_bytes;
-  const bool is_dense = state_->dense != nullptr;
-  const std::optional<detail::AutomaticChoice<T>>& choice = state_->choice;
+  const Index passes = method == Method::cg ? detail::vector_passes(kind, state.options.variant)
+                                            : detail::vector_passes(method, kind, state.options.restart);
+  const auto vectors = static_cast<double>(passes * (state.shape ? state.shape->first : 0) *
+                                           (in_single ? sizeof(detail::Narrow<T>) : sizeof(T)));
+  const double matrix =
+      (method == Method::bicgstab ? 2 : 1) * (in_single ? system.narrow->system.matrix_bytes : system.matrix_bytes);
   return {.storage = system.storage,
-          .bytes_per_iteration = matrix + detail::vector_passes(kind, state_->options.variant) * vector,
+          .bytes_per_iteration = system.inverse ? 0 : matrix + vectors,
           .diagonal_shift = system.shift,
           .stayed_in_single = system.narrow ? std::optional(in_single) : std::nullopt,
+          .method = method,
           .preconditioner = kind,
           .ordering = system.renumbering ? Ordering::rcm : Ordering::none,
-          .reason = choice                                      ? choice->current().reason
-                    : state_->kind == Preconditioner::automatic ? "A is dense"
-                                                                : "",
-          .attempts = choice ? choice->attempts() : std::vector<SolverAttempt>(),
-          .levels = state_->sparse && !is_dense ? state_->sparse->levels() : std::vector<MultigridLevel>()};
+          .reason = reason,
+          .attempts = state.choice->attempts(),
+          .levels = state.not_sparse ? std::vector<MultigridLevel>() : state.sparse->levels()};
 }
 
 template <Scalar T>

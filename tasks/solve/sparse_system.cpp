@@ -1,43 +1,51 @@
 #include "tasks/solve/sparse_system.hpp"
 
-#include "codelets/krylov/cg_vectors.hpp"
 #include "config/message.hpp"
+#include "data/multigrid/coarsest.hpp"
 #include "tasks/checkpoint/checkpoint.hpp"
 #include "tasks/krylov/cg.hpp"
+#include "tasks/krylov/methods.hpp"
 #include "tasks/krylov/narrow.hpp"
-#include "tasks/preconditioners/block_preconditioner.hpp"
-#include "tasks/submit/submit.hpp"
-#include "tasks/vector/vectors.hpp"
+#include "tasks/sparse/boundary_rows.hpp"
 
 namespace startile::detail {
 namespace {
 
-bool is_factored(Preconditioner kind) { return kind == Preconditioner::sgs || kind == Preconditioner::ic0; }
-
-/// Takes A on trust. `amg` is null for any other kind.
 template <Scalar T>
-System<T> packed_system(const SparseBlocks<T>& a, const Buffer<T>& diagonal,
-                        const std::shared_ptr<SparseOperator<T>>& product, Preconditioner kind,
+PackedMatrix<T> pack_square(const SparseBlocks<T>& a, bool hermitian) {
+  if (hermitian) {
+    const auto product = std::make_shared<SparseOperator<T>>(a, true);
+    return {product, true, product->storage(), product->bytes()};
+  }
+  const auto product = std::make_shared<SquareOperator<T>>(a);
+  return {product, false, "whole rows in slices", product->bytes()};
+}
+
+/// Takes A on trust. CG needs no `largest`, and `amg` is null for any other kind.
+template <Scalar T>
+System<T> packed_system(const SparseBlocks<T>& a, const Buffer<T>& diagonal, std::span<const double> largest,
+                        const PackedMatrix<T>& packed, Method method, Preconditioner kind,
                         const std::shared_ptr<Amg<T>>& amg) {
   System<T> system{.vectors = a.tiling,
-                   .a = product,
+                   .a = packed.product,
                    .preconditioner = amg,
                    .repeatable = true,
-                   .storage = product->storage(),
-                   .matrix_bytes = product->bytes() + (amg ? amg->bytes_per_cycle() : 0),
-                   .remedy = amg ? "give multigrid the coordinates or the near-null space of the problem"
-                                 : "take the preconditioner auto"};
+                   .storage = packed.storage,
+                   .matrix_bytes = packed.bytes + (amg ? amg->bytes_per_cycle() : 0),
+                   .remedy = method != Method::cg ? "take the method auto or direct"
+                             : amg ? "give multigrid the coordinates or the near-null space of the problem"
+                                   : "take the preconditioner auto"};
   if (amg) system.flatness = amg->rounding();
-  if (is_factored(kind)) {
-    add_block_preconditioner<T>(system, a.context, kind,
-                                [&](Index i) { return lower_triangle(a.block(i - a.first_block)); });
+  const Buffer<T> definite = method == Method::minres ? definite_diagonal(a, diagonal) : Buffer<T>();
+  const ScaledRows<T> rows{a.own.first_row, method == Method::minres ? definite : diagonal, largest};
+  if (method == Method::cg) {
+    const auto weight = [&](Index row) { return jacobi_weight(diagonal[row - rows.first]); };
+    set_diagonal(system, vector_of<T>(a.context, a.tiling, weight), kind);
+  } else {
+    set_general_weights(system, a.context, kind, rows);
   }
-  Matrix<T> inverse_diagonal = make_matrix<T>(a.context, a.tiling);
-  visit_tiles<Out>("weights", inverse_diagonal.tiles(), [&](Out<T> weights, Index top, Index /*left*/) {
-    const T* entry = &diagonal[top - a.own.first_row];
-    std::transform(entry, entry + weights.rows, weights.data, jacobi_weight<T>);
-  });
-  set_diagonal(system, std::move(inverse_diagonal), kind);
+  add_factored_preconditioner(system, a.context, method, kind, rows,
+                              [&](Index i, auto use) { return use(a.block(i - a.first_block)); });
   return system;
 }
 
@@ -56,31 +64,89 @@ Buffer<T> diagonal_of(const SparseBlocks<T>& a) {
 template <Scalar T>
 void SparseSetUp<T>::take(const SparseMatrix<T>& a) {
   if (options_.mixed_precision) check_can_narrow<T>();
-  if (a.rows() != a.cols()) refuse("CG needs a square matrix, not {}x{}", a.rows(), a.cols());
+  const Method method = options_.method;
+  if (a.rows() != a.cols()) refuse_rectangle(method, a.rows(), a.cols());
+  if (method == Method::cholesky) refuse("cholesky is for a dense matrix; for a sparse one, take the method direct");
   release();
   const SparseBlocks<T>& given = a.blocks();
   const std::uint64_t pattern = verdict_.pattern;
-  verdict_ = examine(given, diagonal_);
+  const bool was_hermitian = verdict_.is_hermitian();
+  verdict_ = examine(given, diagonal_, method == Method::cg || method == Method::minres);
   is_same_pattern_ =
-      std::exchange(cuts_, std::nullopt) == given.tiling.rows && verdict_.pattern == pattern && !verdict_.refusal;
-  amg_is_current_ = false;
-  if (!is_same_pattern_) amg_.reset(), renumbering_.reset();
-  if (verdict_.refusal) return;
+      std::exchange(cuts_, std::nullopt) == given.tiling.rows && verdict_.pattern == pattern && !refusal();
+  amg_is_current_ = inverse_is_current_ = false;
+  if (!is_same_pattern_) amg_.reset(), renumbering_.reset(), inverse_.reset();
+  if (refusal()) return;
 
-  if (!is_same_pattern_) choose_ordering(given);
+  if (!is_same_pattern_ && method != Method::direct) choose_ordering(given);
   if (renumbering_) {
     const double copy = static_cast<double>(given.own.entries()) * (sizeof(Index) + sizeof(T));
     given.context->memory().require((given.context->ranks() > 1 ? 4 : 2) * copy, "renumbering this sparse matrix");
   }
   a_ = renumbering_ ? SparseMatrix<T>(renumbering_->inward(given)) : a;
   if (renumbering_) diagonal_ = diagonal_of(matrix());
+  if (verdict_.refusal && method == Method::automatic) reduce();
+  if (verdict_.is_hermitian() != was_hermitian) amg_.reset();
   cuts_ = given.tiling.rows;
+}
+
+template <Scalar T>
+void SparseSetUp<T>::reduce() {
+  std::optional<Reduced<T>> reduced = reduce_boundary_rows(matrix(), diagonal_);
+  if (!reduced) return;
+  Buffer<T> diagonal;
+  SparseVerdict verdict = examine(reduced->a, diagonal, false);
+  if (verdict.is_hermitian() == verdict_.is_hermitian() &&
+      verdict.has_positive_diagonal == verdict_.has_positive_diagonal)
+    return;
+  sizes();  // the verdict goes by the caller's rows
+  const SparseBlocks<T>& a = matrix();
+  Matrix<T> boundary =
+      vector_of<T>(a.context, a.tiling, [&](Index row) { return reduced->boundary[row - a.own.first_row]; });
+  original_ = {*a_, reduced->sign, std::make_shared<const Matrix<T>>(std::move(boundary)), reduced->boundary_rows};
+  a_ = SparseMatrix<T>(std::move(reduced->a));
+  diagonal_ = std::move(diagonal);
+  verdict.zero_rows = std::move(verdict_.zero_rows);
+  verdict.pattern = verdict_.pattern;
+  verdict_ = std::move(verdict);
+}
+
+template <Scalar T>
+const RowSizes& SparseSetUp<T>::sizes() {
+  return sizes_ ? *sizes_ : sizes_.emplace(row_sizes(matrix(), diagonal_));
+}
+
+template <Scalar T>
+Traits SparseSetUp<T>::traits() {
+  if (refusal()) return {.storage = Traits::sparse, .is_refused = true};
+  const auto [least, most] = diagonal_range();
+  Traits found{.storage = Traits::sparse,
+               .rows = matrix().rows,
+               .nonzeros = matrix().nonzeros,
+               .is_complex = is_complex<T>,
+               .is_hermitian = verdict_.is_hermitian(),
+               .has_positive_diagonal = verdict_.has_positive_diagonal,
+               .has_even_diagonal = most <= 16 * least,
+               .has_modes = modes_.block_size > 1 || modes_.vectors,
+               .row_sums = verdict_.row_sums};
+  if (verdict_.refusal) found.has_zero_diagonal = sizes().has_zero_diagonal, found.dominant = sizes().dominant;
+  if (!found.is_hermitian && found.has_positive_diagonal) found.asymmetry = sampled_asymmetry(matrix());
+  if (!original_) return found;
+  const std::string cleared = original_->boundary_rows > 0
+                                  ? "clearing the columns of " + counted(original_->boundary_rows, "boundary row")
+                                  : "";
+  found.reduction = "after " + (original_->sign > 0 ? cleared
+                                : cleared.empty()   ? "negating A"
+                                                    : "negating A and " + cleared);
+  return found;
 }
 
 template <Scalar T>
 void SparseSetUp<T>::release() {
   a_.reset();
-  product_.reset();
+  product_ = {};
+  sizes_.reset();
+  original_.reset();
   diagonal_ = Buffer<T>();
 }
 
@@ -102,19 +168,21 @@ void SparseSetUp<T>::choose_ordering(const SparseBlocks<T>& a) {
 }
 
 template <Scalar T>
-void SparseSetUp<T>::require_memory(Preconditioner kind) const {
+void SparseSetUp<T>::require_memory(Method method, Preconditioner kind) const {
   const SparseBlocks<T>& a = matrix();
   const auto entries = static_cast<double>(a.own.entries());
   const double copies = (is_factored(kind) ? 2 : 1) * (options_.mixed_precision ? 2.5 : 1) +
-                        (verdict_.exactly_hermitian ? 0 : 1) + (renumbering_ ? 1.5 : 0);
+                        (verdict_.exactly_hermitian ? 0 : 1) + (renumbering_ ? 1.5 : 0) + (original_ ? 2.5 : 0);
   const double vector =
       static_cast<double>(a.own.rows()) * sizeof(T) + static_cast<double>(a.own_blocks) * bytes_per_handle;
+  const Index vectors = method == Method::cg ? solver_vectors(options_.variant)
+                                             : solver_vectors(method, kind, std::min(options_.restart, a.rows));
   // What meshes take at the peak of the set-up.
   const double levels = kind == Preconditioner::amg
                             ? (will_update_ ? 3 : 2) * entries * (sizeof(Index) + sizeof(Widened<T>)) + 8 * vector
                             : 0;
   a.context->memory().require(entries * (sizeof(Index) + sizeof(T) + copies * (sizeof(int) + sizeof(T))) + levels +
-                                  (solver_vectors(options_.variant) + 4) * vector,
+                                  static_cast<double>(vectors + 4) * vector,
                               kind == Preconditioner::amg ? "solving with this sparse matrix and multigrid"
                                                           : "solving with this sparse matrix");
 }
@@ -129,14 +197,18 @@ std::shared_ptr<Amg<U>> SparseSetUp<T>::new_multigrid(const SparseMatrix<U>& a, 
     for (Index j = 0; j < vectors.cols(); ++j) renumbering_->inward(*modes.vectors, j, vectors, j);
     modes.vectors = std::make_shared<const Matrix<Widened<T>>>(std::move(vectors));
   }
-  // The recurrences of pipelined CG drift unless the preconditioner is linear to the last digits.
-  return Amg<U>::make(a, diagonal, modes, {will_update, options_.variant != CgVariant::pipelined});
+  // The recurrences of pipelined CG and of MINRES drift unless the preconditioner is linear to the last digits.
+  return Amg<U>::make(a, diagonal, modes,
+                      {will_update, options_.variant != CgVariant::pipelined && options_.method != Method::minres,
+                       verdict_.is_hermitian()});
 }
 
 template <Scalar T>
 const std::shared_ptr<Amg<T>>& SparseSetUp<T>::multigrid() {
   if (amg_is_current_) return amg_;
-  require_memory(Preconditioner::amg);
+  if (!verdict_.has_positive_diagonal)
+    refuse("multigrid needs a positive diagonal, which A does not have; take another preconditioner");
+  require_memory(Method::cg, Preconditioner::amg);
   // Rows whose diagonal dominated are in no aggregate, and must get one if they now sum to zero.
   const bool has_aged =
       2 * last_iterations_ > 3 * first_iterations_ + 2 || verdict_.row_sums.balanced > first_balanced_ + 0.1;
@@ -152,13 +224,27 @@ const std::shared_ptr<Amg<T>>& SparseSetUp<T>::multigrid() {
 }
 
 template <Scalar T>
+bool SparseSetUp<T>::can_coarsen() {
+  return multigrid()->levels().size() > 1 || matrix().rows <= most_direct_rows;
+}
+
+template <Scalar T>
+const std::shared_ptr<SparseInverse<T>>& SparseSetUp<T>::inverse() {
+  if (inverse_is_current_) return inverse_;
+  if (auto old = std::exchange(inverse_, nullptr); old && old->update(matrix())) inverse_ = old;
+  if (!inverse_) inverse_ = std::make_shared<SparseInverse<T>>(matrix());
+  inverse_is_current_ = true;
+  return inverse_;
+}
+
+template <Scalar T>
 double SparseSetUp<T>::rayleigh_quotient(const Matrix<T>& x) const {
   Matrix<T> unit = vector_like(x);
   Matrix<T> product = vector_like(x);
   const long double size = wide_norm(x);
   if (!(size > 0) || std::isinf(size)) return NAN;
   combine<T>(1 / power_of_two_near<T>(size), x, 0, unit);
-  product_->apply(unit, product);
+  product_.product->apply(unit, product);
   const double energy = real_part(startile::dot(unit, product));
   combine<T>(1, unit, 0, product);
   visit_tiles<InOut>("weights", product.tiles(), [&](InOut<T> part, Index top, Index /*left*/) {
@@ -175,7 +261,7 @@ void SparseSetUp<T>::note_iterations(Index iterations) {
 
 /// Scaled so that the diagonal starts near 1.
 template <Scalar T>
-std::shared_ptr<NarrowSystem<T>> SparseSetUp<T>::narrow_system(Preconditioner kind) const {
+std::shared_ptr<NarrowSystem<T>> SparseSetUp<T>::narrow_system(Method method, Preconditioner kind) const {
   const SparseBlocks<T>& a = matrix();
   auto narrow = std::make_shared<NarrowSystem<T>>();
   narrow->scale = 1 / power_of_two_near<T>(diagonal_range().first);
@@ -193,32 +279,47 @@ std::shared_ptr<NarrowSystem<T>> SparseSetUp<T>::narrow_system(Preconditioner ki
       a.nonzeros});
   const Buffer<Narrow<T>> diagonal = rounded(diagonal_);
   const auto amg = kind == Preconditioner::amg ? new_multigrid(copy, diagonal, false) : nullptr;
-  narrow->system = packed_system(copy.blocks(), diagonal,
-                                 std::make_shared<SparseOperator<Narrow<T>>>(copy.blocks(), true), kind, amg);
+  const Buffer<double> largest = method == Method::cg ? Buffer<double>() : row_sizes(copy.blocks(), diagonal).largest;
+  narrow->system = packed_system(copy.blocks(), diagonal, largest, pack_square(copy.blocks(), product_.is_hermitian),
+                                 method, kind, amg);
+  narrow->system.repeatable = !options_.stepwise;
+  narrow->system.restart = options_.restart;
   return narrow;
 }
 
 template <Scalar T>
-System<T> SparseSetUp<T>::system(Preconditioner kind) {
-  if (verdict_.refusal) return {.refusal = verdict_.refusal};
+System<T> SparseSetUp<T>::system(Method method, Preconditioner kind) {
+  if (refusal()) return {.refusal = refusal()};
   const SparseBlocks<T>& a = matrix();
-  // Multigrid comes first, since its set-up needs the most memory.
+  // Multigrid and factors come first, since their set-up needs the most memory.
   if (kind == Preconditioner::amg && a.rows > 0) {
     multigrid();
   } else {
     amg_.reset();
     amg_is_current_ = false;
-    require_memory(kind);
   }
-  if (!product_) product_ = std::make_shared<SparseOperator<T>>(a, true);
-  System<T> made = packed_system(a, diagonal_, product_, kind, amg_);
+  require_memory(method, kind);
+  const bool factors = method == Method::direct && a.rows > 0;
+  if (factors) inverse()->factor();
+
+  const bool by_triangle = method == Method::cg || method == Method::minres || verdict_.exactly_hermitian;
+  if (!product_.product || product_.is_hermitian != by_triangle) product_ = pack_square(a, by_triangle);
+  System<T> made = packed_system(a, diagonal_, method == Method::cg ? std::span<const double>() : sizes().largest,
+                                 product_, method, kind, amg_);
   made.renumbering = renumbering_;
-  if (!verdict_.exactly_hermitian) made.exact_a = std::make_shared<SparseOperator<T>>(a, false);
-  made.zero_rows = verdict_.zero_rows;
-  made.nearly_hermitian = !verdict_.exactly_hermitian;
-  if (options_.mixed_precision && a.rows > 0) made.narrow = narrow_system(kind);
+  made.nearly_hermitian = by_triangle && !verdict_.exactly_hermitian;
+  if (original_) {
+    if (!original_->product) original_->product = pack_square(original_->a.blocks(), false).product;
+    made.exact_a = original_->product;
+    made.sign = original_->sign;
+    if (original_->boundary_rows > 0) made.boundary = original_->boundary;
+  } else if (made.nearly_hermitian) {
+    made.exact_a = pack_square(a, false).product;
+  }
+  if (method == Method::cg || factors || options_.method == Method::automatic) made.zero_rows = verdict_.zero_rows;
+  if (factors) made.inverse = inverse_;
+  if (options_.mixed_precision && a.rows > 0 && !factors) made.narrow = narrow_system(method, kind);
   made.repeatable = !options_.stepwise;
-  if (made.narrow) made.narrow->system.repeatable = made.repeatable;
   return made;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tasks/vector/system_operator.hpp"
+#include "tasks/solve/set_up.hpp"
 
 namespace startile::detail {
 
@@ -25,6 +25,14 @@ class UsersOperator final : public SystemOperator<T> {
   Operator<T>& map_;
   ColumnBuffer<T> x_;
   ColumnBuffer<T> y_;
+};
+
+/// For a user's A. Its systems get their operators with each right-hand side.
+template <Scalar T>
+class OperatorSetUp final : public SetUp<T> {
+ public:
+  Traits traits() override { return {}; }
+  System<T> system(Method method, Preconditioner /*kind*/) override { return {.is_general = method != Method::cg}; }
 };
 
 }  // namespace startile::detail

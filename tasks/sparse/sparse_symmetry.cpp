@@ -1,32 +1,14 @@
 #include "tasks/sparse/sparse_symmetry.hpp"
 
-#include <bit>
 #include <cmath>
-
 #include <mutex>
 
 #include "codelets/dense/compare_mirror.hpp"
+#include "data/sparse/entry_hash.hpp"
 #include "tasks/vector/diagnosis.hpp"
 
 namespace startile::detail {
 namespace {
-
-/// The finaliser of SplitMix64: every bit of the result depends on every bit of x.
-std::uint64_t mixed(std::uint64_t x) {
-  x = (x ^ (x >> 30U)) * 0xbf58476d1ce4e5b9U;
-  x = (x ^ (x >> 27U)) * 0x94d049bb133111ebU;
-  return x ^ (x >> 31U);
-}
-
-/// Of an entry below the diagonal. A stored zero counts as none.
-template <class T>
-std::uint64_t fingerprint(std::uint64_t row, std::uint64_t col, T value) {
-  const auto bits = [](double part) { return std::bit_cast<std::uint64_t>(part + 0.0); };  // -0 becomes 0
-  const std::uint64_t place = (row * 0x9e3779b97f4a7c15U + col) * 0xd1342543de82ef95U;
-  const std::uint64_t real = mixed(place ^ bits(real_part(value)));
-  const std::uint64_t whole = is_complex<T> ? mixed(real ^ bits(imaginary_part(value))) : real;
-  return value == T(0) ? 0 : whole;
-}
 
 template <class T>
 class Examination {
@@ -34,22 +16,24 @@ class Examination {
   Examination(const SparseBlocks<T>& a, Buffer<T>& diagonal)
       : a_(a), own_(a.own), world_(a.context->world()), diagonal_(diagonal) {}
 
-  SparseVerdict run() {
+  SparseVerdict run(bool explains) {
     const bool exact = survey();
+    SparseVerdict verdict{std::nullopt, exact, {}, pattern_, row_sums_, true};
     if (!exact) {
       if (const auto where = find([](Index, Index, T value) { return !is_finite(value); })) {
         return {not_finite("A", *where, at(*where))};
       }
-      if (const std::optional<Position> where = find_asymmetry()) {
+      if (!explains && is_plainly_unsymmetric()) {
+        verdict.refusal = {Status::not_symmetric};
+      } else if (const std::optional<Position> where = find_asymmetry()) {
         const bool below = find([](Index row, Index col, T value) { return row > col && value != T(0); }).has_value();
         const bool above = find([](Index row, Index col, T value) { return row < col && value != T(0); }).has_value();
         const T value = at(*where);
-        return {not_symmetric(*where, value, at({where->col, where->row}), below != above)};
+        verdict.refusal = not_symmetric(*where, value, at({where->col, where->row}), below != above);
       }
     }
     const auto is_positive = [](T value) { return real_part(value) > 0; };
-    if (!world_.any(!std::all_of(diagonal_.begin(), diagonal_.end(), is_positive)))
-      return {std::nullopt, exact, {}, pattern_, row_sums_};
+    if (!world_.any(!std::all_of(diagonal_.begin(), diagonal_.end(), is_positive))) return verdict;
 
     Index bad = a_.rows;
     std::vector<int> zero_rows(a_.rows);
@@ -63,9 +47,12 @@ class Examination {
     }
     bad = world_.min(bad);
     const bool has_positive = world_.any(std::any_of(diagonal_.begin(), diagonal_.end(), is_positive));
-    if (bad < a_.rows) return {bad_diagonal(bad, at({bad, bad}), has_positive)};
+    verdict.has_positive_diagonal = bad == a_.rows;
+    if (bad < a_.rows && !verdict.refusal) verdict.refusal = bad_diagonal(bad, at({bad, bad}), has_positive);
+    if (!world_.any(std::ranges::max(zero_rows) > 0)) return verdict;
     world_.sum_each(std::span(zero_rows));
-    return {std::nullopt, exact, std::move(zero_rows), pattern_, row_sums_};
+    verdict.zero_rows = std::move(zero_rows);
+    return verdict;
   }
 
   /// Reads the diagonal, and says whether A is finite and exactly Hermitian. The fingerprints of the two triangles
@@ -98,14 +85,14 @@ class Examination {
         };
         // A NaN or infinity above the diagonal either has its like below, or shows in the fingerprints.
         for (; k < last && columns[k] < row; ++k) {
-          sum += fingerprint(row, columns[k], values[k]);
+          sum += entry_hash(row, columns[k], values[k]);
           odd |= !is_finite(values[k]);
           note(k);
         }
         const T on_diagonal = diagonal_[r] = k < last && columns[k] == row ? values[k++] : T(0);
         odd |= !is_finite(on_diagonal) || imaginary_part(on_diagonal) != 0;
-        for (; k < last; ++k) sum -= fingerprint(columns[k], row, conjugate(values[k])), note(k);
-        places += mixed(mixed(row * 0x9e3779b97f4a7c15U + (last - own_.starts[r])) + squares);
+        for (; k < last; ++k) sum -= entry_hash(columns[k], row, conjugate(values[k])), note(k);
+        places += mixed_bits(mixed_bits(row * 0x9e3779b97f4a7c15U + (last - own_.starts[r])) + squares);
         const double share = unit * (magnitude(row_sum + on_diagonal) / real_part(on_diagonal));
         balanced += 256 * share < unit ? 1 : 0;
         shares += row_sum != T(0) && share > 0 ? static_cast<int>(std::min<double>(share, unit)) : 0;
@@ -156,6 +143,20 @@ class Examination {
   template <class Test>
   [[nodiscard]] std::optional<Position> find(const Test& test) const {
     return first_position(*a_.context, find_own(test, false));
+  }
+
+  /// Collective. Whether a few hundred rows show what find_asymmetry() would find.
+  [[nodiscard]] bool is_plainly_unsymmetric() const {
+    const auto root = [&](Index r) { return std::sqrt(std::abs(diagonal_[r])); };
+    bool differs = false;
+    for (Index r = 0; r < own_.rows() && !differs; r += own_.rows() / 509 + 1) {
+      for (Index k = own_.starts[r]; k < own_.starts[r + 1]; ++k) {
+        const Index c = own_.columns[k] - own_.first_row;
+        differs |= c >= 0 && c < own_.rows() &&
+                   differs_seriously(own_.values[k], own_.at(own_.columns[k], own_.first_row + r), root(r) * root(c));
+      }
+    }
+    return world_.any(differs);
   }
 
   /// Entries whose mirrors are another rank's go to that rank.
@@ -211,8 +212,8 @@ class Examination {
 }  // namespace
 
 template <Scalar T>
-SparseVerdict examine(const SparseBlocks<T>& a, Buffer<T>& diagonal) {
-  return Examination<T>(a, diagonal).run();
+SparseVerdict examine(const SparseBlocks<T>& a, Buffer<T>& diagonal, bool explains) {
+  return Examination<T>(a, diagonal).run(explains);
 }
 
 template <Scalar T>
@@ -235,7 +236,7 @@ bool is_exactly_hermitian(const SparseBlocks<T>& a) {
 }
 
 #define INSTANTIATE(T)                                                                      \
-  template SparseVerdict examine(const SparseBlocks<T>&, Buffer<T>&);                       \
+  template SparseVerdict examine(const SparseBlocks<T>&, Buffer<T>&, bool);                 \
   template std::pair<double, double> diagonal_range(const Communicator&, const Buffer<T>&); \
   template bool is_exactly_hermitian(const SparseBlocks<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)

@@ -24,11 +24,16 @@ struct SparseVerdict {
   /// A fingerprint of where the entries are.
   std::uint64_t pattern = 0;
   RowSums row_sums{};
+  /// In every row that is not zero.
+  bool has_positive_diagonal = false;
+
+  [[nodiscard]] bool is_hermitian() const { return !refusal || refusal->status == Status::not_positive_definite; }
 };
 
 /// Collective. Looks for what makes a square sparse matrix unfit for CG, and gives this rank's part of its diagonal.
+/// Unless it `explains`, a refusal for asymmetry may have no message.
 template <Scalar T>
-SparseVerdict examine(const SparseBlocks<T>& a, Buffer<T>& diagonal);
+SparseVerdict examine(const SparseBlocks<T>& a, Buffer<T>& diagonal, bool explains);
 
 /// Collective. The least and the largest entry that is positive; 1 and 1 if there is none.
 template <Scalar T>

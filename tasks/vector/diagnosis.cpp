@@ -66,20 +66,27 @@ SolveResult not_symmetric(Position where, T value, T mirror, bool one_triangle) 
   const char* hint = one_triangle ? " The other triangle is empty: if A is meant to be symmetric, store both triangles "
                                     "or mark the file as symmetric."
                                   : "";
-  return refusal(
-      Status::not_symmetric,
-      fmt::format("A is not {}: {} (counting from 1).{} For a general matrix, use a least-squares method such as cgls",
-                  is_complex<T> ? "Hermitian" : "symmetric", entries, hint));
+  return refusal(Status::not_symmetric,
+                 fmt::format("A is not {}: {} (counting from 1).{} For a general matrix, use solve, or fit b with cgls",
+                             is_complex<T> ? "Hermitian" : "symmetric", entries, hint));
 }
 
 template <Scalar T>
 SolveResult bad_diagonal(Index row, T value, bool has_positive) {
   const char* advice = value == T(0)  ? ", in a row that is not zero, so A is indefinite; use"
                        : has_positive ? ", beside positive entries of the diagonal, so A is indefinite; use"
-                                      : ". If it is negative definite, negate A and b; otherwise use";
+                                      : ". If it is negative definite, negate A and b, or use";
   return refusal(Status::not_positive_definite,
-                 fmt::format("A is not positive definite: {} (counting from 1){} a least-squares method such as cgls",
+                 fmt::format("A is not positive definite: {} (counting from 1){} solve, which takes any matrix",
                              describe("A", {row, row}, value), advice));
+}
+
+SolveResult bad_pivot(Index row, ScalarType type) {
+  return refusal(
+      Status::not_positive_definite,
+      fmt::format("A is not positive definite: pivot {0} is not positive (counting from 1), so its leading {0}x{0} "
+                  "block is indefinite, or singular in {1}; shift its diagonal, or use solve with the method auto",
+                  row + 1, name_of(type)));
 }
 
 template <Scalar T>

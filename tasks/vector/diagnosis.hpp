@@ -48,6 +48,9 @@ SolveResult not_symmetric(Position where, T value, T mirror, bool one_triangle);
 template <Scalar T>
 SolveResult bad_diagonal(Index row, T value, bool has_positive);
 
+/// Of Cholesky.
+SolveResult bad_pivot(Index row, ScalarType type);
+
 /// Collective. A refusal if b is not zero in one of A's zero rows.
 template <Scalar T>
 std::optional<SolveResult> find_unsolvable_row(const std::vector<int>& zero_rows, const Matrix<T>& b);

@@ -34,12 +34,12 @@ struct MultigridLevel {
 /// The nonzeros of all levels over those of the finest.
 double operator_complexity(std::span<const MultigridLevel> levels);
 
-/// One V-cycle of smoothed aggregation: an approximate inverse of a symmetric or Hermitian positive semidefinite A.
-/// All calls are collective.
+/// One V-cycle of smoothed aggregation: an approximate inverse of a symmetric or Hermitian positive semidefinite A,
+/// or of one that is mildly unsymmetric. All calls are collective.
 template <Scalar T>
 class Multigrid final : public Operator<T> {
  public:
-  /// Throws InputError if A is unfit for CG, or the options do not fit A.
+  /// Throws InputError unless A is finite with a positive diagonal, and the options fit it.
   explicit Multigrid(const SparseMatrix<T>& a, const MultigridOptions<T>& options = {});
   ~Multigrid() override;
 

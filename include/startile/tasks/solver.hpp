@@ -8,8 +8,9 @@
 
 namespace startile {
 
-/// A preconditioner that Preconditioner::automatic tried, and gave up.
+/// What `automatic` tried, and gave up.
 struct SolverAttempt {
+  Method method;
   Preconditioner preconditioner;
   /// Why, in a few words.
   std::string ending;
@@ -28,28 +29,32 @@ struct SolverSummary {
   double diagonal_shift = 0;
   /// With mixed precision, whether every column so far has done without iterations in double.
   std::optional<bool> stayed_in_single{};
-  /// The built-in one in use, and the ordering. Neither is `automatic`.
+  /// What is in use; the preconditioner only if it is built in. None is `automatic`.
+  Method method = Method::cg;
   Preconditioner preconditioner = Preconditioner::none;
   Ordering ordering = Ordering::none;
-  /// With Preconditioner::automatic: why it chose that, and what it tried before.
+  /// With `automatic`: why it chose that, and what it tried before.
   std::string reason{};
   std::vector<SolverAttempt> attempts{};
   /// Of multigrid.
   std::vector<MultigridLevel> levels{};
+  /// After a solve by least squares: ‖b − A x‖, the largest among the columns.
+  std::optional<double> residual_norm{};
 };
 
-/// Solves A x = b as cg does, for one right-hand side after another. It examines and packs A and builds the
-/// preconditioner once. All calls are collective.
+/// Solves A x = b by the options' method, for one right-hand side after another. It examines and packs A, and builds
+/// the preconditioner or the factors, once. A rectangular A gets least squares, as from cgls. All calls are collective.
 ///
 /// A dense matrix and the operators are not copied: they must outlive the solver. After changing A, call update().
 template <Scalar T>
 class Solver final : public Operator<T> {
  public:
-  /// Throws InputError unless A is square. If it is unfit for CG, each solve's status says why.
+  /// Throws InputError if the method needs a square A, and SystemError if it cannot fit. If A is unfit for it in
+  /// another way, each solve's status says why.
   explicit Solver(const Matrix<T>& a, const SolveOptions& options = {},
-                  Preconditioner preconditioner = Preconditioner::jacobi);
+                  Preconditioner preconditioner = Preconditioner::automatic);
   explicit Solver(const SparseMatrix<T>& a, const SolveOptions& options = {},
-                  Preconditioner preconditioner = Preconditioner::jacobi, const MultigridOptions<T>& multigrid = {});
+                  Preconditioner preconditioner = Preconditioner::automatic, const MultigridOptions<T>& multigrid = {});
   /// `preconditioner` applies an approximate inverse of A; null for none. Mixed precision is an InputError here.
   Solver(const Matrix<T>& a, const SolveOptions& options, Operator<T>* preconditioner);
   Solver(const SparseMatrix<T>& a, const SolveOptions& options, Operator<T>* preconditioner);
@@ -61,17 +66,17 @@ class Solver final : public Operator<T> {
   /// x holds the first guess, and then the best solution found. Throws InputError if the shapes do not match.
   SolveResult solve(const Matrix<T>& b, Matrix<T>& x);
 
-  /// Takes new values for A, and builds a built-in preconditioner anew. Throws InputError for another shape.
-  /// For the same sparse pattern it keeps the ordering, and multigrid keeps its aggregates and prolongators until
-  /// solves take half as many iterations again as at first.
+  /// Takes new values for A, and builds a built-in preconditioner or the factors anew. Throws InputError for another
+  /// shape. For the same sparse pattern it keeps the ordering, and multigrid keeps its aggregates and prolongators
+  /// until solves take half as many iterations again as at first.
   void update(const Matrix<T>& a);
   void update(const SparseMatrix<T>& a);
   void update(const Matrix<T>&& temporary) = delete;
 
   [[nodiscard]] SolverSummary summary() const;
 
-  /// Solves A y = x from a guess of zero, so that it can precondition another solve. That one converges well only
-  /// if this one's tolerance is tight. Throws InputError if A is unfit.
+  /// Solves A y = x from a guess of zero, so that it can precondition another solve. Unless that one is by GMRES, it
+  /// converges well only if this one's tolerance is tight. Throws InputError if A is unfit.
   void apply(const Matrix<T>& x, Matrix<T>& y) override;
 
  private:
@@ -79,20 +84,42 @@ class Solver final : public Operator<T> {
   std::unique_ptr<State> state_;
 };
 
+/// Collective. Solves A x = b for any A, as a Solver does. x holds the first guess, and then the best solution found.
+template <Scalar T>
+SolveResult solve(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options = {},
+                  Preconditioner preconditioner = Preconditioner::automatic) {
+  return Solver<T>(a, options, preconditioner).solve(b, x);
+}
+
+template <Scalar T>
+SolveResult solve(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options = {},
+                  Preconditioner preconditioner = Preconditioner::automatic) {
+  return Solver<T>(a, options, preconditioner, {.will_update = false}).solve(b, x);
+}
+
+/// For a square operator. `automatic` knows nothing of it, so name `cg` or `minres` if it is Hermitian.
+template <Scalar T>
+SolveResult solve(Operator<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options = {},
+                  std::type_identity_t<Operator<T>>* preconditioner = nullptr) {
+  return Solver<T>(a, options, preconditioner).solve(b, x);
+}
+
 /// cg on a matrix, with an operator as its preconditioner.
 template <Scalar T, std::derived_from<Operator<T>> M>
-SolveResult cg(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options, M* preconditioner) {
+SolveResult cg(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, SolveOptions options, M* preconditioner) {
+  options.method = Method::cg;
   return Solver<T>(a, options, preconditioner).solve(b, x);
 }
 
 template <Scalar T, std::derived_from<Operator<T>> M>
-SolveResult cg(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options,
-               M* preconditioner) {
+SolveResult cg(const SparseMatrix<T>& a, const Matrix<T>& b, Matrix<T>& x, SolveOptions options, M* preconditioner) {
+  options.method = Method::cg;
   return Solver<T>(a, options, preconditioner).solve(b, x);
 }
 
 /// Collective. A built-in preconditioner of A as an operator, for vectors that are cut and spread in any way. It does
-/// not refer to A. Throws InputError if A is unfit for CG, or for Preconditioner::automatic.
+/// not refer to A. Throws InputError for `automatic`, and unless A is fit for CG; `ilu0` and `amg` also take an
+/// unsymmetric one.
 template <Scalar T>
 std::unique_ptr<Operator<T>> make_preconditioner(const Matrix<T>& a, Preconditioner kind);
 

@@ -45,7 +45,7 @@ TEST(KrylovDriver, RunsAnyMethodOnColumnsAloneAndInGroups) {
   Plain a(order, order, 0.02);
   for (Index i = 0; i < order; ++i) a(i, i) = 0.9;
   const Matrix<double> dense = a.as<double>({7});
-  detail::System<double> system = detail::dense_system(dense, Preconditioner::none);
+  detail::System<double> system = detail::DenseSetUp<double>(dense, {}).system(Method::cg, Preconditioner::none);
   system.repeatable = false;  // its scalars are advanced on the host
   const Plain b = random_plain<double>(order, 5, 1);
   for (const bool in_groups : {false, true}) {
