@@ -18,8 +18,9 @@ namespace startile::detail {
 namespace {
 
 std::vector<Command> all_commands() {
-  return {gemm_command(), cg_command(),      cgls_command(),      recover_command(), cholesky_command(),
-          hpcg_command(), convert_command(), bandwidth_command(), trace_command(),   info_command()};
+  return {solve_command(),     gemm_command(),     cg_command(),   cgls_command(),
+          recover_command(),   cholesky_command(), hpcg_command(), convert_command(),
+          bandwidth_command(), trace_command(),    info_command()};
 }
 
 bool is_help(const std::string& argument) { return argument == "--help" || argument == "-h"; }

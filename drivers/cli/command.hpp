@@ -50,6 +50,7 @@ inline std::string usage_of(const Command& command) {
 inline std::string headline_of(const Command& command) { return command.summary.substr(0, command.summary.find('\n')); }
 
 Command gemm_command();
+Command solve_command();
 Command cg_command();
 Command cgls_command();
 Command recover_command();

@@ -26,7 +26,7 @@ SolveOptions solve_options(const Options& options) {
 
 bool has_solution(Status status) {
   return status == Status::converged || status == Status::fixed_iterations || status == Status::max_iterations ||
-         status == Status::stagnated;
+         status == Status::stagnated || status == Status::breakdown;
 }
 
 SolverJob::SolverJob(const Options& given, SolveOptions solve_options, bool square)
@@ -104,7 +104,13 @@ int SolverJob::finish(const SolveResult& result, const Matrix<T>& x,
     job.save(x, flat_);
   }
   if (history_.has_entries() || has_solution(result.status)) history_.save();
-  return job.finish(reported_, std::string(to_string(result.status)), result.message);
+  if (result.status != Status::converged)
+    return job.finish(reported_, std::string(to_string(result.status)), result.message);
+  if (!result.message.empty()) {
+    job.report().field("warning", result.message);
+    if (job.runtime().rank() == 0) tell("warning: " + result.message);
+  }
+  return job.finish(reported_, "converged");
 }
 
 #define INSTANTIATE(T)                                                          \

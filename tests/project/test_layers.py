@@ -89,5 +89,6 @@ def test_the_commands_do_their_mathematics_through_the_public_headers():
         reached = reached_from(f"drivers/commands/{command}.cpp")
         return [name for name in reached - {"tasks/files/files.hpp"} if name.startswith(("tasks/", "codelets/"))]
 
-    assert [name for command in ("gemm", "cg", "cholesky", "cgls", "solver") for name in internal(command)] == []
+    commands = ("gemm", "cg", "solve", "linear_system", "cholesky", "cgls", "solver")
+    assert [name for command in commands for name in internal(command)] == []
     assert "tasks/hpcg/benchmark.hpp" in internal("hpcg")
