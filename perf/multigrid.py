@@ -28,7 +28,7 @@ def system(kind: str, rows: int, change: float = 0) -> Path:
     subprocess.run([ROOT / "scripts" / "install-packages", "peers"], check=True)
     folder = scratch() / f"{kind}-{rows}-{change}"
     if not (folder / "b.npy").exists():
-        script = ["/usr/bin/python3", str(ROOT / "perf" / "peers" / "meshes.py")]
+        script = ["/usr/bin/python3", "-B", str(ROOT / "perf" / "peers" / "meshes.py")]
         subprocess.run([*script, kind, str(rows), str(folder), str(change)], check=True, timeout=TIME_LIMIT)
     return folder
 

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import flows
 import numpy as np
 import scipy.sparse
 import scipy.spatial
@@ -115,6 +116,8 @@ def main(kind: str, rows: str, folder: str, change: str = "0") -> None:
     if kind == "cantilever":
         matrix, coordinates = cantilever(int(rows), random, float(change))
         np.save(Path(folder, "coordinates.npy"), coordinates)
+    elif kind in flows.MAKERS:
+        matrix = flows.MAKERS[kind](int(rows))
     else:
         makers = {make.__name__: make for make in (cells, jumps, anisotropic, triangles, mass)}
         matrix = makers[kind](int(rows), random, float(change))

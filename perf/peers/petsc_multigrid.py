@@ -32,13 +32,13 @@ def convert(folder: Path) -> dict[str, Any]:
     return {"rows": whole.shape[0]}
 
 
-def load(folder: Path) -> tuple[Any, Any, Any]:
+def load(folder: Path, definite: bool = True) -> tuple[Any, Any, Any]:
     matrix = PETSc.Mat().create()
     points = np.load(folder / "coordinates.npy") if (folder / "coordinates.npy").exists() else None
     matrix.setType("aij")
     matrix.setBlockSize(1 if points is None else points.shape[1])
     matrix.load(PETSc.Viewer().createBinary(str(folder / "a.petsc")))
-    matrix.setOption(PETSc.Mat.Option.SPD, True)
+    matrix.setOption(PETSc.Mat.Option.SPD, definite)
     x, b = matrix.createVecs()
     own = slice(*b.getOwnershipRange())
     b.setArray(np.load(folder / "b.npy")[own])

@@ -79,6 +79,17 @@ def lsqr(a_path: str, b_path: str, iterations: int) -> float:
     return time.perf_counter() - start
 
 
+def spsolve(folder: str, ordering: str) -> float:
+    import scipy.sparse.linalg
+
+    a, b = scipy.sparse.load_npz(f"{folder}/a.npz").tocsc(), np.load(f"{folder}/b.npy")
+    start = time.perf_counter()
+    x = scipy.sparse.linalg.spsolve(a, b, ordering)
+    seconds = time.perf_counter() - start
+    assert np.linalg.norm(b - a @ x) < 1e-6 * np.linalg.norm(b)
+    return seconds
+
+
 def act(action: str, *arguments: str) -> dict[str, Any]:
     if action == "version":
         return {name: version(name) for name in ("numpy", "scipy")}
@@ -86,6 +97,8 @@ def act(action: str, *arguments: str) -> dict[str, Any]:
         return {"seconds": mmread(arguments[0])}
     if action == "lsqr":
         return {"seconds": lsqr(arguments[0], arguments[1], int(arguments[2]))}
+    if action == "spsolve":
+        return {"seconds": spsolve(*arguments)}
     if action == "matmul":
         np.save(arguments[2], np.load(arguments[0]) @ np.load(arguments[1]))
     elif action == "make":
