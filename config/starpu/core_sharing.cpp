@@ -28,6 +28,7 @@ constexpr microseconds longest_sleep{1000};
 constexpr microseconds empty_poll{3};        // a poll that takes longer has moved data
 constexpr microseconds progress_slice{100};  // the least that Linux grants
 constexpr unsigned polls_per_yield = 3;  // a message takes several polls, and a yield to an idle worker two switches
+constexpr unsigned polls_per_yield_at_work = 128;
 constexpr int empty_polls_before_sleeping = 24;
 
 std::atomic<int> free_workers;
@@ -35,6 +36,8 @@ std::atomic<bool> poller_sleeps;
 std::mutex poller_mutex;
 std::condition_variable poller_wakes;
 thread_local Clock::time_point last_task_end = Clock::now();
+
+thread_local bool is_at_work = false;
 
 std::atomic<Clock::time_point> crowded_until;
 thread_local bool was_held_up = false;  // in its last yield
@@ -88,7 +91,8 @@ int when_mpi_polls() {
   thread_local unsigned polls = 0;
 
   if (!progress_thread || free_workers > 0) {
-    if (!progress_thread || ++polls % polls_per_yield == 0) std::this_thread::yield();
+    if (++polls % (progress_thread ? polls_per_yield : is_at_work ? polls_per_yield_at_work : 1) == 0)
+      std::this_thread::yield();
     return 0;
   }
   empty_polls = Clock::now() - last_poll < empty_poll ? empty_polls + 1 : 0;
@@ -124,6 +128,10 @@ CoreSharing::~CoreSharing() {
 bool CoreSharing::can_pace_mpi() { return add_poll_callback() != nullptr && remove_poll_callback() != nullptr; }
 
 bool CoreSharing::is_crowded() { return Clock::now() < crowded_until.load(); }
+
+CoreSharing::PollingAtWork::PollingAtWork() { is_at_work = true; }
+
+CoreSharing::PollingAtWork::~PollingAtWork() { is_at_work = false; }
 
 CoreSharing::Busy::Busy() {
   --free_workers;

@@ -30,6 +30,16 @@ class CoreSharing {
     ~Busy();
   };
 
+  /// While it lives, the calling thread runs a library that polls between short pieces of work. Few of its polls then
+  /// yield the core, since that costs more than such a piece.
+  class PollingAtWork {
+   public:
+    PollingAtWork();
+    PollingAtWork(const PollingAtWork&) = delete;
+    PollingAtWork& operator=(const PollingAtWork&) = delete;
+    ~PollingAtWork();
+  };
+
  private:
   int idle_hook_;
 };

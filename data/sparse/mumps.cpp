@@ -11,6 +11,7 @@
 #include <cmath>
 
 #include "config/runtime/blas.hpp"
+#include "config/starpu/core_sharing.hpp"
 
 namespace startile::detail {
 namespace {
@@ -52,6 +53,9 @@ class Mumps<T>::Instance {
     for (const int stream : {1, 2, 3, 4}) control(stream) = 0;
     control(13) = 1;  // keeps the last front from ScaLAPACK, which finds no null pivots
     control(24) = 1;  // finds them
+    control(12) = 2;  // pairs each zero on the diagonal with a neighbour; the default can take twenty times as long
+    // Fronts with fewer pivots are merged. That adds flops, but on a plane mesh it halves the time of a solve.
+    id_.keep[0] = 16;
     id_.n = order;
     id_.nnz = entries_;
     id_.irn = a_.rows.data();
@@ -78,14 +82,15 @@ class Mumps<T>::Instance {
   Index factor() {
     // Nested dissection takes longer to find, and pays for a large mesh in space.
     const bool is_sparse = entries_ < Index{id_.n} * id_.n / 100;
-    if (!std::exchange(is_ordered_, true) && is_sparse && flops_ > 2e4 * static_cast<double>(entries_) &&
-        !has_long_row())
+    if (!std::exchange(is_ordered_, true) && is_sparse && flops_per_entry() > 1e5 && !has_long_row())
       analyse(Order::dissection);
     // Pivots that are put off need room that the analysis cannot foresee. Control 14 adds so many percent to it.
     for (const int planned = control(14);; control(14) = 4 * control(14) + 100) {
-      const double own = 1e6 * id_.info[15 - 1] * (100.0 + control(14)) / (100 + planned);
+      const double growth = (100.0 + control(14)) / (100 + planned);
+      const double own = 1e6 * id_.info[15 - 1] * growth;
       context_->memory().require(own + 2.0 * static_cast<double>(a_.values.size()) * (sizeof(Index) + sizeof(T)),
                                  "factoring this matrix");
+      if (is_shared_) lend_workspace(growth);
       const int error = attempt(Job::factor);
       is_factored_ = error >= 0;
       if (error == numerically_singular) return 1;
@@ -115,9 +120,14 @@ class Mumps<T>::Instance {
   int& control(int number) { return id_.icntl[number - 1]; }
   [[nodiscard]] bool takes_part() const { return is_shared_ || world_.rank() == 0; }
 
+  [[nodiscard]] double flops_per_entry() const { return flops_ / static_cast<double>(entries_); }
+
   /// Returns the error, or else 0 or a warning.
   int attempt(Job job) {
-    const BlasThreadLimit threads(is_shared_ && job == Job::factor ? context_->starpu().cpu_workers() : 1);
+    const bool has_large_fronts = flops_per_entry() > 3e4 || entries_ > Index{id_.n} * 500;
+    const BlasThreadLimit threads(
+        is_shared_ && job == Job::factor && has_large_fronts ? context_->starpu().cpu_workers() : 1);
+    const CoreSharing::PollingAtWork polling;
     id_.job = static_cast<int>(job);
     if (takes_part()) mumps_entry<T>(&id_);
     return world_.min(id_.infog[0]);
@@ -131,6 +141,16 @@ class Mumps<T>::Instance {
     if (error == -5 || error == -7 || error == -13)
       fail("not enough memory: MUMPS could not get what it needs for this matrix");
     fail("MUMPS failed with error {}, detail {}; try an iterative method", error, world_.max(id_.infog[1]));
+  }
+
+  /// Ours is on huge pages, which are far quicker to touch for the first time. Negative sizes count millions.
+  void lend_workspace(double growth) {
+    const int estimate = id_.info[8 - 1];
+    const double millions = std::ceil(growth * (estimate < 0 ? -estimate : 1e-6 * estimate));
+    workspace_ = {};
+    world_.together([&] { workspace_.resize(static_cast<std::size_t>(1e6 * millions)); });
+    id_.wk_user = numbers(workspace_.data());
+    id_.lwk_user = -static_cast<int>(millions);
   }
 
   void analyse(Order order) {
@@ -157,6 +177,7 @@ class Mumps<T>::Instance {
   Index entries_;
   bool is_shared_;
   Triplets<T> a_;
+  Buffer<T> workspace_;
   Structure id_{};
   double flops_ = 0;
   bool is_ordered_ = false;

@@ -33,6 +33,8 @@ class DirectSteps {
       const long double norm = wide_norm(r);
       take_residual(norm, ++state.iterations == most_steps || !(norm > 4 * epsilon<T> * first));
     }
+    std::optional<double>& error = system.inverse->first_error;
+    if (state.iterations == most_steps && !error) error = static_cast<double>(wide_norm(d) / wide_norm(request_.x));
     return state;
   }
 

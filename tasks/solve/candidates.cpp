@@ -18,7 +18,7 @@ constexpr Index small_nonzeros = 20'000;
 constexpr Index multigrid_trial = 100;
 constexpr Index multigrid_patience = 8;
 /// Beyond this, the coarse levels of a matrix no longer stand for its smooth errors.
-constexpr double mild_asymmetry = 0.1;
+constexpr double mild_asymmetry = 0.5;
 /// A factorisation is cheap if it costs at most so many iterations with Jacobi.
 constexpr Index cheap = 1000;
 
