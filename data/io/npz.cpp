@@ -4,6 +4,7 @@
 #include <list>
 
 #include "config/message.hpp"
+#include "data/io/entry_stream.hpp"
 #include "data/io/npy.hpp"
 #include "data/io/npz_archive.hpp"
 
@@ -194,46 +195,18 @@ class NpzReader final : public EntryReader {
 
   [[nodiscard]] const MatrixInfo& info() const override { return info_; }
 
-  // Before each round the ranks agree on whether there is one, and after the last on how the reading went.
   Notes read(const EntrySink& sink) const override {  // NOLINT(modernize-use-nodiscard)
-    std::vector<Batch> batches(ranks_.rank() == 0 ? 32 : 0);
-    std::exception_ptr error;
-    if (ranks_.rank() == 0) {
-      bool in_sink = false;
-      try {
-        stream(batches, [&] {
-          in_sink = ranks_.any(true);
-          sink(batches);
-          in_sink = false;
-        });
-      } catch (...) {
-        if (in_sink) throw;  // as the other ranks do
-        error = std::current_exception();
+    EntryStream::run(ranks_, sink, [&](EntryStream& stream) {
+      Contents contents(path_, most_bytes_);
+      if (contents.info().rows != info_.rows || contents.info().cols != info_.cols) {
+        refuse("{}: the file changed while it was being read", path_);
       }
-    }
-    while (ranks_.any(false)) sink(batches);
-    ranks_.agree(error);
+      contents.for_each([&](Index row, Index col, Value value) { stream.add(row, col, value); });
+    });
     return {};
   }
 
  private:
-  void stream(std::vector<Batch>& batches, const std::function<void()>& hand_over) const {
-    constexpr std::size_t batch_size = std::size_t{1} << 14U;
-    Contents contents(path_, most_bytes_);
-    if (contents.info().rows != info_.rows || contents.info().cols != info_.cols) {
-      refuse("{}: the file changed while it was being read", path_);
-    }
-    auto batch = batches.begin();
-    contents.for_each([&](Index row, Index col, Value value) {
-      batch->push_back({row, col, value});
-      if (batch->size() < batch_size || ++batch != batches.end()) return;
-      hand_over();
-      for (Batch& full : batches) full.clear();
-      batch = batches.begin();
-    });
-    hand_over();
-  }
-
   const Communicator& ranks_;
   std::string path_;
   double most_bytes_;
