@@ -6,6 +6,7 @@
 #include "config/runtime/worker_pool.hpp"
 #include "data/entry.hpp"
 #include "data/io/matrix_info.hpp"
+#include "data/io/rounded_integers.hpp"
 
 namespace startile::detail {
 
@@ -28,7 +29,7 @@ class EntryReader {
 
   [[nodiscard]] virtual const MatrixInfo& info() const = 0;
   /// Collective. Every entry lies inside the shape of info(). Throws InputError for a malformed file.
-  virtual Notes read(const EntrySink& sink) const = 0;  // NOLINT(modernize-use-nodiscard)
+  virtual Notes read(const EntrySink& sink, RoundedIntegers& rounded) const = 0;  // NOLINT(modernize-use-nodiscard)
 };
 
 }  // namespace startile::detail

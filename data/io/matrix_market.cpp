@@ -121,7 +121,8 @@ Header read_header(const TextFile& file) {
 }
 
 /// The fast path, for a valid line of digits and finite numbers. Returns false for any other.
-[[gnu::flatten]] inline bool parse_plain(const Header& header, std::string_view line, Entry& entry) {
+[[gnu::flatten]] inline bool parse_plain(const Header& header, std::string_view line, Entry& entry,
+                                         RoundedIntegers& rounded) {
   const auto ends_word = [&line] {
     const bool ends = line.empty() || is_blank(line.front());
     skip_blanks(line);
@@ -138,7 +139,12 @@ Header read_header(const TextFile& file) {
   if (header.coordinate && !take_index(header.rows, entry.row)) return false;
   if (header.indices() > 1 && !take_index(header.cols, entry.col)) return false;
   for (int part = 0; part < header.parts; ++part) {
-    if (!take_plain_real(line, reinterpret_cast<double*>(&entry.value)[part]) || !ends_word()) return false;
+    double& value = reinterpret_cast<double*>(&entry.value)[part];
+    const char* start = line.data();
+    if (!take_plain_real(line, value)) return false;
+    const std::string_view word(start, line.data());
+    if (!ends_word()) return false;
+    rounded.see(word, value);
   }
   return line.empty();
 }
@@ -146,7 +152,7 @@ Header read_header(const TextFile& file) {
 /// Turns lines into entries, on any number of threads.
 class BodyParser {
  public:
-  explicit BodyParser(const Header& header) : header_(header) {}
+  BodyParser(const Header& header, RoundedIntegers& rounded) : header_(header), rounded_(rounded) {}
 
   /// Returns the count of lines that had an entry. Those of an array still lack their positions and mirrors.
   Index parse(Lines& lines, Batch& result) {
@@ -155,7 +161,7 @@ class BodyParser {
     const Header header = header_;
     for (std::string_view line; lines.next(line);) {
       Entry& entry = batch.emplace_back();
-      if (!parse_plain(header, line, entry) && !parse_any(line, entry)) {
+      if (!parse_plain(header, line, entry, rounded_) && !parse_any(line, entry)) {
         batch.pop_back();
         continue;
       }
@@ -231,6 +237,7 @@ class BodyParser {
     if (word.empty()) refuse_line("a value is missing: {}", expectation());
     const std::optional<double> value = numbers_.real(word);
     if (!value) refuse_line("{} is not a number", quote(word));
+    rounded_.see(word, *value);
     return *value;
   }
 
@@ -243,6 +250,7 @@ class BodyParser {
   }
 
   const Header header_;
+  RoundedIntegers& rounded_;
   NumberParser numbers_;
   std::atomic<bool> below_ = false;
   std::atomic<bool> above_ = false;
@@ -261,7 +269,10 @@ class MatrixMarketReader final : public EntryReader {
     file_.most_bytes = static_cast<Index>(std::min(0x1p62, 4.0 * longest_head + 1024 * entries));
     file_.limit_reason = fmt::format("far beyond what {} can need", counted(header_.entries, "entry"));
     // A file too short for its entries is refused before anything is allocated, by counting those that it has.
-    if (pool.ranks().any(2 * entries * (header_.indices() + header_.parts) > size)) read([](std::span<Batch>) {});
+    if (pool.ranks().any(2 * entries * (header_.indices() + header_.parts) > size)) {
+      RoundedIntegers unused;
+      read([](std::span<Batch>) {}, unused);
+    }
 
     info_ = {header_.rows, header_.cols, header_.parts == 2 ? ScalarType::c128 : ScalarType::f64, header_.vector};
     if (header_.coordinate) info_.entries = header_.entries * (header_.symmetry == Symmetry::general ? 1 : 2);
@@ -269,9 +280,9 @@ class MatrixMarketReader final : public EntryReader {
 
   [[nodiscard]] const MatrixInfo& info() const override { return info_; }
 
-  Notes read(const EntrySink& sink) const override {  // NOLINT(modernize-use-nodiscard)
+  Notes read(const EntrySink& sink, RoundedIntegers& rounded) const override {  // NOLINT(modernize-use-nodiscard)
     TextScan scan(pool_, file_, header_.body);
-    BodyParser parser(header_);
+    BodyParser parser(header_, rounded);
     std::vector<Batch> batches(scan.pieces());
     while (scan.next([&](int k, Lines& lines) { return parser.parse(lines, batches[k]); })) {
       if (scan.records() > header_.entries || (scan.at_end() && scan.records() < header_.entries)) {

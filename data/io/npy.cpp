@@ -80,6 +80,18 @@ void NpyReader::read(Index top, Index left, Block<T> tile) const {
   }
 }
 
+void NpyReader::find_rounded(const WorkerPool& pool, RoundedIntegers& rounded) const {
+  if (!may_be_rounded(header_.type)) return;
+  constexpr Index piece = Index{1} << 18U;
+  const Index bytes = header_.count() * header_.type.size;
+  const Index share = ceil_div(bytes, piece * pool.ranks().size());
+  pool.together("scan", share, [&](Index k) {
+    const Index begin = (pool.ranks().rank() * share + k) * piece;
+    const Index count = std::clamp<Index>(bytes - begin, 0, piece);
+    detail::find_rounded(header_.type, file_.read_some(header_.size + begin, count), rounded);
+  });
+}
+
 Index start_npy(OutputFile& file, const Communicator& ranks, const NpyType& type, const std::vector<Index>& shape) {
   const std::string header = format_npy_header(type, shape);
   file.reserve(std::ssize(header) + NpyHeader{type, false, shape}.count() * type.size);

@@ -1,6 +1,7 @@
 // Matrices in NumPy's .npy format, read and written a tile at a time, in any order, from any thread.
 #pragma once
 
+#include "config/runtime/worker_pool.hpp"
 #include "data/block.hpp"
 #include "data/io/input_file.hpp"
 #include "data/io/matrix_info.hpp"
@@ -23,6 +24,9 @@ class NpyReader {
   /// Fills `tile` with the entries from (top, left) on.
   template <Scalar T>
   void read(Index top, Index left, Block<T> tile) const;
+
+  /// Collective. Goes through a file of integers, each rank through a share of it.
+  void find_rounded(const WorkerPool& pool, RoundedIntegers& rounded) const;
 
  private:
   InputFile file_;

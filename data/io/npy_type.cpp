@@ -38,16 +38,21 @@ float widen(Half half) {
   return half.bits >= 0x8000U ? -size : size;
 }
 
+template <class Stored>
+Stored stored_at(const char* bytes, std::size_t k, bool swapped) {
+  std::array<char, sizeof(Stored)> raw;
+  std::memcpy(raw.data(), bytes + k * sizeof(Stored), sizeof(Stored));
+  if (swapped) std::reverse(raw.begin(), raw.end());
+  Stored stored;
+  std::memcpy(&stored, raw.data(), sizeof(Stored));
+  return stored;
+}
+
 /// Converts `count` reals, placing them `stride` apart.
 template <class Stored, class R>
 void convert(const char* bytes, bool swapped, std::size_t count, R* out, int stride, std::string_view name) {
   for (std::size_t k = 0; k < count; ++k) {
-    std::array<char, sizeof(Stored)> raw;
-    std::memcpy(raw.data(), bytes + k * sizeof(Stored), sizeof(Stored));
-    if (swapped) std::reverse(raw.begin(), raw.end());
-    Stored stored;
-    std::memcpy(&stored, raw.data(), sizeof(Stored));
-    const auto value = widen(stored);
+    const auto value = widen(stored_at<Stored>(bytes, k, swapped));
     if constexpr (std::is_floating_point_v<Stored> && sizeof(Stored) > sizeof(R)) {
       if (std::isfinite(value) && std::isinf(static_cast<R>(value))) {
         refuse("{}: the value {:g} is beyond the range of {} precision", name, value,
@@ -113,6 +118,15 @@ void decode_npy(const NpyType& type, const char* bytes, std::span<T> values, std
   visit_stored(type, [&](auto stored) {
     convert<decltype(stored)>(bytes, type.swapped, values.size() * stored_parts,
                               reinterpret_cast<Real<T>*>(values.data()), parts<T> / stored_parts, name);
+  });
+}
+
+void find_rounded(const NpyType& type, std::string_view bytes, RoundedIntegers& rounded) {
+  visit_stored(type, [&]<class Stored>(Stored /*zero*/) {
+    if constexpr (std::is_integral_v<Stored> && sizeof(Stored) >= 4) {
+      for (std::size_t k = 0; k < bytes.size() / sizeof(Stored); ++k)
+        rounded.see(stored_at<Stored>(bytes.data(), k, type.swapped));
+    }
   });
 }
 

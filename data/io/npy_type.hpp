@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "config/scalar.hpp"
+#include "data/io/rounded_integers.hpp"
 
 namespace startile::detail {
 
@@ -32,5 +33,11 @@ ScalarType scalar_type_for(const NpyType& type, std::string_view name);
 /// Converts values.size() numbers. Throws InputError for a finite one that T cannot hold. T may also be Index.
 template <class T>
 void decode_npy(const NpyType& type, const char* bytes, std::span<T> values, std::string_view name);
+
+/// Whether it is an integer type with more bits than single precision has.
+inline bool may_be_rounded(const NpyType& type) { return (type.kind == 'i' || type.kind == 'u') && type.size >= 4; }
+
+/// Shows `rounded` the numbers in `bytes`, if they are of such a type.
+void find_rounded(const NpyType& type, std::string_view bytes, RoundedIntegers& rounded);
 
 }  // namespace startile::detail

@@ -37,7 +37,8 @@ class Contents {
 
   /// Calls take(row, col, value) for each entry. It can be called once.
   template <class Take>
-  void for_each(const Take& take) {
+  void for_each(RoundedIntegers& rounded, const Take& take) {
+    data_->watch(rounded);
     if (format_.empty()) dense(take);
     if (format_ == "coo") coordinates(take);
     if (format_ == "dia") diagonals(take);
@@ -195,13 +196,13 @@ class NpzReader final : public EntryReader {
 
   [[nodiscard]] const MatrixInfo& info() const override { return info_; }
 
-  Notes read(const EntrySink& sink) const override {  // NOLINT(modernize-use-nodiscard)
+  Notes read(const EntrySink& sink, RoundedIntegers& rounded) const override {  // NOLINT(modernize-use-nodiscard)
     EntryStream::run(ranks_, sink, [&](EntryStream& stream) {
       Contents contents(path_, most_bytes_);
       if (contents.info().rows != info_.rows || contents.info().cols != info_.cols) {
         refuse("{}: the file changed while it was being read", path_);
       }
-      contents.for_each([&](Index row, Index col, Value value) { stream.add(row, col, value); });
+      contents.for_each(rounded, [&](Index row, Index col, Value value) { stream.add(row, col, value); });
     });
     return {};
   }

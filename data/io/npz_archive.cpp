@@ -46,7 +46,9 @@ void NpzArray::decode_more(std::vector<T>& values) {
   }
   values.resize(std::min<Index>(values_left_, 1 << 13));
   values_left_ -= std::ssize(values);
-  decode_npy(header_.type, read(std::ssize(values) * header_.type.size).data(), std::span(values), name_);
+  const std::string bytes = read(std::ssize(values) * header_.type.size);
+  decode_npy(header_.type, bytes.data(), std::span(values), name_);
+  if (rounded_ != nullptr) find_rounded(header_.type, bytes, *rounded_);
   taken_ = 0;
 }
 

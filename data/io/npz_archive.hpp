@@ -31,6 +31,8 @@ class NpzArray {
     if (taken_ == values.size()) decode_more(values);
     return values[taken_++];
   }
+  /// Shows `rounded` all values from here on.
+  void watch(RoundedIntegers& rounded) { rounded_ = &rounded; }
   /// The whole array, which is one short string.
   std::string text();
   /// Reads to the end, where the checksum is compared.
@@ -49,6 +51,7 @@ class NpzArray {
   Index values_left_ = 0;
   std::tuple<std::vector<std::complex<double>>, std::vector<Index>> decoded_;
   std::size_t taken_ = 0;
+  RoundedIntegers* rounded_ = nullptr;
 };
 
 class NpzArchive {

@@ -72,16 +72,16 @@ class TableReader final : public EntryReader {
 
   [[nodiscard]] const MatrixInfo& info() const override { return info_; }
 
-  Notes read(const EntrySink& sink) const override {  // NOLINT(modernize-use-nodiscard)
+  Notes read(const EntrySink& sink, RoundedIntegers& rounded) const override {  // NOLINT(modernize-use-nodiscard)
     NumberParser numbers;
     TextScan scan(pool_, file_, layout_.start);
     std::vector<Batch> batches(scan.pieces());
     const auto parse_piece = [&](int k, Lines& lines) {
       Batch batch = emptied(batches[k]);
-      const Index rows =
-          parse(lines, numbers, [&](Index row, Index col, std::string_view /*text*/, const CellValue& cell) {
-            batch.push_back({row, col, cell.value});
-          });
+      const Index rows = parse(lines, numbers, [&](Index row, Index col, std::string_view text, const CellValue& cell) {
+        rounded.see(text, cell.value.real());
+        batch.push_back({row, col, cell.value});
+      });
       batches[k] = std::move(batch);
       return rows;
     };

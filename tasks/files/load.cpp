@@ -72,7 +72,7 @@ void MatrixFile::deliver(const Owner& owner, const Take& take) const {
   }
   const Communicator& world = context_->world();
   constexpr bool single = sizeof(Real<T>) < sizeof(double);
-  tell_once(entries_->read([&](std::span<Batch> batches) {
+  const auto sink = [&](std::span<Batch> batches) {
     context_->pool().together("prepare", single || turned_ ? std::ssize(batches) : 0, [&](Index k) {
       if (single) check_single_precision(batches[k], path_);
       if (!turned_) return;
@@ -81,12 +81,18 @@ void MatrixFile::deliver(const Owner& owner, const Take& take) const {
     std::vector<Batch> received;
     if (world.size() > 1) batches = received = send_to_owners(world, batches, owner);
     world.together([&] { take(batches); });
-  }));
+  };
+  RoundedIntegers rounded;
+  tell_once(entries_->read(sink, rounded));
+  tell_once(rounded.notes(world, path_, single));
 }
 
 template <Scalar T>
 TileLoader<T> MatrixFile::tile_loader() const {
   if (!npy_) return {};
+  RoundedIntegers rounded;  // found now, since tiles are read by one rank each, at any time
+  npy_->find_rounded(context_->pool(), rounded);
+  tell_once(rounded.notes(context_->world(), path_, sizeof(Real<T>) < sizeof(double)));
   return [npy = npy_](const Tile<T>& tile) {
     const auto read = [npy, top = tile.store->rows().start(tile.i),
                        left = tile.store->cols().start(tile.j)](Out<T> entries) { npy->read<T>(top, left, entries); };

@@ -22,14 +22,16 @@ namespace {
 void read_entries(const EntryReader& reader) {
   const MatrixInfo& info = reader.info();
   Index count = 0;
-  reader.read([&](std::span<Batch> batches) {
+  const auto check = [&](std::span<Batch> batches) {
     for (const Batch& batch : batches) {
       count += std::ssize(batch);
       for (const Entry& entry : batch) {
         if (entry.row < 0 || entry.row >= info.rows || entry.col < 0 || entry.col >= info.cols) std::abort();
       }
     }
-  });
+  };
+  RoundedIntegers rounded;
+  reader.read(check, rounded);
   if (count > (info.entries ? *info.entries : info.rows * info.cols)) std::abort();
 }
 

@@ -103,12 +103,13 @@ TEST(TextPieces, CanEndAnywhere) {
     text.resize(text.size() - draw(0, 1));
     const detail::TextFile file{.path = folder.write("a.txt", text), .piece_bytes = draw(1, 40)};
     std::vector<double> found(n * n);
-    (table ? open_table(pool, file, {}, 1e9) : open_matrix_market(pool, file))
-        ->read([&](std::span<detail::Batch> batches) {
-          for (const detail::Batch& batch : batches) {
-            for (const detail::Entry& entry : batch) found.at(entry.row * n + entry.col) += entry.value.real();
-          }
-        });
+    const auto add = [&](std::span<detail::Batch> batches) {
+      for (const detail::Batch& batch : batches) {
+        for (const detail::Entry& entry : batch) found.at(entry.row * n + entry.col) += entry.value.real();
+      }
+    };
+    detail::RoundedIntegers rounded;
+    (table ? open_table(pool, file, {}, 1e9) : open_matrix_market(pool, file))->read(add, rounded);
     pool.ranks().sum_each(std::span(found));
     for (Index k = 0; k < n * n; ++k) RC_ASSERT(found[k] == value(k / n, k % n));
   });
