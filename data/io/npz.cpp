@@ -13,24 +13,18 @@ namespace {
 
 using Value = std::complex<double>;
 
-/// What an archive holds, and how to go through its entries.
+/// One matrix of an archive, and how to go through its entries.
 class Contents {
  public:
-  Contents(const std::string& path, double most_bytes) : path_(path), archive_(path), room_(most_bytes) {
-    const std::vector<std::string>& names = archive_.names();
-    if (archive_.has("format") && archive_.has("shape") && archive_.has("data")) {
+  /// The dense array of that name, or without one SciPy's sparse matrix.
+  Contents(const std::string& path, const std::optional<std::string>& name, double most_bytes)
+      : path_(path), archive_(path), room_(most_bytes) {
+    if (!name) {
       describe_sparse();
-    } else if (names.size() == 1) {
-      data_ = &open(names[0]);
-      info_ = describe_npy(data_->header(), data_->bytes(), data_->name());
-    } else {
-      std::vector<std::string> quoted;
-      for (const std::string& name : std::span(names).first(std::min<std::size_t>(names.size(), 20)))
-        quoted.push_back(quote(name));
-      if (names.empty()) refuse("{}: holds no array", path);
-      refuse("{}: holds {} arrays ({}{}); save the one you mean in a file of its own", path, names.size(),
-             format_list(quoted), quoted.size() < names.size() ? ", ..." : "");
+      return;
     }
+    data_ = &open(*name);
+    info_ = describe_npy(data_->header(), data_->bytes(), data_->name());
   }
 
   [[nodiscard]] const MatrixInfo& info() const { return info_; }
@@ -84,6 +78,12 @@ class Contents {
     if (data_->header().shape.size() != wanted) refuse("{}: must have {}", data_->name(), counted(wanted, "dimension"));
     info_.type = scalar_type_for(data_->header().type, data_->name());
     info_.entries = data_->header().count();
+    const auto own = {"format", "shape", "data", "indices", "indptr", "row", "col", "coords", "offsets", "_is_array"};
+    for (const std::string& name : archive_.names()) {
+      if (!info_.notes.empty() || std::find(own.begin(), own.end(), name) != own.end()) continue;
+      info_.notes.push_back(fmt::format(
+          "{0}: skipped the array {1} beside the sparse matrix; {0}:NAME picks such a one", path_, quote(name)));
+    }
   }
 
   static Index next_index(NpzArray& array, Index size) {
@@ -189,16 +189,16 @@ class Contents {
 
 class NpzReader final : public EntryReader {
  public:
-  NpzReader(const WorkerPool& pool, std::string path, double most_bytes)
-      : ranks_(pool.ranks()), path_(std::move(path)), most_bytes_(most_bytes) {
-    ranks_.together([&] { info_ = Contents(path_, most_bytes_).info(); });
+  NpzReader(const Communicator& ranks, std::string path, std::optional<std::string> name, double most_bytes)
+      : ranks_(ranks), path_(std::move(path)), name_(std::move(name)), most_bytes_(most_bytes) {
+    ranks_.together([&] { info_ = Contents(path_, name_, most_bytes_).info(); });
   }
 
   [[nodiscard]] const MatrixInfo& info() const override { return info_; }
 
   Notes read(const EntrySink& sink, RoundedIntegers& rounded) const override {  // NOLINT(modernize-use-nodiscard)
     EntryStream::run(ranks_, sink, [&](EntryStream& stream) {
-      Contents contents(path_, most_bytes_);
+      Contents contents(path_, name_, most_bytes_);
       if (contents.info().rows != info_.rows || contents.info().cols != info_.cols) {
         refuse("{}: the file changed while it was being read", path_);
       }
@@ -210,14 +210,59 @@ class NpzReader final : public EntryReader {
  private:
   const Communicator& ranks_;
   std::string path_;
+  std::optional<std::string> name_;
   double most_bytes_;
   MatrixInfo info_;
 };
 
+NamedArray describe_member(const NpzArchive& archive, const std::string& name) {
+  NamedArray array{.name = name, .role = name};
+  try {
+    const NpyHeader header = archive.open(name).header();
+    array.incidental = header.shape.size() > 2 || header.type.kind == 'S' || header.type.kind == 'U';
+    if (array.incidental) return array;
+    array.rows = header.shape.empty() ? 1 : header.shape[0];
+    array.cols = header.shape.size() < 2 ? 1 : header.shape[1];
+  } catch (const InputError&) {
+    return array;  // the error comes again if this array is picked
+  }
+  return array;
+}
+
+class NpzFile final : public ArrayFile {
+ public:
+  NpzFile(const Communicator& ranks, std::string path, double most_bytes)
+      : ranks_(ranks), path_(std::move(path)), most_bytes_(most_bytes) {
+    ranks_.together([&] {
+      const NpzArchive archive(path_);
+      is_sparse_ = archive.has("format") && archive.has("shape") && archive.has("data");
+      if (is_sparse_) arrays_.push_back({.name = "", .sparse = true});
+      for (const std::string& name : archive.names()) {
+        NamedArray& array = arrays_.emplace_back(describe_member(archive, name));
+        if (is_sparse_) array = {.name = name, .rows = array.rows, .cols = array.cols, .incidental = true};
+      }
+    });
+  }
+
+  [[nodiscard]] const std::vector<NamedArray>& arrays() const override { return arrays_; }
+
+  [[nodiscard]] std::unique_ptr<EntryReader> open(std::size_t array) const override {
+    const auto name = is_sparse_ && array == 0 ? std::nullopt : std::optional(arrays_[array].name);
+    return std::make_unique<NpzReader>(ranks_, path_, name, most_bytes_);
+  }
+
+ private:
+  const Communicator& ranks_;
+  std::string path_;
+  double most_bytes_;
+  bool is_sparse_ = false;
+  std::vector<NamedArray> arrays_;
+};
+
 }  // namespace
 
-std::unique_ptr<EntryReader> open_npz(const WorkerPool& pool, const std::string& path, double most_bytes) {
-  return std::make_unique<NpzReader>(pool, path, most_bytes);
+std::unique_ptr<ArrayFile> open_npz(const WorkerPool& pool, const std::string& path, double most_bytes) {
+  return std::make_unique<NpzFile>(pool.ranks(), path, most_bytes);
 }
 
 }  // namespace startile::detail

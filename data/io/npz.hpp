@@ -3,12 +3,12 @@
 #include <memory>
 #include <string>
 
-#include "data/io/entry_reader.hpp"
+#include "data/io/array_file.hpp"
 
 namespace startile::detail {
 
-/// Collective. A .npz file with one dense array, or a sparse matrix from scipy.sparse.save_npz. Rank 0 streams it.
-/// Throws InputError if its arrays expand to more than `most_bytes`.
-std::unique_ptr<EntryReader> open_npz(const WorkerPool& pool, const std::string& path, double most_bytes);
+/// Collective. A .npz file of dense arrays, or a sparse matrix from scipy.sparse.save_npz. Rank 0 streams it.
+/// An array that expands to more than `most_bytes` is refused.
+std::unique_ptr<ArrayFile> open_npz(const WorkerPool& pool, const std::string& path, double most_bytes);
 
 }  // namespace startile::detail

@@ -90,8 +90,8 @@ NpzArchive::NpzArchive(const std::string& path) : path_(path), archive_(nullptr,
   }
 }
 
-bool NpzArchive::has(std::string_view name) const {
-  return std::find(names_.begin(), names_.end(), name) != names_.end();
+bool NpzArchive::has(const std::string& name) const {
+  return zip_name_locate(archive_.get(), (name + ".npy").c_str(), 0) >= 0;
 }
 
 NpzArray NpzArchive::open(const std::string& name) const {

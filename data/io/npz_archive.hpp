@@ -61,7 +61,7 @@ class NpzArchive {
 
   /// The arrays' names, without ".npy".
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
-  [[nodiscard]] bool has(std::string_view name) const;
+  [[nodiscard]] bool has(const std::string& name) const;
   [[nodiscard]] NpzArray open(const std::string& name) const;
 
  private:

@@ -187,7 +187,7 @@ Job::Job(const Options& options, std::optional<std::string> output)
 
 Operand Job::open(const std::string& name, std::uint32_t stream) {
   std::optional<Operand> operand;
-  phase("load", [&] { operand.emplace(runtime_, name, seed_, stream, table_hints_); });
+  phase("load", [&] { operand.emplace(runtime_, name, seed_, stream, FileRequest{table_hints_}); });
   if (operand->is_sparse()) sparse_operands_.push_back(operand->describe());
   return *operand;
 }

@@ -1,5 +1,7 @@
 #include "drivers/commands/operand.hpp"
 
+#include <filesystem>
+
 #include "config/message.hpp"
 #include "data/sparse/sparse_blocks.hpp"
 #include "drivers/cli/options.hpp"
@@ -8,12 +10,28 @@
 #include "tasks/dense/scatter.hpp"
 
 namespace startile::detail {
+namespace {
+
+bool is_generator(std::string_view word) {
+  return word == "random" || word == "spd" || word == "laplace7" || word == "laplace27";
+}
+
+/// A bare WORD:WORD is a generator, if need be a misspelt one, unless there is such a file.
+bool names_a_file(const std::string& name, const Communicator& world) {
+  const std::size_t colon = name.find(':');
+  if (colon == std::string::npos || name.find_first_of("./") != std::string::npos) return true;
+  std::error_code ignored;
+  return !is_generator(name.substr(0, colon)) &&
+         world.any(std::filesystem::exists(split_file_name(name).path, ignored));
+}
+
+}  // namespace
 
 Operand::Operand(const Runtime& runtime, std::string name, std::uint64_t seed, std::uint32_t stream,
-                 const TableHints& hints)
+                 const FileRequest& request)
     : runtime_(runtime), name_(std::move(name)), seed_(seed), stream_(stream) {
-  if (name_.find(':') == std::string::npos || name_.find_first_of("./") != std::string::npos) {
-    file_.emplace(runtime, name_, hints);
+  if (names_a_file(name_, runtime.context()->world())) {
+    name_ = file_.emplace(runtime, name_, request).name();
     return;
   }
   generator_ = name_.substr(0, name_.find(':'));
@@ -22,7 +40,7 @@ Operand::Operand(const Runtime& runtime, std::string name, std::uint64_t seed, s
   generated_.rows = parse_integer(sizes.substr(0, cross)).value_or(-1);
   generated_.cols = cross == std::string::npos ? generated_.rows : parse_integer(sizes.substr(cross + 1)).value_or(-1);
   const bool stencil = generator_ == "laplace7" || generator_ == "laplace27";
-  if ((generator_ != "random" && generator_ != "spd" && !stencil) || generated_.rows < 0 || generated_.cols < 0) {
+  if (!is_generator(generator_) || generated_.rows < 0 || generated_.cols < 0) {
     refuse("{} is not a generator; there are random:N, random:MxN, spd:N, laplace7:N and laplace27:N", quote(name_));
   }
   if (!stencil) return;

@@ -14,7 +14,8 @@ namespace startile::detail {
 class Operand {
  public:
   /// Operands of one seed and different streams get different values.
-  Operand(const Runtime& runtime, std::string name, std::uint64_t seed, std::uint32_t stream, const TableHints& hints);
+  Operand(const Runtime& runtime, std::string name, std::uint64_t seed, std::uint32_t stream,
+          const FileRequest& request);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const MatrixInfo& info() const { return file_ ? file_->info() : generated_; }

@@ -4,7 +4,8 @@
 #include <string>
 
 #include "data/dense/tiles.hpp"
-#include "data/io/entry_reader.hpp"
+#include "data/io/array_file.hpp"
+#include "data/io/file_name.hpp"
 #include "data/io/table_layout.hpp"
 #include "data/sparse/sparse_rows.hpp"
 #include "startile/tasks/files.hpp"
@@ -13,12 +14,22 @@ namespace startile::detail {
 
 class NpyReader;
 
+/// How to read a file.
+struct FileRequest {
+  TableHints table{};
+  /// Which of several arrays to take, if the name does not say.
+  Wish wish{};
+};
+
 /// A file whose shape and type are known, and whose values can be loaded. What it skips, it says on standard error.
 /// All calls are collective.
 class MatrixFile {
  public:
-  MatrixFile(const Runtime& runtime, std::string path, const TableHints& hints = {});
+  /// `name` is FILE or FILE:PART.
+  MatrixFile(const Runtime& runtime, const std::string& name, const FileRequest& request = {});
 
+  /// With the array's name, if that was chosen among several.
+  [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const MatrixInfo& info() const { return info_; }
   /// Takes a matrix of one row as a column, or the reverse.
   void turn_vector();
@@ -36,13 +47,17 @@ class MatrixFile {
   [[nodiscard]] SparseRows<T> load_rows() const;
 
  private:
+  void choose(const Wish& wish);
   /// Reads the file, and hands each entry, which a T can hold, to the rank that `owner` names.
   template <Scalar T, class Owner, class Take>
   void deliver(const Owner& owner, const Take& take) const;
   void tell_once(const Notes& notes) const;
 
   std::shared_ptr<Context> context_;
-  std::string path_;
+  std::string name_;
+  FileName file_;
+  std::shared_ptr<const ArrayFile> arrays_;
+  std::size_t array_ = 0;
   std::shared_ptr<NpyReader> npy_;  // one of these two
   std::shared_ptr<const EntryReader> entries_;
   MatrixInfo info_;

@@ -28,28 +28,53 @@ void check_single_precision(const Batch& batch, const std::string& path) {
 
 }  // namespace
 
-MatrixFile::MatrixFile(const Runtime& runtime, std::string path, const TableHints& hints)
-    : context_(runtime.context()), path_(std::move(path)) {
+MatrixFile::MatrixFile(const Runtime& runtime, const std::string& name, const FileRequest& request)
+    : context_(runtime.context()), name_(name), file_(split_file_name(name)) {
   const Communicator& world = context_->world();
-  const Format format = format_of(path_);
+  const std::string& path = file_.path;
+  const auto require_same = [&](const std::string& found) {
+    if (world.any(world.broadcast(found) != found)) refuse("{}: the ranks see different files under this name", name);
+  };
+  Format format{};
   Index size = 0;
-  world.together([&] { size = InputFile(path_).size(); });
-  if (world.min(size) != world.max(size)) refuse("{}: the ranks see different files under this name", path_);
+  world.together([&] {
+    format = format_of(path);
+    size = InputFile(path).size();
+  });
+  require_same(fmt::format("{} {} {}", path, size, static_cast<int>(format)));
 
   const double memory = context_->memory().total();
-  if (format == Format::npy) {
-    world.together([&] { npy_ = std::make_shared<NpyReader>(path_); });
-  } else if (format == Format::npz) {
-    entries_ = open_npz(context_->pool(), path_, memory);
+  if (format == Format::npz) {
+    arrays_ = open_npz(context_->pool(), path, memory);
+  }
+  if (arrays_) {
+    world.together([&] { choose(request.wish); });
+    require_same(std::to_string(array_));
+    entries_ = arrays_->open(array_);
+  } else if (!file_.part.empty()) {
+    refuse("{}: holds one matrix, so {} picks nothing", path, quote(":" + file_.part));
+  } else if (format == Format::npy) {
+    world.together([&] { npy_ = std::make_shared<NpyReader>(path); });
   } else if (format == Format::matrix_market) {
-    entries_ = open_matrix_market(context_->pool(), {path_});
+    entries_ = open_matrix_market(context_->pool(), {path});
   } else {
-    entries_ = open_table(context_->pool(), {path_}, hints, memory);
+    entries_ = open_table(context_->pool(), {path}, request.table, memory);
   }
   info_ = npy_ ? npy_->info() : entries_->info();
-  const std::string shape = fmt::format("{}x{} {}", info_.rows, info_.cols, name_of(*info_.type));
-  if (world.any(world.broadcast(shape) != shape)) refuse("{}: the ranks see different files under this name", path_);
+  require_same(fmt::format("{}x{} {}", info_.rows, info_.cols, name_of(*info_.type)));
   tell_once(info_.notes);
+}
+
+void MatrixFile::choose(const Wish& wish) {
+  const std::vector<NamedArray>& arrays = arrays_->arrays();
+  if (!file_.part.empty()) {
+    array_ = find_array(file_.path, arrays, file_.part);
+    return;
+  }
+  Notes notes;
+  array_ = choose_array(file_.path, arrays, wish, notes);
+  if (arrays.size() > 1 && !arrays[array_].name.empty()) name_ += ":" + arrays[array_].name;
+  tell_once(notes);
 }
 
 void MatrixFile::tell_once(const Notes& notes) const {
@@ -68,13 +93,13 @@ void MatrixFile::turn_vector() {
 template <Scalar T, class Owner, class Take>
 void MatrixFile::deliver(const Owner& owner, const Take& take) const {
   if (!is_complex<T> && has_imaginary_part(*info_.type)) {
-    refuse("{}: holds complex numbers, which a real type cannot take", path_);
+    refuse("{}: holds complex numbers, which a real type cannot take", name_);
   }
   const Communicator& world = context_->world();
   constexpr bool single = sizeof(Real<T>) < sizeof(double);
   const auto sink = [&](std::span<Batch> batches) {
     context_->pool().together("prepare", single || turned_ ? std::ssize(batches) : 0, [&](Index k) {
-      if (single) check_single_precision(batches[k], path_);
+      if (single) check_single_precision(batches[k], name_);
       if (!turned_) return;
       for (Entry& entry : batches[k]) std::swap(entry.row, entry.col);
     });
@@ -84,7 +109,7 @@ void MatrixFile::deliver(const Owner& owner, const Take& take) const {
   };
   RoundedIntegers rounded;
   tell_once(entries_->read(sink, rounded));
-  tell_once(rounded.notes(world, path_, single));
+  tell_once(rounded.notes(world, name_, single));
 }
 
 template <Scalar T>
@@ -92,7 +117,7 @@ TileLoader<T> MatrixFile::tile_loader() const {
   if (!npy_) return {};
   RoundedIntegers rounded;  // found now, since tiles are read by one rank each, at any time
   npy_->find_rounded(context_->pool(), rounded);
-  tell_once(rounded.notes(context_->world(), path_, sizeof(Real<T>) < sizeof(double)));
+  tell_once(rounded.notes(context_->world(), name_, sizeof(Real<T>) < sizeof(double)));
   return [npy = npy_](const Tile<T>& tile) {
     const auto read = [npy, top = tile.store->rows().start(tile.i),
                        left = tile.store->cols().start(tile.j)](Out<T> entries) { npy->read<T>(top, left, entries); };
@@ -119,7 +144,7 @@ SparseRows<T> MatrixFile::load_rows() const {
   const auto first_row = [&](Index rank) { return std::min(rank * share, info_.rows); };
   const double entries = static_cast<double>(*info_.entries) / static_cast<double>(ranks);
   context_->memory().require(SparseAssembly<T>::peak_bytes(static_cast<double>(share), entries),
-                             fmt::format("{} ({}x{}, sparse)", path_, info_.rows, info_.cols));
+                             fmt::format("{} ({}x{}, sparse)", name_, info_.rows, info_.cols));
   SparseAssembly<T> assembly(context_->pool(), first_row(context_->rank()), first_row(context_->rank() + 1));
   deliver<T>([&](const Entry& entry) { return entry.row / share; }, [&](auto batches) { assembly.add(batches); });
   SparseRows<T> matrix{context_, info_.rows, info_.cols};
@@ -144,7 +169,7 @@ MatrixSource<T> source_of(const Runtime& runtime, const std::string& path) {
 
 template <Scalar T>
 SparseMatrix<T> load_sparse(const Runtime& runtime, const std::string& path, Index tile) {
-  const detail::MatrixFile file(runtime, path);
+  const detail::MatrixFile file(runtime, path, {.wish = {"A"}});
   if (!file.info().entries) detail::refuse("{}: holds a dense matrix, which startile::load reads", path);
   return SparseMatrix<T>(cut_into_blocks(file.load_rows<T>(), tile));
 }

@@ -35,6 +35,10 @@ void read_entries(const EntryReader& reader) {
   if (count > (info.entries ? *info.entries : info.rows * info.cols)) std::abort();
 }
 
+void read_arrays(const ArrayFile& file) {
+  for (std::size_t k = 0; k < std::min<std::size_t>(file.arrays().size(), 4); ++k) read_entries(*file.open(k));
+}
+
 void read_npy(const std::string& path) {
   const NpyReader reader(path);
   const auto rows = static_cast<int>(std::min<Index>(reader.info().rows, 7));
@@ -52,7 +56,7 @@ void read_file(const std::string& path, Index size) {
   const TextFile text{.path = path, .piece_bytes = size % 2 == 0 ? 37 : 4096};
   const Format format = format_of(FUZZED_FORMAT);
   if (format == Format::npy) read_npy(path);
-  if (format == Format::npz) read_entries(*open_npz(pool, path, memory));
+  if (format == Format::npz) read_arrays(*open_npz(pool, path, memory));
   if (format == Format::matrix_market) read_entries(*open_matrix_market(pool, text));
   if (format != Format::csv) return;
   const auto answer = [](Index choice) { return choice < 2 ? std::optional(choice == 1) : std::nullopt; };

@@ -22,6 +22,7 @@ for k, matrix in enumerate([a, a + a.T, a - a.T, (a + a.T).astype(int), a + 1j *
 for k, text in enumerate([",0,1\n0,1.5,2\n1,3,NA\n", 'T;;\r\n"x";y\r\n"1";2,5\r\n"2";1,234\r\n', "id,v\n1,05\n2,5\n"]):
     (folders["csv"] / f"labels{k}").write_text(text, "utf-16" if k == 1 else "utf-8")
 np.savez_compressed(folders["npz"] / "dense", a)
+np.savez(folders["npz"] / "several", A=a, b=np.arange(4), note="text")
 sparse = scipy.sparse.coo_matrix(a)
 for matrix in (sparse, sparse.tocsr(), sparse.tocsc(), sparse.todia(), sparse.tobsr((2, 2))):
     scipy.sparse.save_npz(folders["npz"] / matrix.format, matrix, compressed=False)
