@@ -82,4 +82,13 @@ std::size_t choose_array(const std::string& path, const std::vector<NamedArray>&
   return fitting[0];
 }
 
+bool offers_array(const std::string& path, const std::vector<NamedArray>& arrays, const Wish& wish, Notes& notes) {
+  Places named = with_role(arrays, wish);
+  std::erase(named, wish.matrix);
+  if (!named.empty() || !with_fitting_shape(arrays, wish).empty()) return true;
+  if (candidates(arrays).size() > 1)
+    notes.push_back(fmt::format("{0}: took none of its arrays as {1}; {0}:NAME picks one", path, wish.role));
+  return false;
+}
+
 }  // namespace startile::detail

@@ -55,4 +55,7 @@ std::size_t find_array(const std::string& path, const std::vector<NamedArray>& a
 std::size_t choose_array(const std::string& path, const std::vector<NamedArray>& arrays, const Wish& wish,
                          Notes& notes);
 
+/// Whether an array other than wish.matrix has the role or a fitting shape. If not, other candidates get a note.
+bool offers_array(const std::string& path, const std::vector<NamedArray>& arrays, const Wish& wish, Notes& notes);
+
 }  // namespace startile::detail

@@ -18,7 +18,8 @@ Command cg_command() {
   return {"cg",
           {"A", "[b]"},
           "Solves A x = b by conjugate gradients, for a symmetric or Hermitian positive definite A.\n"
-          "A may be dense or sparse. b defaults to ones; each of its columns gives a solution.",
+          "A may be dense or sparse. Each column of b gives a solution.\n"
+          "b defaults to the one in A's file, else to ones.",
           "startile cg a.mtx b.csv -o x.npy --preconditioner auto",
           with_system_options({{"preconditioner", "NAME", "auto, none, jacobi (default), sgs, ic0 or amg"}}),
           run_cg};

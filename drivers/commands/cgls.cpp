@@ -75,6 +75,7 @@ int run_cgls(const Options& options) {
   SolveOptions limits = solve_options(options);
   limits.stepwise = options.flag("stepwise");
   SolverJob solver(options, limits, false);
+  if (!solver.has_right_side()) refuse("b is missing; give it after A, or in the same file");
   return visit_scalar(solver.choose_type(), [&](auto zero) {
     using T = decltype(zero);
     return solver.a.is_sparse() ? fit_sparse<T>(solver, damping) : fit_dense<T>(solver, damping);
@@ -86,9 +87,10 @@ int run_cgls(const Options& options) {
 Command cgls_command() {
   return {
       "cgls",
-      {"A", "b"},
+      {"A", "[b]"},
       "Solves least-squares problems: it minimises |A x - b|^2 + damp^2 |x|^2.\n"
-      "A may be dense or sparse, of any shape and rank. Each column of b gives a solution; from zero, the shortest.",
+      "A may be dense or sparse, of any shape and rank. Each column of b gives a solution; from zero, the shortest.\n"
+      "b may be left out if A's file holds it.",
       "startile cgls a.mtx b.csv -o x.npy --damp 0.01",
       with_solver_options("A'(b - A x)", "A'b",
                           {{"damp", "X", "the weight of |x| (default 0)"},

@@ -62,10 +62,10 @@ int factor_or_solve(Job& job, const Operand& a, const std::optional<Operand>& b,
 
 int run_cholesky(const Options& options) {
   Job job(options, options.text("output"));
-  const Operand a = job.open(options.operands()[0], 0);
+  const Operand a = job.open_first(options);
   if (a.info().rows != a.info().cols) refuse("cholesky needs a square matrix, not {}", a.describe());
   std::optional<Operand> b;
-  if (options.operands().size() > 1) b = job.open(options.operands()[1], 1);
+  if (options.operands().size() > 1) b = job.open_right_side(options, a);  // without it, L is wanted
   const bool flat = b && b->fit_to(a);
   return visit_scalar(job.choose_type({&a, b ? &*b : nullptr}),
                       [&](auto zero) { return factor_or_solve<decltype(zero)>(job, a, b, flat); });

@@ -31,7 +31,7 @@ int convert(Job& job, const Operand& input, const std::string& output) {
 
 int run_convert(const Options& options) {
   Job job(options, options.operands()[1]);
-  const Operand input = job.open(options.operands()[0], 0);
+  const Operand input = job.open_first(options, "");
   return visit_scalar(job.choose_type({&input}),
                       [&](auto zero) { return convert<decltype(zero)>(job, input, options.operands()[1]); });
 }

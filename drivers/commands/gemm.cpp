@@ -218,12 +218,13 @@ int run_gemm(const Options& options) {
   const GemmAlgorithm algorithm = options.choice("algorithm", algorithms()).value_or(GemmAlgorithm::automatic);
 
   Job job(options, options.text("output"));
+  const Operand a = job.open_first(options);
   GemmRequest request{alpha,
                       beta,
                       shape,
                       algorithm,
-                      job.open(options.operands()[0], 0),
-                      job.open(options.operands()[1], 1),
+                      a,
+                      job.open(options.operands()[1], 1, {"B"}, &a),
                       added ? std::optional(job.open(*added, 2)) : std::nullopt};
   match_shapes(request);
   const ScalarType type = job.choose_type({&request.a, &request.b, request.c0 ? &*request.c0 : nullptr},

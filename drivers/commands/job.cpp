@@ -185,9 +185,28 @@ Job::Job(const Options& options, std::optional<std::string> output)
   }
 }
 
-Operand Job::open(const std::string& name, std::uint32_t stream) {
+Operand Job::open(const std::string& name, std::uint32_t stream, Wish wish, const Operand* a) {
+  return open_as(name, stream, {table_hints_, std::move(wish), a != nullptr ? a->file() : nullptr});
+}
+
+Operand Job::open_first(const Options& options, const std::string& role) {
+  return open(options.operands()[0], 0, {role});
+}
+
+std::optional<Operand> Job::open_right_side(const Options& options, const Operand& a) {
+  std::optional<std::string> name;
+  if (options.operands().size() > 1) {
+    name = options.operands()[1];
+  } else if (a.file() != nullptr) {
+    name = a.file()->path_of_right_side();
+  }
+  if (!name) return std::nullopt;
+  return open(*name, 1, {"b", a.info().rows}, &a);
+}
+
+Operand Job::open_as(const std::string& name, std::uint32_t stream, const FileRequest& request) {
   std::optional<Operand> operand;
-  phase("load", [&] { operand.emplace(runtime_, name, seed_, stream, FileRequest{table_hints_}); });
+  phase("load", [&] { operand.emplace(runtime_, name, seed_, stream, request); });
   if (operand->is_sparse()) sparse_operands_.push_back(operand->describe());
   return *operand;
 }

@@ -41,7 +41,12 @@ class Job {
   [[nodiscard]] Checkpoint* checkpoint() { return checkpoint_ ? &*checkpoint_ : nullptr; }
 
   /// Opens an operand. Each `stream` gives a generator other values.
-  [[nodiscard]] Operand open(const std::string& name, std::uint32_t stream);
+  /// From a file of several arrays it takes what `wish` says; `a` is the matrix that it goes with.
+  [[nodiscard]] Operand open(const std::string& name, std::uint32_t stream, Wish wish = {}, const Operand* a = nullptr);
+  /// Opens the first operand as a system's matrix, or as the `role` that it has otherwise.
+  [[nodiscard]] Operand open_first(const Options& options, const std::string& role = "A");
+  /// Opens the second operand as b, or without one the b in A's file, if it has one.
+  [[nodiscard]] std::optional<Operand> open_right_side(const Options& options, const Operand& a);
   /// Tells that an operand which was opened stays sparse.
   void keep_sparse(const Operand& operand) {
     sparse_operands_.erase(std::ranges::find(sparse_operands_, operand.describe()));
@@ -80,6 +85,7 @@ class Job {
   void print_report() const;
 
  private:
+  Operand open_as(const std::string& name, std::uint32_t stream, const FileRequest& request);
   double timed(const std::function<void()>& step, const std::function<std::string()>& progress);
 
   std::string command_;

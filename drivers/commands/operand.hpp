@@ -19,6 +19,8 @@ class Operand {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const MatrixInfo& info() const { return file_ ? file_->info() : generated_; }
+  /// Null for a generator.
+  [[nodiscard]] const MatrixFile* file() const { return file_ ? &*file_ : nullptr; }
   [[nodiscard]] bool is_sparse() const { return info().entries.has_value(); }
   /// "a.npy (3x4)".
   [[nodiscard]] std::string describe() const;

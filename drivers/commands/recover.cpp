@@ -51,8 +51,8 @@ int run_recover(const Options& options) {
   RecoverOptions limits{options.tolerance("rtol"), options.tolerance("atol").value_or(0)};
   limits.max_iterations = options.integer("max-iterations", 0).value_or(limits.max_iterations);
   Job job(options, options.text("output"));
-  const Operand a = job.open(options.operands()[0], 0);
-  Operand y = job.open(options.operands()[1], 1);
+  const Operand a = job.open_first(options);
+  Operand y = job.open(options.operands()[1], 1, {"y", a.info().rows}, &a);
   const bool flat = y.fit_to(a);
   return visit_scalar(job.choose_type({&a, &y}),
                       [&](auto zero) { return recover_signals<decltype(zero)>(job, a, y, flat, *sparsity, limits); });

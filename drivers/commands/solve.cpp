@@ -23,7 +23,8 @@ Command solve_command() {
       "solve",
       {"A", "[b]"},
       "Solves A x = b for any matrix: it picks a method, checks the answer, and says what it did.\n"
-      "A rectangular A gets least squares. b defaults to ones; each of its columns gives a solution.",
+      "A rectangular A gets least squares. Each column of b gives a solution.\n"
+      "b defaults to the one in A's file, else to ones.",
       "startile solve a.mtx b.csv -o x.npy",
       with_system_options({{"method", "NAME", "auto (default), cg, minres, gmres, bicgstab, cgls, cholesky or direct"},
                            {"preconditioner", "NAME", "auto (default), none, jacobi, sgs, ic0, ilu0 or amg"},

@@ -32,11 +32,11 @@ bool has_solution(Status status) {
 SolverJob::SolverJob(const Options& given, SolveOptions solve_options, bool square)
     : job(given, given.text("output")),
       options(std::move(solve_options)),
-      a(job.open(given.operands()[0], 0)),
+      a(job.open_first(given)),
       history_(job.runtime(), given.text("history")) {
   options.checkpoint = job.checkpoint();
   if (square && rows() != unknowns()) refuse("{} needs a square matrix, not {}", given.command(), a.describe());
-  if (given.operands().size() > 1) b_ = job.open(given.operands()[1], 1);
+  b_ = job.open_right_side(given, a);
   if (const auto x0 = given.text("x0")) x0_ = job.open(*x0, 2);
   flat_ = !b_ || b_->fit_to(a);
   if (!x0_) return;

@@ -17,12 +17,13 @@ bool has_solution(Status status);
 /// A solver's job, from its operands to its report. All calls are collective.
 class SolverJob {
  public:
-  /// Opens A, b if it is given, and the first guess, and checks their shapes.
+  /// Opens A, b if it is given or in A's file, and the first guess, and checks their shapes.
   SolverJob(const Options& given, SolveOptions solve_options, bool square);
 
   [[nodiscard]] Index rows() const { return a.info().rows; }
   [[nodiscard]] Index unknowns() const { return a.info().cols; }
   [[nodiscard]] Index columns() const { return b_ ? b_->info().cols : 1; }
+  [[nodiscard]] bool has_right_side() const { return b_.has_value(); }
   ScalarType choose_type() { return job.choose_type({&a, b_ ? &*b_ : nullptr, x0_ ? &*x0_ : nullptr}); }
 
   /// Takes the plan's layout, and refuses the job unless it fits.

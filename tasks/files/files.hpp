@@ -12,6 +12,7 @@
 
 namespace startile::detail {
 
+class MatrixFile;
 class NpyReader;
 
 /// How to read a file.
@@ -19,6 +20,8 @@ struct FileRequest {
   TableHints table{};
   /// Which of several arrays to take, if the name does not say.
   Wish wish{};
+  /// The file that gave A, which may be the same one.
+  const MatrixFile* matrix = nullptr;
 };
 
 /// A file whose shape and type are known, and whose values can be loaded. What it skips, it says on standard error.
@@ -31,6 +34,8 @@ class MatrixFile {
   /// With the array's name, if that was chosen among several.
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const MatrixInfo& info() const { return info_; }
+  /// For a file that gave A without being told which array: its path, if it has b too.
+  [[nodiscard]] std::optional<std::string> path_of_right_side() const;
   /// Takes a matrix of one row as a column, or the reverse.
   void turn_vector();
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 
 #include "config/message.hpp"
 #include "data/io/format.hpp"
@@ -44,11 +45,18 @@ MatrixFile::MatrixFile(const Runtime& runtime, const std::string& name, const Fi
   require_same(fmt::format("{} {} {}", path, size, static_cast<int>(format)));
 
   const double memory = context_->memory().total();
-  if (format == Format::npz) {
+  Wish wish = request.wish;
+  std::error_code ignored;
+  const MatrixFile* first = request.matrix;
+  if (first != nullptr && first->arrays_ &&
+      !world.any(!std::filesystem::equivalent(path, first->file_.path, ignored))) {
+    arrays_ = first->arrays_;
+    wish.matrix = first->array_;
+  } else if (format == Format::npz) {
     arrays_ = open_npz(context_->pool(), path, memory);
   }
   if (arrays_) {
-    world.together([&] { choose(request.wish); });
+    world.together([&] { choose(wish); });
     require_same(std::to_string(array_));
     entries_ = arrays_->open(array_);
   } else if (!file_.part.empty()) {
@@ -75,6 +83,14 @@ void MatrixFile::choose(const Wish& wish) {
   array_ = choose_array(file_.path, arrays, wish, notes);
   if (arrays.size() > 1 && !arrays[array_].name.empty()) name_ += ":" + arrays[array_].name;
   tell_once(notes);
+}
+
+std::optional<std::string> MatrixFile::path_of_right_side() const {
+  if (!arrays_ || !file_.part.empty()) return std::nullopt;
+  Notes notes;
+  const bool offered = offers_array(file_.path, arrays_->arrays(), {"b", info_.rows, array_}, notes);
+  tell_once(notes);
+  return context_->world().any(offered) ? std::optional(file_.path) : std::nullopt;
 }
 
 void MatrixFile::tell_once(const Notes& notes) const {

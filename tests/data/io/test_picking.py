@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pytest
 import scipy.sparse
 
 A = np.diag([2.0, 4, 8]) + 1
@@ -46,3 +47,41 @@ def test_a_wrong_name_gets_its_cause(startile):
     assert "a.npy: holds one matrix" in startile.error("convert", "a.npy:A", "b.npy")
     assert "f.npz: No such file" in startile.error("convert", "f.npz:A", "b.npy")
     assert startile.read("random:2")[0].shape == (2, 2)
+
+
+@pytest.mark.parametrize(
+    "call, arrays, note",
+    [
+        ("cg f.npz", {"x0": B + 1, "M": A + 1, "b": B, "A": A}, ""),
+        ("cg f.npz ./f.npz", {"f": B[None], "K": A, "x": B + 1, "n": 3}, "took 'f' as b"),
+        ("cgls f.npz", {"X": A, "y": B}, "took 'y' as b"),
+        ("cholesky f.npz:K f.npz", {"K": A, "M": A + 1, "f": B}, "took 'f' as b"),
+        ("gemm f.npz f.npz", {"A": np.linalg.inv(A), "b": B}, "took 'b' as B"),
+    ],
+)
+def test_one_file_serves_as_both_operands(startile, call, arrays, note):
+    np.savez("f.npz", **arrays)
+    said = startile.run(*call.split(), "-o", "x.npy").stderr
+    np.testing.assert_allclose(A @ np.load("x.npy").ravel(), B, rtol=1e-7)
+    assert note in said if note else said == ""
+
+
+@pytest.mark.parametrize("name, arrays, note", [("f.npz:A", {"b": B}, ""), ("f.npz", {"M": A}, "took none")])
+def test_b_stays_ones_beside_a_named_array_or_without_a_vector(startile, name, arrays, note):
+    np.savez("f.npz", A=A, **arrays)
+    said = startile.run("cg", name, "-o", "x.npy").stderr
+    np.testing.assert_allclose(A @ np.load("x.npy"), 1)
+    assert note in said if note else said == ""
+
+
+@pytest.mark.parametrize(
+    "command, arrays, cause",
+    [
+        ("cg", {"K": A, "M": A}, "pick one as A: f.npz:K (3x3), :M (3x3)"),
+        ("cg", {"A": A, "f": B, "g": B}, "pick one as b"),
+        ("cgls", {"A": A}, "b is missing"),
+    ],
+)
+def test_an_open_choice_is_left_to_the_user(startile, command, arrays, cause):
+    np.savez("f.npz", **arrays)
+    assert cause in startile.error(command, "f.npz")
