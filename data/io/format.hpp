@@ -3,19 +3,25 @@
 #include <optional>
 #include <string>
 
+#include "data/io/input_file.hpp"
+
 namespace startile::detail {
 
-enum class Format { npy, npz, matrix_market, csv, tsv, txt };
+enum class Format { npy, npz, matrix_market, petsc, csv, tsv, txt };
 
 /// From the name's extension, in any letter case; text may have ".gz" after it.
 std::optional<Format> format_by_name(const std::string& path);
 
-/// The same. Throws InputError for any other name.
+/// The format to write. Throws InputError if the name has none that can be written.
 Format format_of(const std::string& path);
+
+/// The format to read. PETSc's files have no extension of their own, so they are known by their first bytes too.
+/// Throws InputError for an unknown one.
+Format format_of(const InputFile& file);
 
 bool is_gzip_name(const std::string& path);
 
-/// Whether the format can store a sparse matrix as such.
+/// Whether a sparse matrix is written as such.
 inline bool can_be_sparse(Format format) { return format == Format::npz || format == Format::matrix_market; }
 
 }  // namespace startile::detail

@@ -6,6 +6,7 @@
 #include "data/io/matrix_market.hpp"
 #include "data/io/npy.hpp"
 #include "data/io/npz.hpp"
+#include "data/io/petsc.hpp"
 #include "data/io/table.hpp"
 #include "data/sparse/sparse_assembly.hpp"
 #include "data/sparse/sparse_blocks.hpp"
@@ -39,8 +40,9 @@ MatrixFile::MatrixFile(const Runtime& runtime, const std::string& name, const Fi
   Format format{};
   Index size = 0;
   world.together([&] {
-    format = format_of(path);
-    size = InputFile(path).size();
+    const InputFile file(path);
+    format = format_of(file);
+    size = file.size();
   });
   require_same(fmt::format("{} {} {}", path, size, static_cast<int>(format)));
 
@@ -54,6 +56,8 @@ MatrixFile::MatrixFile(const Runtime& runtime, const std::string& name, const Fi
     wish.matrix = first->array_;
   } else if (format == Format::npz) {
     arrays_ = open_npz(context_->pool(), path, memory);
+  } else if (format == Format::petsc) {
+    arrays_ = open_petsc(context_->pool(), path);
   }
   if (arrays_) {
     world.together([&] { choose(wish); });

@@ -10,6 +10,7 @@
 #include "data/io/matrix_market.hpp"
 #include "data/io/npy.hpp"
 #include "data/io/npz.hpp"
+#include "data/io/petsc.hpp"
 #include "data/io/table.hpp"
 
 #ifndef FUZZED_FORMAT
@@ -54,9 +55,10 @@ void read_file(const std::string& path, Index size) {
   const WorkerPool pool(world, 1);
   constexpr double memory = 1 << 20;
   const TextFile text{.path = path, .piece_bytes = size % 2 == 0 ? 37 : 4096};
-  const Format format = format_of(FUZZED_FORMAT);
+  const Format format = *format_by_name(FUZZED_FORMAT);
   if (format == Format::npy) read_npy(path);
   if (format == Format::npz) read_arrays(*open_npz(pool, path, memory));
+  if (format == Format::petsc) read_arrays(*open_petsc(pool, path));
   if (format == Format::matrix_market) read_entries(*open_matrix_market(pool, text));
   if (format != Format::csv) return;
   const auto answer = [](Index choice) { return choice < 2 ? std::optional(choice == 1) : std::nullopt; };

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 
-folders = {name: Path(sys.argv[1], name) for name in ("mtx", "csv", "npy", "npz")}
+folders = {name: Path(sys.argv[1], name) for name in ("mtx", "csv", "npy", "npz", "petsc")}
 for folder in folders.values():
     folder.mkdir(parents=True, exist_ok=True)
 
@@ -26,3 +26,9 @@ np.savez(folders["npz"] / "several", A=a, b=np.arange(4), note="text")
 sparse = scipy.sparse.coo_matrix(a)
 for matrix in (sparse, sparse.tocsr(), sparse.tocsc(), sparse.todia(), sparse.tobsr((2, 2))):
     scipy.sparse.save_npz(folders["npz"] / matrix.format, matrix, compressed=False)
+rows = sparse.tocsr()
+for k, (integer, value) in enumerate([(">i4", ">f8"), (">i8", ">f8"), (">i4", ">c16")]):
+    parts = [([1211216, 4, 4, rows.nnz, *np.diff(rows.indptr), *rows.indices], rows.data), ([1211214, 4], a[0])]
+    parts += [([1211218, 2, 0, 1], []), ([1211216, 4, 4, -1], a)]
+    objects = [np.array(head, integer).tobytes() + np.array(values, value).tobytes() for head, values in parts]
+    (folders["petsc"] / f"{k}").write_bytes(b"".join(objects[: 2 + k]))
