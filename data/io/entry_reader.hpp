@@ -28,6 +28,8 @@ class EntryReader {
   virtual ~EntryReader() = default;
 
   [[nodiscard]] virtual const MatrixInfo& info() const = 0;
+  /// The memory that read() takes on this rank, beyond a round of entries.
+  [[nodiscard]] virtual double bytes_held() const { return 0; }
   /// Collective. Every entry lies inside the shape of info(). Throws InputError for a malformed file.
   virtual Notes read(const EntrySink& sink, RoundedIntegers& rounded) const = 0;  // NOLINT(modernize-use-nodiscard)
 };

@@ -23,6 +23,7 @@ std::optional<Format> format_by_name(const std::string& path) {
   const std::string name = lower_case(path);
   if (name.ends_with(".npy")) return Format::npy;
   if (name.ends_with(".npz")) return Format::npz;
+  if (name.ends_with(".mat")) return Format::matlab;
   if (name.ends_with(".petsc") || name.ends_with(".bin")) return Format::petsc;
   for (const auto& [extension, format] : {std::pair<std::string, Format>{".mtx", Format::matrix_market},
                                           {".mm", Format::matrix_market},
@@ -37,7 +38,7 @@ std::optional<Format> format_by_name(const std::string& path) {
 
 Format format_of(const std::string& path) {
   const std::optional<Format> format = format_by_name(path);
-  if (!format) refuse_extension(path, "");
+  if (!format || format == Format::matlab) refuse_extension(path, "");
   if (format == Format::petsc)
     refuse("{}: PETSc's binary files are read, but not written; use .npy, .npz or .mtx", path);
   return *format;
@@ -47,7 +48,7 @@ Format format_of(const InputFile& file) {
   if (starts_as_petsc(file.read_some(0, 8)) || !std::filesystem::path(file.path()).has_extension())
     return Format::petsc;
   const std::optional<Format> format = format_by_name(file.path());
-  if (!format) refuse_extension(file.path(), ".petsc, ");
+  if (!format) refuse_extension(file.path(), ".mat, .petsc, ");
   return *format;
 }
 

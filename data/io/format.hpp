@@ -7,7 +7,7 @@
 
 namespace startile::detail {
 
-enum class Format { npy, npz, matrix_market, petsc, csv, tsv, txt };
+enum class Format { npy, npz, matrix_market, matlab, petsc, csv, tsv, txt };
 
 /// From the name's extension, in any letter case; text may have ".gz" after it.
 std::optional<Format> format_by_name(const std::string& path);

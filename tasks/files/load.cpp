@@ -3,6 +3,7 @@
 
 #include "config/message.hpp"
 #include "data/io/format.hpp"
+#include "data/io/matlab.hpp"
 #include "data/io/matrix_market.hpp"
 #include "data/io/npy.hpp"
 #include "data/io/npz.hpp"
@@ -56,6 +57,8 @@ MatrixFile::MatrixFile(const Runtime& runtime, const std::string& name, const Fi
     wish.matrix = first->array_;
   } else if (format == Format::npz) {
     arrays_ = open_npz(context_->pool(), path, memory);
+  } else if (format == Format::matlab) {
+    arrays_ = open_matlab(context_->pool(), path);
   } else if (format == Format::petsc) {
     arrays_ = open_petsc(context_->pool(), path);
   }
@@ -116,6 +119,7 @@ void MatrixFile::deliver(const Owner& owner, const Take& take) const {
     refuse("{}: holds complex numbers, which a real type cannot take", name_);
   }
   const Communicator& world = context_->world();
+  if (world.any(entries_->bytes_held() > 0)) context_->memory().require(entries_->bytes_held(), "reading " + name_);
   constexpr bool single = sizeof(Real<T>) < sizeof(double);
   const auto sink = [&](std::span<Batch> batches) {
     context_->pool().together("prepare", single || turned_ ? std::ssize(batches) : 0, [&](Index k) {

@@ -3,16 +3,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.io
+from matio import needs_matio
 
 WRITERS = {
     "a.npy": lambda a: np.save("a.npy", a.astype(">i8")),
     "a.npz": lambda a: np.savez("a.npz", a),
+    "a.mat": lambda a: scipy.io.savemat("a.mat", {"a": a}),
     "a.mtx": lambda a: scipy.io.mmwrite("a.mtx", a),
     "a.csv": lambda a: np.savetxt("a.csv", a, "%d"),
 }
 
 
-@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[needs_matio] * (name == "a.mat")) for name in WRITERS])
 def test_an_integer_that_is_rounded_gets_one_warning(startile, name):
     a = np.array([[5], [-(2**53) - 1], [2**53 + 3]])
     WRITERS[name](a)
