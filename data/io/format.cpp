@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "config/message.hpp"
+#include "data/io/matlab.hpp"
 #include "data/io/petsc.hpp"
 
 namespace startile::detail {
@@ -11,8 +12,8 @@ namespace {
 [[noreturn]] void refuse_extension(const std::string& path, std::string_view others) {
   const std::string name = lower_case(path);
   const char* hint = name.ends_with(".tar.gz") || name.ends_with(".tgz") ? "; unpack the archive first" : "";
-  refuse("{}: unknown format; the name must end in .npy, .npz, {}.mtx, .mtx.gz, .csv, .tsv or .txt{}", path, others,
-         hint);
+  refuse("{}: unknown format; the name must end in .npy, .npz, .mat, {}.mtx, .mtx.gz, .csv, .tsv or .txt{}", path,
+         others, hint);
 }
 
 }  // namespace
@@ -38,7 +39,8 @@ std::optional<Format> format_by_name(const std::string& path) {
 
 Format format_of(const std::string& path) {
   const std::optional<Format> format = format_by_name(path);
-  if (!format || format == Format::matlab) refuse_extension(path, "");
+  if (!format) refuse_extension(path, "");
+  if (format == Format::matlab) require_matio(path);
   if (format == Format::petsc)
     refuse("{}: PETSc's binary files are read, but not written; use .npy, .npz or .mtx", path);
   return *format;
@@ -48,7 +50,7 @@ Format format_of(const InputFile& file) {
   if (starts_as_petsc(file.read_some(0, 8)) || !std::filesystem::path(file.path()).has_extension())
     return Format::petsc;
   const std::optional<Format> format = format_by_name(file.path());
-  if (!format) refuse_extension(file.path(), ".mat, .petsc, ");
+  if (!format) refuse_extension(file.path(), ".petsc, ");
   return *format;
 }
 

@@ -22,6 +22,8 @@ Format format_of(const InputFile& file);
 bool is_gzip_name(const std::string& path);
 
 /// Whether a sparse matrix is written as such.
-inline bool can_be_sparse(Format format) { return format == Format::npz || format == Format::matrix_market; }
+inline bool can_be_sparse(Format format) {
+  return format == Format::npz || format == Format::matrix_market || format == Format::matlab;
+}
 
 }  // namespace startile::detail

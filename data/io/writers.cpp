@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "config/message.hpp"
+#include "data/io/matlab_writer.hpp"
 #include "data/io/npz_writer.hpp"
 #include "data/io/number.hpp"
 #include "data/io/text_output.hpp"
@@ -177,7 +178,9 @@ void write_dense_text(Tiles<T>& tiles, const std::string& path) {
 
 template <Scalar T>
 void write_sparse(const SparseRows<T>& matrix, const std::string& path) {
-  format_of(path) == Format::npz ? write_csr_archive(matrix, path) : write_coordinates(matrix, path);
+  const Format format = format_of(path);
+  if (format == Format::matlab) return write_matlab(matrix, path);
+  format == Format::npz ? write_csr_archive(matrix, path) : write_coordinates(matrix, path);
 }
 
 #define INSTANTIATE(T)                                           \

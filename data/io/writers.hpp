@@ -11,7 +11,7 @@ namespace startile::detail {
 template <Scalar T>
 void write_dense_text(Tiles<T>& tiles, const std::string& path);
 
-/// Matrix Market coordinates, or SciPy's CSR in a .npz file, as the name says.
+/// Matrix Market coordinates, SciPy's CSR in a .npz file, or a MATLAB file, as the name says.
 template <Scalar T>
 void write_sparse(const SparseRows<T>& matrix, const std::string& path);
 

@@ -1,3 +1,4 @@
+#include "data/io/matlab_writer.hpp"
 #include "data/io/npy.hpp"
 #include "data/io/npz_writer.hpp"
 #include "data/io/writers.hpp"
@@ -18,8 +19,7 @@ void save_as(const Matrix<T>& matrix, const std::string& path, bool flat) {
   Tiles<T>& tiles = matrix.tiles();
   if (format != Format::npy && format != Format::npz) {
     tiles.context().wait();
-    write_dense_text(tiles, path);
-    return;
+    return format == Format::matlab ? write_matlab(tiles, path) : write_dense_text(tiles, path);
   }
   const Communicator& world = tiles.context().world();
   const Index cols = matrix.cols();

@@ -89,6 +89,32 @@ def test_refuses_a_damaged_file(startile, version, a, damage, cause, ranks):
     assert "a.mat" in message and cause in message
 
 
+@pytest.mark.parametrize(
+    "a, name, variable, ranks",
+    [(A.astype(np.float32), "x.mat", "x", 1), (A + 2j * A**2, "run-2.MAT", "A", 3), (B.ravel(), "x.mat", "x", 1)],
+)
+def test_scipy_reads_a_dense_result(startile, a, name, variable, ranks):
+    np.save("a.npy", a)
+    startile.run("convert", "a.npy", name, "--tile", 2, ranks=ranks)
+    found = scipy.io.loadmat(name)[variable]
+    assert found.dtype == a.dtype and found.tolist() == a.reshape(3, -1).tolist()
+
+
+@pytest.mark.parametrize("a, ranks", [(A + 2j * A, 2), (0 * A, 1)])
+def test_a_sparse_matrix_stays_sparse(startile, a, ranks):
+    scipy.io.mmwrite("a.mtx", csc_matrix(a))
+    startile.run("convert", "a.mtx", "a.mat", ranks=ranks)
+    found = scipy.io.loadmat("a.mat")["a"]
+    assert found.has_sorted_indices and found.toarray().tolist() == a.tolist()
+
+
+def test_a_write_that_falls_just_short_keeps_the_old_file(startile):
+    Path("a.mat").write_text("old")
+    limits = {resource.RLIMIT_FSIZE: 8 * 1500**2 + 64}
+    assert "a.mat: cannot write" in startile.error("convert", "random:1500", "a.mat", code=1, limits=limits)
+    assert Path("a.mat").read_text() == "old"
+
+
 def test_reads_what_matlab_saved(startile, data):
     folder = data / "formats" / "matlab"
     expected = scipy.io.loadmat(folder / "fs_183_3.mat")["Problem"]["A"][0, 0]
