@@ -19,6 +19,8 @@ Format format_of(const std::string& path);
 /// Throws InputError for an unknown one.
 Format format_of(const InputFile& file);
 
+inline bool is_table(Format format) { return format == Format::csv || format == Format::tsv || format == Format::txt; }
+
 bool is_gzip_name(const std::string& path);
 
 /// Whether a sparse matrix is written as such.

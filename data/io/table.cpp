@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/io/table_cells.hpp"
+#include "data/io/table_columns.hpp"
 
 namespace startile::detail {
 namespace {
@@ -34,7 +35,8 @@ class TableReader final : public EntryReader {
     constexpr Index longest_line = Index{64} << 20U;
     file_.longest_line = longest_line;
     file_.limit_reason = "far beyond what its values can need";
-    ranks.together([&] { layout_ = find_table_layout(file_, hints); });
+    ranks.together(
+        [&] { layout_ = hints.columns.empty() ? find_table_layout(file_, hints) : find_named_columns(file_, hints); });
 
     Findings found;
     NumberParser numbers;
@@ -45,17 +47,14 @@ class TableReader final : public EntryReader {
       file_.most_bytes = static_cast<Index>(std::min(0x1p62, 2.0 * longest_line + 1024 * values)) + scan.round_bytes();
       if (!scan.next([&](int /*piece*/, Lines& lines) { return parse(lines, numbers, note); })) break;
       values = static_cast<double>(scan.records()) * static_cast<double>(layout_.width);
-      if (values * sizeof(float) > memory) {
+      if (static_cast<double>(scan.records()) * static_cast<double>(layout_.columns()) * sizeof(float) > memory) {
         fail("not enough memory: {} has more than {:.0f} values, and {} are free", file_.path, values,
              format_bytes(memory));
       }
     }
-    info_ = {scan.records(),
-             layout_.width - (layout_.index_column ? 1 : 0),
-             ranks.any(found.complex) ? ScalarType::c128 : ScalarType::f64,
-             false,
-             {},
-             layout_.notes};
+    info_ = {
+        scan.records(), layout_.columns(), ranks.any(found.complex) ? ScalarType::c128 : ScalarType::f64, false, {},
+        layout_.notes};
     const Index skipped = scan.last_line() + 1 - layout_.start.line - info_.rows;
     if (skipped > 0) info_.notes.push_back(file_.path + ": skipped " + counted(skipped, "empty or comment line"));
     if (!ranks.any(found.comma)) return;
@@ -109,17 +108,20 @@ class TableReader final : public EntryReader {
       if (is_remark(line)) continue;
       const int empty_at_end = split_cells(line, layout_.delimiter, cells);
       if (cells.empty()) continue;
-      if (std::ssize(cells) < layout_.width && empty_at_end > 0) cells.emplace_back();
-      for (Index col = first; col < std::ssize(cells); ++col) {
-        const std::optional<CellValue> cell = parse_cell(cells[col].text, numbers);
-        if (!cell) refuse_cell(col, cells[col].text);
-        take(rows, col - first, cells[col].text, *cell);
-      }
+      if (std::ssize(cells) < layout_.width) cells.resize(std::min(layout_.width, std::ssize(cells) + empty_at_end));
+      const auto take_cell = [&](Index place, Index col) {
+        const std::optional<CellValue> cell = parse_cell(cells[place].text, numbers);
+        if (!cell) refuse_cell(place, cells[place].text);
+        take(rows, col, cells[place].text, *cell);
+      };
+      for (Index place = first; layout_.picked.empty() && place < std::ssize(cells); ++place)
+        take_cell(place, place - first);
       if (std::ssize(cells) != layout_.width) {
         const bool perhaps_decimal = layout_.delimiter == ',' && std::max(std::ssize(cells), layout_.width) == 2;
         refuse_line("the row has {}, and the others have {}{}", counted(std::ssize(cells), "cell"), layout_.width,
                     perhaps_decimal ? "; if the commas are decimal marks, give --decimal-comma" : "");
       }
+      for (Index col = 0; col < std::ssize(layout_.picked); ++col) take_cell(layout_.picked[col], col);
       ++rows;
     }
     return rows;

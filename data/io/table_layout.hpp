@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "data/io/matrix_info.hpp"
 #include "data/io/text_scan.hpp"
@@ -16,6 +18,8 @@ struct TableHints {
   std::optional<bool> header{};
   std::optional<bool> index_column{};
   bool decimal_comma = false;
+  /// The names of the columns to take, with commas between them; empty for all.
+  std::string columns{};
 };
 
 struct TableLayout {
@@ -25,7 +29,11 @@ struct TableLayout {
   /// Cells in each row, the index among them.
   Index width = 0;
   bool index_column = false;
+  /// If columns were named: their places in a row. The other cells are not looked at.
+  std::vector<Index> picked;
   Notes notes;
+
+  [[nodiscard]] Index columns() const { return picked.empty() ? width - (index_column ? 1 : 0) : std::ssize(picked); }
 };
 
 /// Throws InputError if the file has no numbers, or if it can be read in two ways that are both likely.

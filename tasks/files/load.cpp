@@ -66,14 +66,16 @@ MatrixFile::MatrixFile(const Runtime& runtime, const std::string& name, const Fi
     world.together([&] { choose(wish); });
     require_same(std::to_string(array_));
     entries_ = arrays_->open(array_);
+  } else if (is_table(format)) {
+    TableHints hints = request.table;
+    hints.columns = file_.part;
+    entries_ = open_table(context_->pool(), {path}, hints, memory);
   } else if (!file_.part.empty()) {
     refuse("{}: holds one matrix, so {} picks nothing", path, quote(":" + file_.part));
   } else if (format == Format::npy) {
     world.together([&] { npy_ = std::make_shared<NpyReader>(path); });
-  } else if (format == Format::matrix_market) {
-    entries_ = open_matrix_market(context_->pool(), {path});
   } else {
-    entries_ = open_table(context_->pool(), {path}, request.table, memory);
+    entries_ = open_matrix_market(context_->pool(), {path});
   }
   info_ = npy_ ? npy_->info() : entries_->info();
   require_same(fmt::format("{}x{} {}", info_.rows, info_.cols, name_of(*info_.type)));

@@ -62,7 +62,8 @@ void read_file(const std::string& path, Index size) {
   if (format == Format::matrix_market) read_entries(*open_matrix_market(pool, text));
   if (format != Format::csv) return;
   const auto answer = [](Index choice) { return choice < 2 ? std::optional(choice == 1) : std::nullopt; };
-  read_entries(*open_table(pool, text, {{}, answer(size % 7), answer(size % 11), size % 5 == 0}, memory));
+  read_entries(*open_table(
+      pool, text, {{}, answer(size % 7), answer(size % 11), size % 5 == 0, size % 3 == 0 ? "y,x" : ""}, memory));
 }
 
 }  // namespace

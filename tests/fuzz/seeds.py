@@ -32,3 +32,5 @@ for k, (integer, value) in enumerate([(">i4", ">f8"), (">i8", ">f8"), (">i4", ">
     parts += [([1211218, 2, 0, 1], []), ([1211216, 4, 4, -1], a)]
     objects = [np.array(head, integer).tobytes() + np.array(values, value).tobytes() for head, values in parts]
     (folders["petsc"] / f"{k}").write_bytes(b"".join(objects[: 2 + k]))
+for k in range(3):  # the length decides whether columns are picked
+    (folders["csv"] / f"named{k}").write_text('# title\nx,name,y\nm,-,s\n1.5,"a, b",2\n3,,4' + "\n" * k)
