@@ -29,19 +29,26 @@ struct Findings {
 
 class TableReader final : public EntryReader {
  public:
-  TableReader(const WorkerPool& pool, TextFile file, const TableHints& hints, double memory)
-      : pool_(pool), file_(std::move(file)) {
+  TableReader(const WorkerPool& pool, TextFile file, const TableHints& hints, double memory, const CellCheck& check)
+      : pool_(pool), file_(std::move(file)), indices_(hints.triplets ? 2 : 0) {
     const Communicator& ranks = pool.ranks();
     constexpr Index longest_line = Index{64} << 20U;
     file_.longest_line = longest_line;
     file_.limit_reason = "far beyond what its values can need";
     ranks.together(
         [&] { layout_ = hints.columns.empty() ? find_table_layout(file_, hints) : find_named_columns(file_, hints); });
+    if (hints.triplets && layout_.columns() != 3 && layout_.columns() != 4) {
+      refuse("{}: has {}, and triplets are row, column, value, and perhaps an imaginary part", file_.path,
+             counted(layout_.columns(), "column"));
+    }
 
     Findings found;
     NumberParser numbers;
     TextScan scan(pool_, file_, layout_.start);
-    const auto note = [&](Index, Index, std::string_view text, const CellValue& cell) { found.add(text, cell); };
+    const auto note = [&](Index /*row*/, Index col, std::string_view text, const CellValue& cell) {
+      found.add(text, cell);
+      if (check) check(col, text, cell.value);
+    };
     for (double values = 0;;) {
       // Whatever has come so far, a compressed file may hold one more round of text that has no values.
       file_.most_bytes = static_cast<Index>(std::min(0x1p62, 2.0 * longest_line + 1024 * values)) + scan.round_bytes();
@@ -78,7 +85,7 @@ class TableReader final : public EntryReader {
     const auto parse_piece = [&](int k, Lines& lines) {
       Batch batch = emptied(batches[k]);
       const Index rows = parse(lines, numbers, [&](Index row, Index col, std::string_view text, const CellValue& cell) {
-        rounded.see(text, cell.value.real());
+        if (col >= indices_) rounded.see(text, cell.value.real());
         batch.push_back({row, col, cell.value});
       });
       batches[k] = std::move(batch);
@@ -149,14 +156,16 @@ class TableReader final : public EntryReader {
 
   const WorkerPool& pool_;
   TextFile file_;
+  Index indices_;  // the columns before those of values
   TableLayout layout_;
   MatrixInfo info_;
 };
 
 }  // namespace
 
-std::unique_ptr<EntryReader> open_table(const WorkerPool& pool, TextFile file, const TableHints& hints, double memory) {
-  return std::make_unique<TableReader>(pool, std::move(file), hints, memory);
+std::unique_ptr<EntryReader> open_table(const WorkerPool& pool, TextFile file, const TableHints& hints, double memory,
+                                        const CellCheck& check) {
+  return std::make_unique<TableReader>(pool, std::move(file), hints, memory, check);
 }
 
 }  // namespace startile::detail

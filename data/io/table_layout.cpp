@@ -182,6 +182,7 @@ class LayoutFinder {
     layout_.start = body().front().place;
     layout_.index_column = width > 1 && (hints_.index_column ? *hints_.index_column : has_index());
     check_empty_columns();
+    if (hints_.triplets && first_ > 0) check_order_of_triplets(rows_[first_ - 1]);
     if (layout_.delimiter == ',' && width == 2 && !hints_.delimiter) check_one_column();
 
     const Index above = layout_.start.line - 1;
@@ -255,6 +256,7 @@ class LayoutFinder {
   }
 
   bool has_index() {
+    if (hints_.triplets && layout_.width == 3) return false;
     const std::vector<Field> column = first_column(body());
     const Row& top = body().front();
     const auto has_corner = [&](const Row& row) { return names_columns(row) && row.fields[0].text.empty(); };
@@ -270,6 +272,7 @@ class LayoutFinder {
     const bool named = header != nullptr && names_columns(*header);
     const bool one_short = header != nullptr && header->width == layout_.width - 1 && header->empty_at_end == 0;
     const auto names = {"index", "idx", "id", "row", "unnamed: 0"};
+    if (named && hints_.triplets && lower_case(header->fields[0].text) == "row") return false;
     if (named && std::count(names.begin(), names.end(), lower_case(header->fields[0].text)) > 0) return true;
     if (one_short && header->count(Kind::text) == 0) return true;
     const bool from_zero = column[0].value == 0;
@@ -279,6 +282,19 @@ class LayoutFinder {
             "the first column may number the rows, or be data", "--index-column");
     }
     return false;
+  }
+
+  void check_order_of_triplets(const Row& header) const {
+    const std::size_t place = layout_.index_column && header.width == layout_.width ? 1 : 0;
+    if (header.width < 3) return;
+    const std::string name = lower_case(header.fields[place].text);
+    for (const char* other : {"j", "col", "cols", "column", "columns", "v", "val", "value", "values", "data"}) {
+      if (name != other) continue;
+      refuse(
+          "{0}:{1}: the header starts with {2}, and triplets start with the row; name the columns in that order, as in "
+          "{0}:row,col,value",
+          path_, header.place.line, quote(header.fields[place].text));
+    }
   }
 
   void check_empty_columns() {

@@ -20,6 +20,9 @@ struct TableHints {
   bool decimal_comma = false;
   /// The names of the columns to take, with commas between them; empty for all.
   std::string columns{};
+  /// Each row is one entry of a sparse matrix, with indices that count from index_base.
+  bool triplets = false;
+  std::optional<int> index_base{};
 };
 
 struct TableLayout {

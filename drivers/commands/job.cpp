@@ -141,7 +141,9 @@ std::vector<OptionSpec> with_matrix_options(std::vector<OptionSpec> own) {
                        {"header", "yes|no", "in a table: whether a first row of numbers is a heading"},
                        {"index-column", "yes|no", "in a table: whether the first column labels the rows"},
                        {"delimiter", "NAME", "in a table: comma, semicolon, tab, bar or space"},
-                       {"decimal-comma", "", "in a table: 1,5 is one number"}}));
+                       {"decimal-comma", "", "in a table: 1,5 is one number"},
+                       {"sparse-triplets", "", "the first operand is a table of row, column, value"},
+                       {"index-base", "0|1", "what those indices count from (default 1, unless one is 0)"}}));
 }
 
 std::vector<OptionSpec> with_operation_options(std::vector<OptionSpec> own) {
@@ -190,7 +192,10 @@ Operand Job::open(const std::string& name, std::uint32_t stream, Wish wish, cons
 }
 
 Operand Job::open_first(const Options& options, const std::string& role) {
-  return open(options.operands()[0], 0, {role});
+  FileRequest request{table_hints_, {role}};
+  request.table.triplets = options.flag("sparse-triplets");
+  request.table.index_base = options.choice<int>("index-base", {{"0", 0}, {"1", 1}});
+  return open_as(options.operands()[0], 0, request);
 }
 
 std::optional<Operand> Job::open_right_side(const Options& options, const Operand& a) {

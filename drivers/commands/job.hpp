@@ -44,6 +44,7 @@ class Job {
   /// From a file of several arrays it takes what `wish` says; `a` is the matrix that it goes with.
   [[nodiscard]] Operand open(const std::string& name, std::uint32_t stream, Wish wish = {}, const Operand* a = nullptr);
   /// Opens the first operand as a system's matrix, or as the `role` that it has otherwise.
+  /// --sparse-triplets is for this operand alone.
   [[nodiscard]] Operand open_first(const Options& options, const std::string& role = "A");
   /// Opens the second operand as b, or without one the b in A's file, if it has one.
   [[nodiscard]] std::optional<Operand> open_right_side(const Options& options, const Operand& a);

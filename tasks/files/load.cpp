@@ -8,7 +8,7 @@
 #include "data/io/npy.hpp"
 #include "data/io/npz.hpp"
 #include "data/io/petsc.hpp"
-#include "data/io/table.hpp"
+#include "data/io/triplets.hpp"
 #include "data/sparse/sparse_assembly.hpp"
 #include "data/sparse/sparse_blocks.hpp"
 #include "tasks/dense/scatter.hpp"
@@ -45,7 +45,9 @@ MatrixFile::MatrixFile(const Runtime& runtime, const std::string& name, const Fi
     format = format_of(file);
     size = file.size();
   });
-  require_same(fmt::format("{} {} {}", path, size, static_cast<int>(format)));
+  require_same(fmt::format("{} {} {}", file_.part, size, static_cast<int>(format)));
+  if (request.table.triplets && !is_table(format))
+    refuse("{}: triplets are read from a .csv, .tsv or .txt table", path);
 
   const double memory = context_->memory().total();
   Wish wish = request.wish;
@@ -69,7 +71,8 @@ MatrixFile::MatrixFile(const Runtime& runtime, const std::string& name, const Fi
   } else if (is_table(format)) {
     TableHints hints = request.table;
     hints.columns = file_.part;
-    entries_ = open_table(context_->pool(), {path}, hints, memory);
+    entries_ = hints.triplets ? open_triplets(context_->pool(), {path}, hints, memory)
+                              : open_table(context_->pool(), {path}, hints, memory);
   } else if (!file_.part.empty()) {
     refuse("{}: holds one matrix, so {} picks nothing", path, quote(":" + file_.part));
   } else if (format == Format::npy) {

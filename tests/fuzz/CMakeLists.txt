@@ -12,7 +12,7 @@ target_link_options(fuzzed PUBLIC ${sanitizers} -fsanitize=fuzzer)
 target_link_libraries(fuzzed PUBLIC startile_internal MPI::MPI_CXX PkgConfig::STARPU PkgConfig::LIBZIP ZLIB::ZLIB)
 
 add_custom_target(startile_fuzzers)
-foreach(format mtx csv npy npz petsc)
+foreach(format mtx csv npy npz petsc triplets)
   add_executable(fuzz_${format} readers.cpp)
   target_compile_definitions(fuzz_${format} PRIVATE FUZZED_FORMAT=".${format}")
   target_link_libraries(fuzz_${format} PRIVATE fuzzed)

@@ -11,7 +11,7 @@
 #include "data/io/npy.hpp"
 #include "data/io/npz.hpp"
 #include "data/io/petsc.hpp"
-#include "data/io/table.hpp"
+#include "data/io/triplets.hpp"
 
 #ifndef FUZZED_FORMAT
 #define FUZZED_FORMAT ".mtx"
@@ -55,15 +55,17 @@ void read_file(const std::string& path, Index size) {
   const WorkerPool pool(world, 1);
   constexpr double memory = 1 << 20;
   const TextFile text{.path = path, .piece_bytes = size % 2 == 0 ? 37 : 4096};
-  const Format format = *format_by_name(FUZZED_FORMAT);
+  const bool triplets = std::string_view(FUZZED_FORMAT) == ".triplets";
+  const Format format = format_by_name(FUZZED_FORMAT).value_or(Format::csv);
   if (format == Format::npy) read_npy(path);
   if (format == Format::npz) read_arrays(*open_npz(pool, path, memory));
   if (format == Format::petsc) read_arrays(*open_petsc(pool, path));
   if (format == Format::matrix_market) read_entries(*open_matrix_market(pool, text));
   if (format != Format::csv) return;
   const auto answer = [](Index choice) { return choice < 2 ? std::optional(choice == 1) : std::nullopt; };
-  read_entries(*open_table(
-      pool, text, {{}, answer(size % 7), answer(size % 11), size % 5 == 0, size % 3 == 0 ? "y,x" : ""}, memory));
+  const TableHints hints{{},      answer(size % 7), answer(size % 11), size % 5 == 0, size % 3 == 0 ? "y,x,z" : "",
+                         triplets};
+  read_entries(*(triplets ? open_triplets(pool, text, hints, memory) : open_table(pool, text, hints, memory)));
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 
-folders = {name: Path(sys.argv[1], name) for name in ("mtx", "csv", "npy", "npz", "petsc")}
+folders = {name: Path(sys.argv[1], name) for name in ("mtx", "csv", "npy", "npz", "petsc", "triplets")}
 for folder in folders.values():
     folder.mkdir(parents=True, exist_ok=True)
 
@@ -33,4 +33,6 @@ for k, (integer, value) in enumerate([(">i4", ">f8"), (">i8", ">f8"), (">i4", ">
     objects = [np.array(head, integer).tobytes() + np.array(values, value).tobytes() for head, values in parts]
     (folders["petsc"] / f"{k}").write_bytes(b"".join(objects[: 2 + k]))
 for k in range(3):  # the length decides whether columns are picked
-    (folders["csv"] / f"named{k}").write_text('# title\nx,name,y\nm,-,s\n1.5,"a, b",2\n3,,4' + "\n" * k)
+    (folders["csv"] / f"named{k}").write_text('# title\nx,name,y,z\nm,-,s,s\n1.5,"a, b",2,1\n3,,4,0' + "\n" * k)
+    (folders["triplets"] / f"named{k}").write_text("y,x,z\n1,2,1.5\n3,1,2e3\n2,2,-1" + "\n" * k)
+    (folders["triplets"] / f"complex{k}").write_text("0 0 1 2\n5 1 0.5 -1\n1.0e+00 7 3 0" + "\n" * k)
