@@ -94,6 +94,7 @@ Command cgls_command() {
       "startile cgls a.mtx b.csv -o x.npy --damp 0.01",
       with_solver_options("A'(b - A x)", "A'b",
                           {{"damp", "X", "the weight of |x| (default 0)"},
+                           intercept_option(),
                            {"stepwise", "", "submit each step as a task even for a small problem, for timing"}}),
       run_cgls};
 }

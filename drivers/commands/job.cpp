@@ -193,6 +193,7 @@ Operand Job::open(const std::string& name, std::uint32_t stream, Wish wish, cons
 
 Operand Job::open_first(const Options& options, const std::string& role) {
   FileRequest request{table_hints_, {role}};
+  request.intercept = options.flag("intercept");
   request.table.triplets = options.flag("sparse-triplets");
   request.table.index_base = options.choice<int>("index-base", {{"0", 0}, {"1", 1}});
   return open_as(options.operands()[0], 0, request);

@@ -24,6 +24,11 @@ std::vector<OptionSpec> with_operation_options(std::vector<OptionSpec> own);
 /// Adds those for one that can be resumed too.
 std::vector<OptionSpec> with_checkpoint_options(std::vector<OptionSpec> own);
 
+/// For a command that fits a model. Job::open_first reads it.
+inline OptionSpec intercept_option() {
+  return {"intercept", "", "put a column of ones before A's own; the constant term is then x's first row"};
+}
+
 /// What every command does around its own work: start the runtime, time the steps, save, and report.
 /// All calls are collective.
 class Job {
@@ -44,7 +49,7 @@ class Job {
   /// From a file of several arrays it takes what `wish` says; `a` is the matrix that it goes with.
   [[nodiscard]] Operand open(const std::string& name, std::uint32_t stream, Wish wish = {}, const Operand* a = nullptr);
   /// Opens the first operand as a system's matrix, or as the `role` that it has otherwise.
-  /// --sparse-triplets is for this operand alone.
+  /// --sparse-triplets and --intercept are for this operand alone.
   [[nodiscard]] Operand open_first(const Options& options, const std::string& role = "A");
   /// Opens the second operand as b, or without one the b in A's file, if it has one.
   [[nodiscard]] std::optional<Operand> open_right_side(const Options& options, const Operand& a);

@@ -34,6 +34,9 @@ Operand::Operand(const Runtime& runtime, std::string name, std::uint64_t seed, s
     name_ = file_.emplace(runtime, name_, request).name();
     return;
   }
+  if (request.intercept || request.table.triplets)
+    refuse("--{} is for a file, and {} is a generator", request.intercept ? "intercept" : "sparse-triplets",
+           quote(name_));
   generator_ = name_.substr(0, name_.find(':'));
   const std::string sizes = name_.substr(generator_.size() + 1);
   const std::size_t cross = generator_ == "random" ? sizes.find('x') : std::string::npos;

@@ -22,6 +22,8 @@ struct FileRequest {
   Wish wish{};
   /// The file that gave A, which may be the same one.
   const MatrixFile* matrix = nullptr;
+  /// Puts a column of ones before the others.
+  bool intercept = false;
 };
 
 /// A file whose shape and type are known, and whose values can be loaded. What it skips, it says on standard error.
@@ -66,6 +68,7 @@ class MatrixFile {
   std::shared_ptr<NpyReader> npy_;  // one of these two
   std::shared_ptr<const EntryReader> entries_;
   MatrixInfo info_;
+  bool intercept_;
   bool turned_ = false;
   mutable Notes told_;
 };

@@ -3,6 +3,7 @@
 
 #include "config/message.hpp"
 #include "data/io/format.hpp"
+#include "data/io/intercept.hpp"
 #include "data/io/matlab.hpp"
 #include "data/io/matrix_market.hpp"
 #include "data/io/npy.hpp"
@@ -32,7 +33,7 @@ void check_single_precision(const Batch& batch, const std::string& path) {
 }  // namespace
 
 MatrixFile::MatrixFile(const Runtime& runtime, const std::string& name, const FileRequest& request)
-    : context_(runtime.context()), name_(name), file_(split_file_name(name)) {
+    : context_(runtime.context()), name_(name), file_(split_file_name(name)), intercept_(request.intercept) {
   const Communicator& world = context_->world();
   const std::string& path = file_.path;
   const auto require_same = [&](const std::string& found) {
@@ -83,6 +84,10 @@ MatrixFile::MatrixFile(const Runtime& runtime, const std::string& name, const Fi
   info_ = npy_ ? npy_->info() : entries_->info();
   require_same(fmt::format("{}x{} {}", info_.rows, info_.cols, name_of(*info_.type)));
   tell_once(info_.notes);
+  if (!intercept_) return;
+  if (info_.cols == longest_side) refuse("{}: has too many columns to take one more", name_);
+  info_ = with_intercept(info_);
+  if (entries_) entries_ = with_intercept(world, entries_);
 }
 
 void MatrixFile::choose(const Wish& wish) {
@@ -147,9 +152,13 @@ TileLoader<T> MatrixFile::tile_loader() const {
   RoundedIntegers rounded;  // found now, since tiles are read by one rank each, at any time
   npy_->find_rounded(context_->pool(), rounded);
   tell_once(rounded.notes(context_->world(), name_, sizeof(Real<T>) < sizeof(double)));
-  return [npy = npy_](const Tile<T>& tile) {
+  return [npy = npy_, ones = intercept_ ? 1 : 0](const Tile<T>& tile) {
     const auto read = [npy, top = tile.store->rows().start(tile.i),
-                       left = tile.store->cols().start(tile.j)](Out<T> entries) { npy->read<T>(top, left, entries); };
+                       left = tile.store->cols().start(tile.j) - ones](Out<T> entries) {
+      if (left >= 0) return npy->read<T>(top, left, entries);
+      std::fill_n(&entries(0, 0), entries.rows, T(1));
+      if (entries.cols > 1) npy->read<T>(top, 0, {&entries(0, 1), entries.rows, entries.cols - 1, entries.ld});
+    };
     submit_on_host<Out<T>>("read", read, tile);
   };
 }
