@@ -192,11 +192,9 @@ Operand Job::open(const std::string& name, std::uint32_t stream, Wish wish, cons
 }
 
 Operand Job::open_first(const Options& options, const std::string& role) {
-  FileRequest request{table_hints_, {role}};
-  request.intercept = options.flag("intercept");
-  request.table.triplets = options.flag("sparse-triplets");
-  request.table.index_base = options.choice<int>("index-base", {{"0", 0}, {"1", 1}});
-  return open_as(options.operands()[0], 0, request);
+  const LoadOptions load{options.flag("sparse-triplets"), options.choice<int>("index-base", {{"0", 0}, {"1", 1}}),
+                         options.flag("intercept")};
+  return open_as(options.operands()[0], 0, request_from(load, role, table_hints_));
 }
 
 std::optional<Operand> Job::open_right_side(const Options& options, const Operand& a) {

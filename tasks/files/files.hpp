@@ -26,6 +26,8 @@ struct FileRequest {
   bool intercept = false;
 };
 
+FileRequest request_from(const LoadOptions& options, const std::string& role = "", TableHints table = {});
+
 /// A file whose shape and type are known, and whose values can be loaded. What it skips, it says on standard error.
 /// All calls are collective.
 class MatrixFile {

@@ -32,6 +32,13 @@ void check_single_precision(const Batch& batch, const std::string& path) {
 
 }  // namespace
 
+FileRequest request_from(const LoadOptions& options, const std::string& role, TableHints table) {
+  if (options.index_base.value_or(0) != 0 && options.index_base != 1) refuse("index_base must be 0 or 1");
+  table.triplets = options.sparse_triplets;
+  table.index_base = options.index_base;
+  return {.table = std::move(table), .wish = {role}, .intercept = options.intercept};
+}
+
 MatrixFile::MatrixFile(const Runtime& runtime, const std::string& name, const FileRequest& request)
     : context_(runtime.context()), name_(name), file_(split_file_name(name)), intercept_(request.intercept) {
   const Communicator& world = context_->world();
@@ -193,32 +200,32 @@ SparseRows<T> MatrixFile::load_rows() const {
 }  // namespace detail
 
 template <Scalar T>
-Matrix<T> load(const Runtime& runtime, const std::string& path, const Layout& layout) {
-  const detail::MatrixFile file(runtime, path);
+Matrix<T> load(const Runtime& runtime, const std::string& path, const Layout& layout, const LoadOptions& options) {
+  const detail::MatrixFile file(runtime, path, detail::request_from(options));
   Matrix<T> matrix(runtime, file.info().rows, file.info().cols, layout);
   file.load_into(matrix);
   return matrix;
 }
 
 template <Scalar T>
-MatrixSource<T> source_of(const Runtime& runtime, const std::string& path) {
-  return detail::source_from<T>(detail::MatrixFile(runtime, path));
+MatrixSource<T> source_of(const Runtime& runtime, const std::string& path, const LoadOptions& options) {
+  return detail::source_from<T>(detail::MatrixFile(runtime, path, detail::request_from(options)));
 }
 
 template <Scalar T>
-SparseMatrix<T> load_sparse(const Runtime& runtime, const std::string& path, Index tile) {
-  const detail::MatrixFile file(runtime, path, {.wish = {"A"}});
+SparseMatrix<T> load_sparse(const Runtime& runtime, const std::string& path, Index tile, const LoadOptions& options) {
+  const detail::MatrixFile file(runtime, path, detail::request_from(options, "A"));
   if (!file.info().entries) detail::refuse("{}: holds a dense matrix, which startile::load reads", path);
   return SparseMatrix<T>(cut_into_blocks(file.load_rows<T>(), tile));
 }
 
-#define INSTANTIATE(T)                                                             \
-  template MatrixSource<T> source_of(const Runtime&, const std::string&);          \
-  template SparseMatrix<T> load_sparse(const Runtime&, const std::string&, Index); \
-  template detail::TileLoader<T> detail::MatrixFile::tile_loader() const;          \
-  template void detail::MatrixFile::load_into(Matrix<T>&) const;                   \
-  template detail::SparseRows<T> detail::MatrixFile::load_rows() const;            \
-  template Matrix<T> load(const Runtime&, const std::string&, const Layout&);
+#define INSTANTIATE(T)                                                                                 \
+  template MatrixSource<T> source_of(const Runtime&, const std::string&, const LoadOptions&);          \
+  template SparseMatrix<T> load_sparse(const Runtime&, const std::string&, Index, const LoadOptions&); \
+  template detail::TileLoader<T> detail::MatrixFile::tile_loader() const;                              \
+  template void detail::MatrixFile::load_into(Matrix<T>&) const;                                       \
+  template detail::SparseRows<T> detail::MatrixFile::load_rows() const;                                \
+  template Matrix<T> load(const Runtime&, const std::string&, const Layout&, const LoadOptions&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile

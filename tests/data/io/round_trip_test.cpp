@@ -83,6 +83,15 @@ TYPED_TEST(RoundTrip, LooseEntriesAreSortedSummedInOrderAndKept) {
   });
 }
 
+TEST(Load, TakesNamesAndOptions) {
+  const Folder folder;
+  const std::string path = folder.write("a.csv", "v,i,j\n5,1,1\n7,2,1\n");
+  EXPECT_EQ(load<double>(runtime(), path + ":v", {}, {.intercept = true}).gather(), (std::vector{1.0, 1.0, 5.0, 7.0}));
+  const auto a = load_sparse<double>(runtime(), path + ":i,j,v", 0, {.sparse_triplets = true, .index_base = 0});
+  EXPECT_EQ((std::array{a.rows(), a.cols(), a.nonzeros()}), (std::array<Index, 3>{3, 2, 2}));
+  EXPECT_THROW(source_of<double>(runtime(), path, {.index_base = 2}), InputError);
+}
+
 TEST(TextPieces, CanEndAnywhere) {
   const Folder folder;
   const detail::WorkerPool& pool = runtime().context()->pool();
