@@ -9,7 +9,8 @@ namespace startile::detail {
 namespace {
 
 constexpr auto about_operands =
-    "An operand is a file (.npy, .npz, .mtx, .mtx.gz, .csv, .tsv, .txt)\n"
+    "An operand is a file (.npy, .npz, .mat, .petsc, .mtx, .mtx.gz, .csv, .tsv, .txt),\n"
+    "a part of one (system.mat:A, arrays.npz:b, system.petsc:1, data.csv:x1,x2),\n"
     "or a generator (random:N, random:MxN, spd:N, laplace7:N, laplace27:N).";
 
 constexpr auto man_description = R"(.SH DESCRIPTION
