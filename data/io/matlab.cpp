@@ -10,9 +10,12 @@
 #include "data/io/matio_file.hpp"
 #include "data/io/matlab_check.hpp"
 #include "data/io/npy_type.hpp"
+#include "data/io/trial_run.hpp"
 
 namespace startile::detail {
 namespace {
+
+constexpr double most_expansion = 1032;  // by deflate
 
 /// What the other ranks are told of a variable or a field.
 struct MatlabShape {
@@ -63,6 +66,17 @@ MatioFile open_with_matio(const std::string& path, MatioErrors& errors) {
   MatioFile file(Mat_Open(path.c_str(), MAT_ACC_RDONLY));
   if (const std::string cause = errors.take(); !file || !cause.empty()) refuse_for_matio(path, cause);
   return file;
+}
+
+/// Calls step(). HDF5 crashes or spins on some damaged files, so for version 7.3 another process takes the step first.
+void read_guarded(const std::string& path, bool is_hdf5, const std::function<void()>& step) {
+  if (is_hdf5) {
+    const double bytes = most_expansion * static_cast<double>(InputFile(path).size());
+    const std::optional<std::string> error = trial_run(3 + bytes / 5e7, 0x1p28 + 2 * bytes, step);
+    if (error && error->starts_with(path)) throw InputError(*error);
+    if (error) refuse_for_matio(path, error->empty() ? "HDF5 crashes or hangs on it" : *error);
+  }
+  step();
 }
 
 /// Values as matio holds them, one after another: any type, with the imaginary parts apart.
@@ -183,13 +197,13 @@ class MatioMatrix {
 
 class MatlabReader final : public EntryReader {
  public:
-  MatlabReader(const Communicator& ranks, std::string path, std::string field, const MatlabShape& shape)
-      : ranks_(ranks), path_(std::move(path)), field_(std::move(field)), shape_(shape) {
+  MatlabReader(const Communicator& ranks, std::string path, bool is_hdf5, std::string field, const MatlabShape& shape)
+      : ranks_(ranks), path_(std::move(path)), is_hdf5_(is_hdf5), field_(std::move(field)), shape_(shape) {
     const ScalarType real = shape.kind == MAT_C_SINGLE ? ScalarType::f32 : ScalarType::f64;
     info_ = {shape.rows, shape.cols, shape.complex ? widest(real, ScalarType::c64) : real};
     if (shape.kind != MAT_C_SPARSE) return;
     Index entries = 0;  // which matio tells only along with the values
-    ranks.together([&] { entries = ranks.rank() == 0 ? loaded_.emplace(path_, field_, shape_).entries() : 0; });
+    ranks.together([&] { entries = ranks.rank() == 0 ? load().entries() : 0; });
     info_.entries = ranks.max(entries);
   }
 
@@ -200,16 +214,21 @@ class MatlabReader final : public EntryReader {
 
   Notes read(const EntrySink& sink, RoundedIntegers& rounded) const override {  // NOLINT(modernize-use-nodiscard)
     EntryStream::run(ranks_, sink, [&](EntryStream& stream) {
-      if (!loaded_) loaded_.emplace(path_, field_, shape_);
-      loaded_->stream_to(stream, rounded);
+      load().stream_to(stream, rounded);
       loaded_.reset();
     });
     return {};
   }
 
  private:
+  const MatioMatrix& load() const {  // NOLINT(modernize-use-nodiscard)
+    if (!loaded_) read_guarded(path_, is_hdf5_, [&] { loaded_.emplace(path_, field_, shape_); });
+    return *loaded_;
+  }
+
   const Communicator& ranks_;
   std::string path_;
+  bool is_hdf5_;
   std::string field_;
   MatlabShape shape_;
   MatrixInfo info_;
@@ -223,7 +242,9 @@ class MatlabFile final : public ArrayFile {
     ranks.together([&] {
       const InputFile file(path_);
       size_ = file.size();
-      if (ranks.rank() == 0) names = list_variables(check_matlab_file(file));
+      if (ranks.rank() != 0) return;
+      is_hdf5_ = check_matlab_file(file);
+      read_guarded(path_, is_hdf5_, [&] { names = list_variables(); });
     });
     names = ranks.broadcast(names);
     shapes_ = ranks.broadcast(shapes_);
@@ -255,15 +276,14 @@ class MatlabFile final : public ArrayFile {
     if (!shape.is_matrix()) refuse("{}: has {} dimensions, and a matrix has one or two", name, shape.dimensions);
     if (std::max(shape.rows, shape.cols) > longest_side)
       refuse("{}: a matrix cannot be {}x{}", name, shape.rows, shape.cols);
-    constexpr double most_expansion = 1032;  // by deflate
     if (shape.dense_reals() > most_expansion * static_cast<double>(size_))
       refuse("{}: damaged: {} bytes cannot hold {}x{} values", name, size_, shape.rows, shape.cols);
-    return std::make_unique<MatlabReader>(ranks_, path_, arrays_[array].name, shape);
+    return std::make_unique<MatlabReader>(ranks_, path_, is_hdf5_, arrays_[array].name, shape);
   }
 
  private:
   /// An older file has been checked, so what matio objects to there is a class that it does not know.
-  std::string list_variables(bool is_hdf5) {
+  std::string list_variables() {
     MatioErrors errors;
     const MatioFile file = open_with_matio(path_, errors);
     std::string names;
@@ -274,13 +294,14 @@ class MatlabFile final : public ArrayFile {
         shapes_.push_back(shape_of(array, k));
       });
     }
-    if (const std::string cause = errors.take(); is_hdf5 && !cause.empty()) refuse_for_matio(path_, cause);
+    if (const std::string cause = errors.take(); is_hdf5_ && !cause.empty()) refuse_for_matio(path_, cause);
     return names;
   }
 
   const Communicator& ranks_;
   std::string path_;
   Index size_ = 0;
+  bool is_hdf5_ = false;  // known on rank 0
   std::vector<MatlabShape> shapes_;
   std::vector<NamedArray> arrays_;
 };
