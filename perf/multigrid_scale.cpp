@@ -57,7 +57,7 @@ void simulate_multigrid(const Runtime& runtime, Index edge, Index ranks) {
   const SparseBlocks<double> a =
       cut_into_blocks(Laplacian{edge, 7}.generate<double>(runtime.context()), ceil_div(edge * edge * edge, ranks));
   Buffer<double> diagonal;
-  examine(a, diagonal);
+  examine(a, diagonal, false);
   NodeBlocks blocks = NodeBlocks::of(a.tiling, 1);
   LevelMatrix<double> level = finest_level<double>(a, diagonal, blocks.tops(1), 1);
   Spread spread{a.tiling.rows, {}};

@@ -8,6 +8,9 @@ set_target_properties(library_tests PROPERTIES UNITY_BUILD ${STARTILE_UNITY} UNI
 target_link_libraries(library_tests PRIVATE startile startile_internal GTest::gmock rapidcheck PkgConfig::OPENBLAS)
 target_include_directories(library_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_compile_options(library_tests PRIVATE -O0)  # they compile three times as fast, and the library does the work
+if(mumps_found)
+  target_compile_definitions(library_tests PRIVATE STARTILE_WITH_MUMPS)
+endif()
 add_custom_target(startile_tests DEPENDS library_tests startile_command)
 foreach(name sample future skewed)
   add_library(${name}_plugin MODULE codelets/registry/plugins/${name}.cpp)

@@ -20,6 +20,15 @@ TIME_LIMIT = 60
 LAUNCHERS_NOTE = re.compile(r"-{70,}\n(?:Primary job|prterun).*?-{70,}\n|\[\S+\] PMIX ERROR.*?\n", re.DOTALL)
 
 
+def linked_library(name):
+    """The path of an optional library, if the command was built with it."""
+    found = re.search(rf"/\S*lib{name}\S*", subprocess.run(["ldd", COMMAND], capture_output=True, text=True).stdout)
+    return found and found[0]
+
+
+needs_mumps = pytest.mark.skipif(not linked_library("dmumps"), reason="this build lacks MUMPS")
+
+
 def wait_until(condition, process):
     deadline = time.monotonic() + TIME_LIMIT
     while not condition():

@@ -8,6 +8,12 @@
 
 namespace startile::test {
 
+#ifdef STARTILE_WITH_MUMPS
+inline constexpr bool has_direct_method = true;
+#else
+inline constexpr bool has_direct_method = false;
+#endif
+
 struct Entries {
   Index n = 0;
   Index cols = n;

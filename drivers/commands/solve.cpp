@@ -28,7 +28,8 @@ Command solve_command() {
       "startile solve a.mtx b.csv -o x.npy",
       with_system_options({{"method", "NAME", "auto (default), cg, minres, gmres, bicgstab, cgls, cholesky or direct"},
                            {"preconditioner", "NAME", "auto (default), none, jacobi, sgs, ic0, ilu0 or amg"},
-                           {"restart", "N", "the vectors in the basis of GMRES (default 30)"}}),
+                           {"restart", "N", "the vectors in the basis of GMRES (default 30)"},
+                           intercept_option()}),
       run_solve};
 }
 

@@ -101,6 +101,30 @@ def multigrid(run):
     run.assert_on_gpu(report, spmv_sliced="cuda", to_single="cuda", from_single="cuda")
 
 
+def flow(edge):
+    return grid(edge) + sp.identity(edge**3) - sp.eye(edge**3, k=-1)
+
+
+def iterate(run, method, preconditioner, a):
+    x, options = gaussian(a.shape[0]), ["--method", method, "--preconditioner", preconditioner, "--restart", 5]
+    report, found = run.solve("solve", a, a @ x, "--tile", 4096, *options, cap="16M")
+    np.testing.assert_allclose(found, x, atol=1e-6)
+    return report
+
+
+def minres(run):
+    signs = sp.diags(np.where(np.arange(20**3) % 3 == 0, -24.0, 0))
+    run.assert_on_gpu(iterate(run, "minres", "jacobi", grid(20) + signs), spmv="cuda", update="cuda")
+
+
+def gmres(run):
+    run.assert_on_gpu(iterate(run, "gmres", "jacobi", flow(20)), basis_dots="cuda", basis_update="cuda")
+
+
+def bicgstab(run):
+    run.assert_on_gpu(iterate(run, "bicgstab", "ilu0", flow(20)), substitute="cuda", spmv_sliced="cuda")
+
+
 def cholesky(run):
     a, x = definite(600), gaussian(600, 2)
     report, found = run.solve("cholesky", a, a @ x, "--tile", 128)
@@ -120,7 +144,7 @@ def hpcg(run):
     assert report["valid"] and report["relative_residual"] < 1e-13
 
 
-ALGORITHMS = [gemm, dense_cg, sparse_cg, multigrid, cholesky, cgls, hpcg]
+ALGORITHMS = [gemm, dense_cg, sparse_cg, multigrid, minres, gmres, bicgstab, cholesky, cgls, hpcg]
 
 
 @pytest.mark.parametrize("name", SET_UPS)

@@ -1,15 +1,13 @@
 """Writes MATLAB files of version 7.3, which SciPy cannot, with the matio that the command was built with."""
 
 import ctypes as c
-import re
-import subprocess
 
 import numpy as np
 import pytest
 import scipy.sparse
-from conftest import COMMAND
+from conftest import linked_library
 
-LIBRARY = re.search(r"/\S*libmatio\S*", subprocess.run(["ldd", COMMAND], capture_output=True, text=True).stdout)
+LIBRARY = linked_library("matio")
 needs_matio = pytest.mark.skipif(not LIBRARY, reason="this build lacks matio")
 STRUCT, SPARSE, DOUBLE, DOUBLE_VALUES, STRUCT_VALUES, COMPLEX = 2, 5, 6, 9, 22, 0x800
 
@@ -38,7 +36,7 @@ def variable(matio, name, value):
 
 
 def save_version_73(path, variables):
-    matio = c.CDLL(LIBRARY[0])
+    matio = c.CDLL(LIBRARY)
     matio.Mat_CreateVer.restype = matio.Mat_VarCreate.restype = c.c_void_p
     file = c.c_void_p(matio.Mat_CreateVer(path.encode(), None, 0x200))
     for name, value in variables.items():

@@ -114,7 +114,8 @@ TYPED_TEST(SlicedProducts, AreRightForBandsAndAnyOtherPattern) {
     for (Index rank = 0; rank <= runtime().ranks(); ++rank)
       tops.push_back(tiling.rows.start(detail::ceil_div<Index>(rank * blocks, runtime().ranks())) / b);
     const auto nodes = as_nodes<detail::Widened<T>>(a, {tops, tops, b, b});
-    detail::SlicedOperator<T> product(context, {nodes}, tiling, tiling, [](Index i) { return i % 3 == 2 ? -1 : i; });
+    detail::SlicedOperator<T> product(context, detail::ScaledMatrix<detail::Widened<T>>{nodes}, tiling, tiling,
+                                      [](Index i) { return i % 3 == 2 ? -1 : i; });
 
     const Plain x = random_plain<T>(a.rows, 1, 4);
     const Plain u = random_plain<T>(a.rows, 1, 5);

@@ -1,4 +1,6 @@
-"""Sparse systems for the tests of multigrid and renumbering, and a run that SciPy judges."""
+"""Sparse systems for the tests of the solvers, and a run that SciPy judges."""
+
+from functools import reduce
 
 import numpy as np
 import scipy.sparse as sp
@@ -28,6 +30,26 @@ def graph_laplacian(n, first, second, weights):
     return csgraph.laplacian((links + links.T).tocsr()).tocsr()
 
 
+def convection(edge, speed, dimensions=2):
+    """Upwind differences, with that many times as much flow as diffusion between neighbours."""
+    one = line(edge) + speed * (sp.identity(edge) - sp.eye(edge, k=-1))
+    return sp.csr_matrix(reduce(sp.kronsum, dimensions * [one]))
+
+
+def saddle_point(edge):
+    """Diffusion in which each pair of cells must have a given difference."""
+    pairs = sp.kron(sp.identity(edge * edge // 2), [[1.0, -1.0]])
+    return sp.bmat([[grid(edge), pairs.T], [pairs, None]]).tocsr()
+
+
+def with_boundary_rows(edge):
+    """The rows of the outermost cells are cleared, and their columns are not."""
+    inner = np.pad(np.ones((edge - 2, edge - 2)), 1).ravel()
+    a = (sp.diags(inner) @ grid(edge) + sp.diags(1 - inner)).tocsr()
+    a.eliminate_zeros()
+    return a
+
+
 def shuffled(a):
     order = np.random.default_rng(0).permutation(a.shape[0])
     return a[order][:, order]
@@ -40,8 +62,8 @@ def save(a, b=None):
     return b
 
 
-def solve(startile, a, *options, b=None, rtol=1e-8, **settings):
+def solve(startile, a, *options, b=None, rtol=1e-8, command="cg", **settings):
     b = save(a, b)
-    report = startile.report("cg", "a.npz", "b.npy", "-o", "x.npy", "--rtol", rtol, *options, **settings)
+    report = startile.report(command, "a.npz", "b.npy", "-o", "x.npy", "--rtol", rtol, *options, **settings)
     assert np.all(np.linalg.norm(b - a @ np.load("x.npy"), axis=0) <= 1.05 * rtol * np.linalg.norm(b, axis=0))
     return report

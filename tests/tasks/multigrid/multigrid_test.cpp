@@ -170,7 +170,7 @@ TEST(MultigridUpdates, FollowADiagonalThatStopsDominating) {
     return a.as<double>(0);
   };
   for (const Preconditioner kind : {Preconditioner::amg, Preconditioner::automatic}) {
-    Solver<double> solver(shifted(1000), {}, kind);
+    Solver<double> solver(shifted(1000), {.method = Method::cg}, kind);
     solver.update(hard.as<double>(0));
     EXPECT_LE(iterations_of(solver, hard), 16);
 
@@ -190,8 +190,8 @@ TEST(MultigridUpdates, SeeAStoredZeroOnTheDiagonalAsAnotherPattern) {
   Entries stored = a;
   stored.values[{400, 400}] = 0;
   detail::Buffer<double> diagonal;
-  EXPECT_NE(examine(a.as<double>(0).blocks(), diagonal).pattern,
-            examine(stored.as<double>(0).blocks(), diagonal).pattern);
+  EXPECT_NE(examine(a.as<double>(0).blocks(), diagonal, false).pattern,
+            examine(stored.as<double>(0).blocks(), diagonal, false).pattern);
 }
 
 TEST(MultigridUpdates, KeepTheOperatorAnApproximateInverse) {

@@ -5,12 +5,6 @@ namespace {
 
 constexpr Index order = 40;
 
-Plain dense_form(const Entries& entries) {
-  Plain a(entries.n, entries.n);
-  for (const auto& [place, value] : entries.values) a(place.first, place.second) = value;
-  return a;
-}
-
 template <class T>
 class ReusedSolver : public testing::Test {
  protected:
@@ -25,7 +19,7 @@ class ReusedSolver : public testing::Test {
     EXPECT_EQ(solver.solve(b.as<T>({25}), x).iterations, 0);
   }
 
-  const Plain first = dense_form(random_sparse<T>(order, Shape::banded));
+  const Plain first = random_sparse<T>(order, Shape::banded).dense();
   const Plain second = 3.0 * first;
 };
 TYPED_TEST_SUITE(ReusedSolver, Scalars, );
@@ -53,12 +47,12 @@ TEST(Solver, WorksInPlaceWithTheBitsOfCg) {
   Matrix<double> b = make_vector(a);
   Matrix<double> x = make_vector(a);
   copy(given, b);
-  Solver(a).solve(b, x);
+  Solver(a, {.method = Method::cg}, Preconditioner::jacobi).solve(b, x);
   EXPECT_EQ(x.gather(), expected.gather());
 }
 
 TEST(Solver, ACallbackOnOneRankStopsItAtThatIteration) {
-  const Plain a = dense_form(random_sparse<double>(order, Shape::scattered));
+  const Plain a = random_sparse<double>(order, Shape::scattered).dense();
   const Plain b = random_plain<double>(order, 2, 1);
   for (const auto& [variant, tile] :
        {std::pair{CgVariant::classic, 64}, {CgVariant::single_reduction, 9}, {CgVariant::pipelined, 16}}) {
@@ -83,7 +77,7 @@ TEST(Solver, WhatTheCallbackThrowsReachesEveryRank) {
   const auto stop = [](Index /*column*/, Index iteration, double /*residual*/) {
     return iteration == 2 && runtime().rank() == 0 ? throw InputError("enough") : false;
   };
-  Solver solver(random_sparse<double>(order, Shape::scattered).as<double>(9), {.stop = stop});
+  Solver solver(random_sparse<double>(order, Shape::scattered).as<double>(9), {.stop = stop, .method = Method::cg});
   Matrix<double> x(runtime(), order, 1);
   EXPECT_THAT([&] { solver.solve(Plain(order, 1, 1).as<double>({}), x); }, throws<InputError>("enough"));
 }
@@ -111,7 +105,7 @@ TEST(Solver, PreconditionsAnotherSolve) {
 }
 
 TEST(Solver, BuiltInPreconditionersAreOperatorsToo) {
-  const Plain a = dense_form(random_sparse<double>(order, Shape::banded));
+  const Plain a = random_sparse<double>(order, Shape::banded).dense();
   const Matrix<double> b = random_plain<double>(order, 1, 1).as<double>({11});
   const auto compare = [&](const auto& make, Preconditioner kind) {
     const std::unique_ptr<Operator<double>> m = make_preconditioner(make(), kind);
@@ -144,7 +138,7 @@ TEST(Solver, NamesWhatIsUnfitAndRecovers) {
   const SparseMatrix<double> bad = Entries(Plain{{1, 2}, {0, 1}}).as<double>(1);
   const Matrix<double> b = column({3, 4}).as<double>();
   Matrix<double> x(runtime(), 2, 1);
-  Solver solver(bad);
+  Solver solver(bad, {.method = Method::cg});
   EXPECT_EQ(solver.solve(b, x).status, Status::not_symmetric);
   EXPECT_THAT([&] { solver.apply(b, x); }, throws("not symmetric"));
   EXPECT_THAT([&] { make_preconditioner(bad, Preconditioner::ic0); }, throws("not symmetric"));

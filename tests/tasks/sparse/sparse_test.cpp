@@ -9,9 +9,9 @@ namespace startile::test {
 namespace {
 
 detail::System<double> system_of(const SparseMatrix<double>& a, Preconditioner kind) {
-  detail::SparseSetUp<double> set_up({});
+  detail::SparseSetUp<double> set_up({.method = Method::cg});
   set_up.take(a);
-  return set_up.system(kind);
+  return set_up.system(Method::cg, kind);
 }
 
 /// Compares y = A x and xᴴy with the plain ones, and returns how A was stored.
