@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Seconds to a verified answer with `startile solve` and no options, beside PETSc and SciPy. Run nothing else meanwhile.
 
-The case `collection` needs matrices of the SuiteSparse collection in $STARTILE_TEST_DATA/matrices.
+The case `collection` needs matrices of the SuiteSparse collection in $STARTILE_TEST_DATA/matrices. Its b is A·ones.
 """
 
 import os
@@ -10,7 +10,7 @@ import time
 from functools import cache, partial
 from pathlib import Path
 
-from harness import Comparison, Study, main, python_peer, startile, table_row
+from harness import Comparison, Study, main, python_peer, scratch, startile, table_row
 from multigrid import header, system
 from sparse import with_petsc
 
@@ -52,10 +52,14 @@ def gmres_iteration(ranks: int) -> Comparison:
     folder = converted("swirl", 100**3)
     options = ["--method", "gmres", "--preconditioner", "jacobi", "--iterations", ITERATIONS, "--repeat", 1]
     side = min(2 * ("left", "right"), key=lambda side: petsc_seconds(folder, "gmres", side, ITERATIONS))
+
+    def ours() -> float:
+        return float(startile("solve", folder / "a.npz", folder / "b.npy", *options, ranks=ranks)["seconds"])
+
     return Comparison(
         f"a GMRES(30) iteration, 100³, {ranks} rank{'s' * (ranks > 1)}",
         f"PETSc, {side} Jacobi",
-        lambda: 1e3 / ITERATIONS * startile("solve", folder / "a.npz", folder / "b.npy", *options, ranks=ranks)["seconds"],
+        lambda: 1e3 / ITERATIONS * ours(),
         lambda: 1e3 / ITERATIONS * petsc_seconds(folder, "gmres", side, ITERATIONS),
         1.3,
         unit="ms",
@@ -74,15 +78,28 @@ def indefinite(kind: str, ranks: int) -> Comparison:
     )
 
 
+def boundary_rows(ranks: int) -> Comparison:
+    return Comparison(
+        f"Poisson with cleared boundary rows, 100³, {ranks} rank{'s' * (ranks > 1)}",
+        "Startile with their columns cleared too",
+        partial(to_the_answer, system("boundary-rows", 100**3), ranks),
+        partial(to_the_answer, system("boundary-rows-and-columns", 100**3), ranks),
+        0.9,
+    )
+
+
 def collection(rounds: int) -> list[str]:
     lines = header("Matrix", "Method", "Set-up and solve, ms", "The whole command, s")
     for path in sorted(Path(os.environ.get("STARTILE_TEST_DATA", "."), "matrices").glob("*.mtx")):
         if path.stem.startswith(LEAST_SQUARES):
             continue
+        ones, b = scratch() / "ones.csv", scratch() / "row-sums.npy"
+        ones.write_text("1\n" * startile("convert", path, scratch() / "copy.npz")["rows"])
+        startile("gemm", path, ones, "-o", b)
         inside, whole = [], []
         for _ in range(rounds):
             start = time.perf_counter()
-            report = startile("solve", path)
+            report = startile("solve", path, b)
             whole.append(time.perf_counter() - start)
             inside.append(1e3 * (report["setup_seconds"] + report["seconds"]))
         seconds = f"{statistics.median(whole):.2f}{'' if statistics.median(whole) <= 2 else ', missed'}"
@@ -91,8 +108,12 @@ def collection(rounds: int) -> list[str]:
 
 
 if __name__ == "__main__":
-    one_rank = {kind: partial(convection, kind) for kind in ("swirl", "slow-swirl", "fast-swirl")}
-    one_rank |= {"gmres": partial(gmres_iteration)}
-    one_rank |= {kind: partial(indefinite, kind) for kind in ("stokes", "helmholtz", "absorbing")}
-    cases = {name + suffix: partial(case, ranks) for name, case in one_rank.items() for suffix, ranks in (("", 1), ("-ranks", 2))}
+    by_ranks = {kind: partial(convection, kind) for kind in ("swirl", "slow-swirl", "fast-swirl")}
+    by_ranks |= {"gmres": partial(gmres_iteration), "boundary": partial(boundary_rows)}
+    by_ranks |= {kind: partial(indefinite, kind) for kind in ("stokes", "helmholtz", "absorbing")}
+    cases = {
+        name + suffix: partial(case, ranks)
+        for name, case in by_ranks.items()
+        for suffix, ranks in (("", 1), ("-ranks", 2))
+    }
     main(__doc__, {**cases, "collection": partial(Study, collection)})

@@ -1,4 +1,4 @@
-"""Systems that are not positive definite, on uniform grids. meshes.py saves them."""
+"""Systems for `solve`, on uniform grids. meshes.py saves them."""
 
 from functools import reduce
 from typing import Any
@@ -21,7 +21,8 @@ def swirl(rows: int, viscosity: float) -> Any:
     n = round(rows ** (1 / 3))
     h = 1 / (n + 1)
     z, y, x = np.meshgrid(*3 * [h * np.arange(1, n + 1)], indexing="ij")
-    flow = [np.sin(np.pi * z) * (x - y) / 2, -np.cos(np.pi * x) * np.sin(np.pi * y), np.sin(np.pi * x) * np.cos(np.pi * y)]
+    rising = np.sin(np.pi * z) * (x - y) / 2
+    flow = [rising, -np.cos(np.pi * x) * np.sin(np.pi * y), np.sin(np.pi * x) * np.cos(np.pi * y)]
     backward = sp.identity(n) - sp.eye(n, k=-1)
     matrix = sp.csr_matrix((n**3, n**3))
     for axis, speed in enumerate(flow):
@@ -49,10 +50,20 @@ def helmholtz(rows: int, absorbing: bool) -> Any:
     return sp.kronsum(line, line) - kh**2 * sp.identity(n * n)
 
 
+def poisson(rows: int, clears_columns: bool) -> Any:
+    """On a cube, with the rows of its faces cleared to a 1 on the diagonal."""
+    n = round(rows ** (1 / 3))
+    inner = np.pad(np.ones(3 * [n - 2]), 1).ravel()
+    matrix = sp.diags(inner) @ reduce(sp.kronsum, 3 * [second_difference(n)])
+    return (matrix @ sp.diags(inner) if clears_columns else matrix) + sp.diags(1 - inner)
+
+
 MAKERS: dict[str, Any] = {
     "swirl": lambda rows: swirl(rows, 1e-2),
     "slow-swirl": lambda rows: swirl(rows, 1),
     "fast-swirl": lambda rows: swirl(rows, 1e-3),
+    "boundary-rows": lambda rows: poisson(rows, False),
+    "boundary-rows-and-columns": lambda rows: poisson(rows, True),
     "stokes": stokes,
     "helmholtz": lambda rows: helmholtz(rows, False),
     "absorbing": lambda rows: helmholtz(rows, True),
