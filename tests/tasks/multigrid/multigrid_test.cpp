@@ -230,7 +230,7 @@ TEST(MultigridInputs, ThatDoNotFitAreRefused) {
   EXPECT_THAT(with_vectors(Plain(16, 1, HUGE_VAL)), throws("near-null space(1, 1) = inf"));
   EXPECT_THAT(with_vectors(Plain(16, 2)), throws("column 1 of the near-null space is all zeros"));
   EXPECT_THAT([&] { Multigrid<double>(a, {.block_size = 3}); }, throws("no multiple of the block size 3"));
-  EXPECT_THAT([&] { Multigrid<double>(Entries(Plain{{1, 2}, {0, 1}}).as<double>(0)); }, throws("not symmetric"));
+  EXPECT_THAT([&] { Multigrid<double>(Entries(Plain{{1, 2}, {0, -1}}).as<double>(0)); }, throws("positive diagonal"));
   EXPECT_THAT([&] { make_preconditioner(a, Preconditioner::automatic); }, throws("name a preconditioner"));
   EXPECT_THAT([&] { make_preconditioner(Plain{{1}}.as<double>(), Preconditioner::amg); },
               throws("needs a sparse matrix"));
