@@ -30,7 +30,8 @@ void lower_limit(Resource resource, double most) {
     dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
     lower_limit(RLIMIT_CORE, 0);
     lower_limit(RLIMIT_CPU, seconds);
-    if (double pages = 0; std::ifstream("/proc/self/statm") >> pages) lower_limit(RLIMIT_AS, pages * getpagesize() + bytes);
+    if (double pages = 0; std::ifstream("/proc/self/statm") >> pages)
+      lower_limit(RLIMIT_AS, pages * getpagesize() + bytes);
     step();
   } catch (const std::exception& error) {
     outcome = std::string("-").append(error.what());

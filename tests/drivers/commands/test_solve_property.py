@@ -20,7 +20,8 @@ def scattered(n, chance):
 
 def circuit(n, chance):
     """A few nodes touch a tenth of the others."""
-    rails = sp.coo_matrix((chance.random(n // 3), (chance.integers(3, size=n // 3), chance.permutation(n)[: n // 3])), (n, n))
+    ends = chance.integers(3, size=n // 3), chance.permutation(n)[: n // 3]
+    rails = sp.coo_matrix((chance.random(n // 3), ends), (n, n))
     return scattered(n, chance) + rails - rails.T
 
 
