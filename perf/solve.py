@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Seconds to a verified answer with `startile solve` and no options, beside PETSc and SciPy. Run nothing else meanwhile.
+"""Seconds to a verified answer with `startile solve`, beside PETSc and SciPy. Run nothing else meanwhile.
 
 The case `collection` needs matrices of the SuiteSparse collection in $STARTILE_TEST_DATA/matrices. Its b is A·ones.
 """
