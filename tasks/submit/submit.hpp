@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <tuple>
 #include <utility>
 
 #include "data/dense/tiles.hpp"
@@ -40,6 +39,14 @@ int add_operand(TaskOperands& operands, std::span<const Tile<T>> tiles, Access a
   return static_cast<int>(tiles.size());
 }
 
+/// CallInOrder{f, a, b} is f(a, b), with a evaluated before b. It compiles far quicker than std::apply on a tuple.
+struct CallInOrder {
+  template <class Function, class... Arguments>
+  explicit CallInOrder(const Function& function, const Arguments&... arguments) {
+    function(arguments...);
+  }
+};
+
 /// Submits a task that calls body(kernel, operands...).
 template <class... Parameters, class Body>
 void submit_bound(const char* name, const Choice& choice, ScalarType type, Body body,
@@ -49,8 +56,7 @@ void submit_bound(const char* name, const Choice& choice, ScalarType type, Body 
   submit_task(
       name, choice, type, operands, [body = std::move(body), counts](AnyKernel kernel, const Block<char>* memory) {
         auto count = [next = counts.begin()]() mutable { return *next++; };
-        std::apply(body,
-                   std::tuple<AnyKernel, Parameters...>{kernel, Binding<Parameters>::rebuild(count(), memory)...});
+        CallInOrder{body, kernel, Binding<Parameters>::rebuild(count(), memory)...};
       });
 }
 

@@ -70,7 +70,9 @@ void submit_task(const char* name, const Choice& choice, ScalarType type, const 
     void call(AnyKernel kernel, const Block<char>* tiles) override { body_(kernel, tiles); }
     Body body_;
   };
-  if (operands.route()) Task::insert(std::make_unique<BoundTask>(std::move(body)), name, choice, type, operands);
+  if (!operands.route()) return;
+  // std::make_unique would compile a unique_ptr for each of the hundreds of bodies.
+  Task::insert(std::unique_ptr<Task>(new BoundTask(std::move(body))), name, choice, type, operands);
 }
 
 /// Tasks that one task runs over and over, for work so brief that scheduling its tasks would cost more than running
