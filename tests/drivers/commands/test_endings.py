@@ -1,6 +1,7 @@
 """Runs that must end promptly, leave nothing half written, and say what they saved."""
 
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -31,20 +32,22 @@ def test_a_long_matrix_without_entries_takes_no_time(startile, job, shape):
 
 
 def test_any_ulimit_gives_the_answer_or_exit_1(startile):
-    """From where the libraries can be loaded at all, up to where the job fits."""
+    """Up to where the job fits. Under some limits cuBLAS crashes while it loads, before Startile has started."""
     codes = []
+    env = {"STARPU_NCUDA": "0", "STARPU_NCPU": "2", "OPENBLAS_NUM_THREADS": "2", "LD_DEBUG": "files"}
     for mebibytes in range(256, 1 << 16, 48):
         limit = (mebibytes << 20,) * 2
         done = subprocess.run(
             startile.command("gemm", "random:1500", "random:1500", "--tile", 300),
-            env=startile.environment({"STARPU_NCUDA": "0", "STARPU_NCPU": "2", "OPENBLAS_NUM_THREADS": "2"}),
+            env=startile.environment(env),
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, limit),
             capture_output=True,
             text=True,
             timeout=20,
         )
-        if codes or done.stderr.startswith("startile: "):
-            assert done.returncode == 0 or (done.returncode == 1 and "memory" in done.stderr), (mebibytes, done)
+        if "transferring control" in done.stderr:
+            refused = done.returncode == 1 and re.search("^startile: .*memory", done.stderr, re.MULTILINE)
+            assert done.returncode == 0 or refused, (mebibytes, done.returncode, done.stderr[-1000:])
             codes.append(done.returncode)
         if done.returncode == 0:
             break
