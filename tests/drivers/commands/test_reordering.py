@@ -51,7 +51,7 @@ def test_messages_keep_the_users_numbers(startile):
     b[1233] = np.nan
     save(SCATTERED, b)
     assert "b(1234, 1) = nan" in startile.error("cg", "a.npz", "b.npy", code=3)
-    assert "only a sparse matrix" in startile.error("cg", "spd:9", "--reorder", "rcm")
+    assert "only a square sparse matrix" in startile.error("cg", "spd:9", "--reorder", "rcm")
 
 
 @pytest.mark.parametrize("ordering, other", [("rcm", "none"), ("none", "rcm")])
