@@ -35,7 +35,8 @@ SolverJob::SolverJob(const Options& given, SolveOptions solve_options, bool squa
       a(job.open_first(given)),
       history_(job.runtime(), given.text("history")) {
   options.checkpoint = job.checkpoint();
-  if (square && rows() != unknowns()) refuse("{} needs a square matrix, not {}", given.command(), a.describe());
+  if (square && rows() != unknowns())
+    refuse("{} needs a square matrix, not {}", to_string(options.method), a.describe());
   b_ = job.open_right_side(given, a);
   if (const auto x0 = given.text("x0")) x0_ = job.open(*x0, 2);
   flat_ = !b_ || b_->fit_to(a);

@@ -201,10 +201,11 @@ SolveResult AutomaticChoice<T>::solve_column(const Matrix<T>& b, Matrix<T>& x, c
     const bool has_ended = is_final || iterations == limit || options.fixed_iterations;
     const std::optional<Index> next = has_ended ? std::nullopt : stage_after(result, first_residual, x);
     if (!next) {
-      const bool can_try_ic0 = current().method == Method::cg && current().kind == Preconditioner::jacobi;
+      const std::string remedy = current().method != Method::cg             ? "take the method direct"
+                                 : current().kind == Preconditioner::jacobi ? "try ic0"
+                                                                            : system_->remedy;
       if (result.status == Status::max_iterations)
-        result.message =
-            out_of_iterations_message(result.relative_residual, iterations, can_try_ic0 ? "try ic0" : system_->remedy);
+        result.message = out_of_iterations_message(result.relative_residual, iterations, remedy);
       has_failed_ = is_worse(result.status, Status::max_iterations);
       return result;
     }

@@ -67,7 +67,8 @@ SolveResult not_symmetric(Position where, T value, T mirror, bool one_triangle) 
                                     "or mark the file as symmetric."
                                   : "";
   return refusal(Status::not_symmetric,
-                 fmt::format("A is not {}: {} (counting from 1).{} For a general matrix, use solve, or fit b with cgls",
+                 fmt::format("A is not {}: {} (counting from 1).{} For a general matrix, let solve pick the method, or "
+                             "fit b with cgls",
                              is_complex<T> ? "Hermitian" : "symmetric", entries, hint));
 }
 

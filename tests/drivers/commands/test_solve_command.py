@@ -82,6 +82,12 @@ def test_a_singular_matrix_leaves_the_best_x(startile, storage, method):
     assert x[0] == pytest.approx(1) and np.isfinite(x[1])
 
 
+def test_advice_fits_the_method_that_was_named(startile):
+    save(convection(70, 1))
+    assert "take the method direct" in startile.error("solve", "a.npz", "--max-iterations", 2, code=3)
+    assert "gmres needs a square matrix" in startile.error("solve", "random:3x4", "--method", "gmres")
+
+
 def test_minres_refuses_an_unsymmetric_matrix(startile):
     save(convection(4, 1))
     assert startile.report("solve", "a.npz", "--method", "minres", code=3)["status"] == "not_symmetric"
