@@ -15,7 +15,7 @@
 namespace startile::detail {
 namespace {
 
-constexpr double most_expansion = 1032;  // by deflate
+constexpr double most_inflation = 1032;  // by deflate
 
 /// What the other ranks are told of a variable or a field.
 struct MatlabShape {
@@ -71,7 +71,7 @@ MatioFile open_with_matio(const std::string& path, MatioErrors& errors) {
 /// Calls step(). HDF5 crashes or spins on some damaged files, so for version 7.3 another process takes the step first.
 void read_guarded(const std::string& path, bool is_hdf5, const std::function<void()>& step) {
   if (is_hdf5) {
-    const double bytes = most_expansion * static_cast<double>(InputFile(path).size());
+    const double bytes = most_inflation * static_cast<double>(InputFile(path).size());
     const std::optional<std::string> error = trial_run(3 + bytes / 5e7, 0x1p28 + 2 * bytes, step);
     if (error && error->starts_with(path)) throw InputError(*error);
     if (error) refuse_for_matio(path, error->empty() ? "HDF5 crashes or hangs on it" : *error);
@@ -276,7 +276,7 @@ class MatlabFile final : public ArrayFile {
     if (!shape.is_matrix()) refuse("{}: has {} dimensions, and a matrix has one or two", name, shape.dimensions);
     if (std::max(shape.rows, shape.cols) > longest_side)
       refuse("{}: a matrix cannot be {}x{}", name, shape.rows, shape.cols);
-    if (shape.dense_reals() > most_expansion * static_cast<double>(size_))
+    if (shape.dense_reals() > most_inflation * static_cast<double>(size_))
       refuse("{}: damaged: {} bytes cannot hold {}x{} values", name, size_, shape.rows, shape.cols);
     return std::make_unique<MatlabReader>(ranks_, path_, is_hdf5_, arrays_[array].name, shape);
   }

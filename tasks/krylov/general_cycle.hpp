@@ -97,6 +97,7 @@ class GeneralCycle : protected Cycle<T, State> {
   void update(int pass, Matrix<T>& y, const std::vector<const Matrix<T>*>& others, const Also& also = {}) {
     const auto submit_block = [&](Index i, Index /*j*/) {
       std::vector<Tile<T>> sources;
+      sources.reserve(others.size());
       for (const Matrix<T>* source : others) sources.push_back(block(source, i));
       submit<T>(update_codelet(), {pass}, table(), sources, block(also.weights, i), block(also.u, i), block(&y, i),
                 block(also.z, i), also.sums ? this->sums().terms(i) : Tile<Terms>());

@@ -53,11 +53,11 @@ void submit_bound(const char* name, const Choice& choice, ScalarType type, Body 
                   const Given<Parameters>&... tiles) {
   TaskOperands operands;
   const std::array<int, sizeof...(Parameters)> counts{add_operand(operands, tiles, Binding<Parameters>::access)...};
-  submit_task(
-      name, choice, type, operands, [body = std::move(body), counts](AnyKernel kernel, const Block<char>* memory) {
-        auto count = [next = counts.begin()]() mutable { return *next++; };
-        CallInOrder{body, kernel, Binding<Parameters>::rebuild(count(), memory)...};
-      });
+  submit_task(name, choice, type, operands,
+              [body = std::move(body), counts](AnyKernel kernel, const Block<char>* memory) {
+                auto count = [next = counts.begin()]() mutable { return *next++; };
+                CallInOrder{body, kernel, Binding<Parameters>::rebuild(count(), memory)...};
+              });
 }
 
 /// Column j of an operand. One of a single column stands for every column.
