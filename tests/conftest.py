@@ -47,6 +47,10 @@ class Startile:
         # Open MPI would otherwise explain a rank's exit code at length, and wait a second before each signal.
         quick = {"OMPI_MCA_orte_execute_quiet": "1", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
         quick |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "MPIEXEC_TIMEOUT": str(TIME_LIMIT - 5)}
+        # hwloc's plug-ins and OpenBLAS's spinning threads would take a quarter of a small run's CPU time.
+        quick |= {"HWLOC_PLUGINS_PATH": "/nonexistent", "OPENBLAS_THREAD_TIMEOUT": "4"}
+        if first := os.environ.get("STARTILE_TEST_LIBRARY_PATH"):
+            quick["LD_LIBRARY_PATH"] = f"{first}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")
         return {name: value for name, value in (clean | quick | (extra or {})).items() if value is not None}
 
     def run(self, *arguments, ranks=1, code=0, env=None, limits=None, timeout=TIME_LIMIT):
