@@ -125,6 +125,14 @@ void* allocate_pages(std::size_t bytes) { return allocate_from(huge_page, padded
 
 void release_pages(void* pointer, std::size_t bytes) { release_from(huge_page, pointer, padded(bytes)); }
 
+// One at a time, since no other thread can map memory during a call.
+void populate_pages([[maybe_unused]] void* pointer, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+  for (std::size_t done = 0; done + huge_page <= bytes; done += huge_page)
+    madvise(static_cast<char*>(pointer) + done, huge_page, MADV_POPULATE_WRITE);
+#endif
+}
+
 HugePages::HugePages(bool capped) {
   spare_pages = new SparePages(capped);
   starpu_malloc_set_hooks(allocate_tile, release_tile);

@@ -11,6 +11,9 @@ namespace startile::detail {
 void* allocate_pages(std::size_t bytes);
 void release_pages(void* pointer, std::size_t bytes);
 
+/// Has the system provide the pages of such memory before their first use. Other threads may write there meanwhile.
+void populate_pages(void* pointer, std::size_t bytes);
+
 template <class T>
 struct PageAllocator {
   using value_type = T;

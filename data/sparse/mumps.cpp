@@ -9,6 +9,7 @@
 #include <zmumps_c.h>
 
 #include <cmath>
+#include <thread>
 
 #include "config/runtime/blas.hpp"
 #include "config/starpu/core_sharing.hpp"
@@ -90,7 +91,7 @@ class Mumps<T>::Instance {
       const double own = 1e6 * id_.info[15 - 1] * growth;
       context_->memory().require(own + 2.0 * static_cast<double>(a_.values.size()) * (sizeof(Index) + sizeof(T)),
                                  "factoring this matrix");
-      if (is_shared_) lend_workspace(growth);
+      const std::jthread populating = is_shared_ ? lend_workspace(growth) : std::jthread();
       const int error = attempt(Job::factor);
       is_factored_ = error >= 0;
       if (error == numerically_singular) return 1;
@@ -143,14 +144,23 @@ class Mumps<T>::Instance {
     fail("MUMPS failed with error {}, detail {}; try an iterative method", error, world_.max(id_.infog[1]));
   }
 
-  /// Ours is on huge pages, which are far quicker to touch for the first time. Negative sizes count millions.
-  void lend_workspace(double growth) {
-    const int estimate = id_.info[8 - 1];
-    const double millions = std::ceil(growth * (estimate < 0 ? -estimate : 1e-6 * estimate));
+  /// Negative sizes count millions.
+  [[nodiscard]] double estimated_millions(int result) const {
+    const int estimate = id_.info[result - 1];
+    return estimate < 0 ? -estimate : 1e-6 * estimate;
+  }
+
+  /// Ours is on huge pages, which are far quicker to touch for the first time. The factors fill it from its start, and
+  /// if there is a second core, the thread that this returns goes ahead of them.
+  std::jthread lend_workspace(double growth) {
+    const double millions = std::ceil(growth * estimated_millions(8));
     workspace_ = {};
     world_.together([&] { workspace_.resize(static_cast<std::size_t>(1e6 * millions)); });
     id_.wk_user = numbers(workspace_.data());
     id_.lwk_user = -static_cast<int>(millions);
+    const auto factors = static_cast<std::size_t>(1e6 * std::min(millions, estimated_millions(3)));
+    if (context_->starpu().cpu_workers() < 2) return {};
+    return std::jthread(populate_pages, workspace_.data(), factors * sizeof(T));
   }
 
   void analyse(Order order) {
