@@ -189,6 +189,8 @@ class LayoutFinder {
     if (first_ > 0) note("skipped {} above the numbers: {}", counted(above, "line"), quote(line_of(rows_[first_ - 1])));
     if (first_ == 0 && above > 0) note("skipped {} above the numbers", counted(above, "empty or comment line"));
     if (layout_.index_column) note("skipped the first column, which labels the rows");
+    if (!hints_.triplets && first_ > 0 && names_triplets(rows_[first_ - 1]))
+      note("read it as a plain table; if each row is one entry of a sparse matrix, give --sparse-triplets");
     return layout_;
   }
 
@@ -282,6 +284,13 @@ class LayoutFinder {
             "the first column may number the rows, or be data", "--index-column");
     }
     return false;
+  }
+
+  static bool names_triplets(const Row& header) {
+    if (header.width != 3 && header.width != 4) return false;
+    const std::string first = lower_case(header.fields[0].text);
+    const std::string second = lower_case(header.fields[1].text);
+    return (first == "i" && second == "j") || (first.starts_with("row") && second.starts_with("col"));
   }
 
   void check_order_of_triplets(const Row& header) const {

@@ -48,3 +48,11 @@ def test_only_a_is_triplets_and_it_stays_sparse(startile):
 def test_refuses_what_are_no_triplets(startile, text, base, code, cause):
     Path("a.csv").write_text(text)
     assert cause in startile.error("convert", "a.csv", "a.npz", "--sparse-triplets", "--index-base", base, code=code)
+
+
+@pytest.mark.parametrize("header, is_hinted", [("Row,Column,Value", True), ("i,j,a", True), ("x,y,z", False)])
+def test_a_header_of_triplets_without_the_option_gets_a_hint(startile, header, is_hinted):
+    Path("a.csv").write_text(f"{header}\n1,1,4.5\n1,2,-1\n2,2,3\n")
+    table, said = startile.read("a.csv")
+    assert table.shape == (3, 3) and ("--sparse-triplets" in said) == is_hinted
+    assert "--sparse-triplets" not in startile.read("a.csv", "--sparse-triplets")[1]
