@@ -24,12 +24,13 @@ STARPU = Path(CACHE["STARPU_PREFIX"])
 
 
 def run(*command, env=None, cwd=None, timeout=TIME_LIMIT):
-    """The output of a command that must succeed."""
+    """The output of a command that must succeed. The linker needs the real libraries, never the tests' empty ones."""
+    libraries = {"LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH")}
     done = subprocess.run(
         list(map(str, command)),
         capture_output=True,
         text=True,
-        env=Startile().environment(env),
+        env=Startile().environment(libraries | (env or {})),
         cwd=cwd,
         stdin=subprocess.DEVNULL,
         timeout=timeout,
