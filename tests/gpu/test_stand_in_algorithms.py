@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from conftest import needs_mumps
 from stand_in import OnStandIn, needs_cuda
 
 pytestmark = [needs_cuda, pytest.mark.usefixtures("startile")]
@@ -178,3 +179,23 @@ def test_auto_moves_on_to_multigrid_in_a_renumbered_system(name):
     assert np.linalg.norm(b - a @ x) <= 1.05e-8 * np.linalg.norm(b)
     assert (report["preconditioner"], report["ordering"], len(report["attempts"])) == ("amg", "rcm", 1)
     run.assert_on_gpu(report, spmv_sliced="cuda")
+
+
+@needs_mumps
+@pytest.mark.parametrize("name", ["one GPU", "two ranks with a GPU each"])
+def test_factors_on_the_cpu_are_refined_on_the_gpu(name):
+    run, a, x = Run(SET_UPS[name]), flow(10), gaussian(10**3)
+    report, found = run.solve("solve", a, a @ x, "--tile", 500, "--method", "direct")
+    np.testing.assert_allclose(found, x, atol=1e-10)
+    run.assert_on_gpu(report, spmv_sliced="cuda")
+
+
+@pytest.mark.parametrize("name", ["one GPU", "two ranks with a GPU each"])
+def test_auto_sees_through_negation_and_boundary_rows(name):
+    inner = (np.arange(20**3) >= 20**2).astype(float)
+    a = -(sp.diags(inner) @ grid(20) + sp.diags(1 - inner)).tocsr()
+    run, x = Run(SET_UPS[name]), gaussian(20**3)
+    report, found = run.solve("solve", a, a @ x, "--tile", 4096)
+    np.testing.assert_allclose(found, x, atol=1e-5)
+    assert report["method"] == "cg"
+    run.assert_on_gpu(report, spmv="cuda")
