@@ -1,12 +1,12 @@
-#include "codelets/cuda.cuh"
-#include "codelets/vector/copy.hpp"
+#include "codelets/vector/copy.cuh"
 
 namespace startile::detail {
 namespace {
 
 template <class T>
-void copy_cuda(const CopyArguments& part, In<T> from, InOut<T> to) {
-  check(cudaMemcpyAsync(&to(part.to_row, part.to_col), &from(part.from_row, part.from_col), sizeof(T) * part.count,
+void copy_cuda(const CopyArguments& how, In<T> from, InOut<T> to) {
+  if (how.cols > 1 || how.part != Part::all) return launch_copy<T>(how, from, to);
+  check(cudaMemcpyAsync(&to(how.to_row, how.to_col), &from(how.from_row, how.from_col), sizeof(T) * how.rows,
                         cudaMemcpyDeviceToDevice, stream()));
 }
 

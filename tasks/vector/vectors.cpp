@@ -68,15 +68,15 @@ void copy_column(const Matrix<T>& from, Index from_col, Matrix<T>& to, Index to_
     const CopyArguments part{static_cast<int>(pieces.extent(k)), within(source.rows(), cuts[k]),
                              within(source.cols(), from_col), within(target.rows(), cuts[k]),
                              within(target.cols(), to_col)};
-    const bool whole = to.cols() == 1 && part.count == target.rows().extent(target_i);
+    const bool whole = to.cols() == 1 && part.rows == target.rows().extent(target_i);
     const Tile<T> origin = source(source_i, source_j);
     const Tile<T> goal = target(target_i, target_j).overwritten_if(whole);
     if (origin.owner() == goal.owner()) {
       submit<T>(copy_codelet(), part, origin, goal);
     } else {
-      submit<T>(copy_codelet(), {part.count, part.from_row, part.from_col, 0, 0}, origin,
+      submit<T>(copy_codelet(), {part.rows, part.from_row, part.from_col, 0, 0}, origin,
                 column(k).overwritten_if(true));
-      submit<T>(copy_codelet(), {part.count, 0, 0, part.to_row, part.to_col}, column(k), goal);
+      submit<T>(copy_codelet(), {part.rows, 0, 0, part.to_row, part.to_col}, column(k), goal);
     }
   }
 }

@@ -48,6 +48,22 @@ TEST(Oracles, Copy) {
   EXPECT_THAT(to, ElementsAre(0., 0., 0., 0., 0., 0., Number(5, 1), 6.));
 }
 
+TEST(Oracles, CopyOfATriangle) {
+  using detail::Part;
+  using detail::Rest;
+  const auto copied = [](Part part, Rest rest) {
+    const std::array<Number, 4> from{2, 3, 4, 5};
+    std::array<Number, 4> to{9, 9, 9, 9};
+    reference_of(detail::copy_codelet())({2, 0, 0, 0, 0, 2, part, rest}, {tile_over(from, 2)}, {tile_over(to, 2)});
+    return to;
+  };
+  EXPECT_THAT(copied(Part::all, Rest::zeros), ElementsAre(2., 3., 4., 5.));
+  EXPECT_THAT(copied(Part::upper, Rest::kept), ElementsAre(2., 9., 4., 5.));
+  EXPECT_THAT(copied(Part::upper, Rest::zeros), ElementsAre(2., 0., 4., 5.));
+  EXPECT_THAT(copied(Part::below_diagonal, Rest::identity), ElementsAre(1., 3., 0., 1.));
+  EXPECT_THAT(copied(Part::none, Rest::identity), ElementsAre(1., 0., 0., 1.));
+}
+
 TEST(Oracles, ToSingleAndBack) {
   const std::array<float, 2> weights{2, 0.5};
   std::array<double, 2> wide{3e300, 1e300 / 3};
