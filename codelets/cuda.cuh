@@ -13,6 +13,7 @@
 #include "codelets/registry/codelet.hpp"
 #include "config/gpu/gpu_worker.hpp"
 #include "startile/config/error.hpp"
+#include "startile/config/triangle.hpp"
 
 namespace startile::detail {
 
@@ -71,6 +72,14 @@ ForCublas<T> for_cublas(T value) {
   } else {
     return value;
   }
+}
+
+inline cublasOperation_t operation(Op op) {
+  return op == Op::none ? CUBLAS_OP_N : op == Op::transpose ? CUBLAS_OP_T : CUBLAS_OP_C;
+}
+
+inline cublasFillMode_t fill_mode(Triangle triangle) {
+  return triangle == Triangle::lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
 }
 
 /// Launches on the worker's stream.

@@ -86,6 +86,19 @@ inline Plain operator+(Plain a, const Plain& b) {
 
 inline Plain operator-(const Plain& a, const Plain& b) { return a + -1.0 * b; }
 
+inline Plain identity(Index n) {
+  Plain a(n, n);
+  for (Index k = 0; k < n; ++k) a(k, k) = 1;
+  return a;
+}
+
+inline Plain triangle_of(Plain a, Triangle triangle, Number other = 0) {
+  for (Index j = 0; j < a.cols; ++j) {
+    for (Index i = 0; i < a.rows; ++i) a(i, j) = (triangle == Triangle::lower ? i >= j : i <= j) ? a(i, j) : other;
+  }
+  return a;
+}
+
 /// Entries in [-1, 1] that T holds exactly.
 template <Scalar T>
 Plain random_plain(Index rows, Index cols, Index seed) {

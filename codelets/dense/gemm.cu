@@ -6,10 +6,6 @@
 namespace startile::detail {
 namespace {
 
-cublasOperation_t operation(Op op) {
-  return op == Op::none ? CUBLAS_OP_N : op == Op::transpose ? CUBLAS_OP_T : CUBLAS_OP_C;
-}
-
 template <class T>
 void gemm_cublas(const GemmArguments<T>& arguments, In<T> a, In<T> b, InOut<T> c) {
   using C = ForCublas<T>;

@@ -1,5 +1,5 @@
 #include "codelets/blas.hpp"
-#include "codelets/dense/cholesky.hpp"
+#include "codelets/dense/gemm.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "codelets/dense/trsm.cpp"
@@ -29,7 +29,7 @@ HWY_INLINE void solve_rows(Block<const T> l, Real<T>* b, Index ld, Memory memory
 }
 
 template <class T>
-void narrow_panel(const Substitution& /*panel*/, In<T> l, InOut<T> b) {
+void narrow_panel(const TrsmArguments& /*form*/, In<T> l, InOut<T> b) {
   using R = Real<T>;
   constexpr int count = 8;
   const Block<R> rows = block_cast<R>(b);
@@ -63,53 +63,40 @@ constexpr int leaf_order = 48;
 int first_half(int order) { return ceil_div(order / 2, leaf_order) * leaf_order; }
 
 template <class T>
-void solve_by_halves(Substitution form, Block<const T> l, Block<T> b) {  // NOLINT(misc-no-recursion)
-  const bool panel = form == Substitution::panel;
-  if (l.rows <= leaf_order && panel) return std::get<Trsm<T>*>(narrow_panels())(form, {l}, {b});
-  if (l.rows <= leaf_order) {
-    const T one = 1;
-    for_type<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm)(
-        CblasColMajor, CblasLeft, CblasLower, form == Substitution::forward ? CblasNoTrans : CblasConjTrans,
-        CblasNonUnit, b.rows, b.cols, for_cblas(one), l.data, l.ld, b.data, b.ld);
-    return;
+void solve_leaf(const TrsmArguments& form, Block<const T> a, Block<T> b) {
+  const auto& [side, triangle, op, diagonal] = form;
+  if (side == Side::right && triangle == Triangle::lower && op == Op::adjoint && diagonal == Diagonal::stored)
+    return std::get<Trsm<T>*>(narrow_panels())(form, {part_of(a, 0, 0, b.cols, b.cols)}, {b});
+  const CBLAS_DIAG unit = diagonal == Diagonal::unit ? CblasUnit : CblasNonUnit;
+  if (side == Side::left && b.cols == 1) {
+    const auto trsv = for_type<T>(cblas_strsv, cblas_dtrsv, cblas_ctrsv, cblas_ztrsv);
+    return trsv(CblasColMajor, for_cblas(triangle), for_cblas(op), unit, b.rows, a.data, a.ld, b.data, 1);
   }
-  const int half = first_half(l.rows);
-  const int rest = l.rows - half;
-  const Block<const T> below = part_of(l, half, 0, rest, half);
-  const Block<T> first = panel ? part_of(b, 0, 0, b.rows, half) : part_of(b, 0, 0, half, b.cols);
-  const Block<T> second = panel ? part_of(b, 0, half, b.rows, rest) : part_of(b, half, 0, rest, b.cols);
-  if (form == Substitution::backward) {
-    solve_by_halves(form, part_of(l, half, half, rest, rest), second);
-    blas_gemm<T>({-1, 1, Op::adjoint, Op::none}, below, to_read(second), first);
-  }
-  solve_by_halves(form, part_of(l, 0, 0, half, half), first);
-  if (form == Substitution::backward) return;
-  panel ? blas_gemm<T>({-1, 1, Op::none, Op::adjoint}, to_read(first), below, second)
-        : blas_gemm<T>({-1, 1, Op::none, Op::none}, below, to_read(first), second);
-  solve_by_halves(form, part_of(l, half, half, rest, rest), second);
+  const T one = 1;
+  const auto trsm = for_type<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm);
+  trsm(CblasColMajor, side == Side::left ? CblasLeft : CblasRight, for_cblas(triangle), for_cblas(op), unit, b.rows,
+       b.cols, for_cblas(one), a.data, a.ld, b.data, b.ld);
 }
 
 template <class T>
-void trsm_recursive(const Substitution& form, In<T> l, InOut<T> b) {
+void trsm_recursive(const TrsmArguments& form, In<T> a, InOut<T> b) {
   const BlasTurn turn;
-  solve_by_halves<T>(form, l, b);
+  solve_triangle<T>(form, a, b);
 }
 
+/// On the right, each row of b meets the transposed triangle.
 template <class T>
-void trsm_reference(const Substitution& form, In<T> l, InOut<T> b) {
-  const bool panel = form == Substitution::panel;
-  const int n = l.rows;
-  for (int line = 0; line < (panel ? b.rows : b.cols); ++line) {
-    const auto x = [&](int k) -> T& { return panel ? b(line, k) : b(k, line); };
+void trsm_reference(const TrsmArguments& form, In<T> a, InOut<T> b) {
+  const bool left = form.side == Side::left;
+  const int n = left ? b.rows : b.cols;
+  const auto place = [&](int step) { return form.is_forward() ? step : n - 1 - step; };
+  const auto entry = [&](int i, int j) { return left ? entry_of(a, form.op, i, j) : entry_of(a, form.op, j, i); };
+  for (int line = 0; line < (left ? b.cols : b.rows); ++line) {
+    const auto x = [&](int k) -> T& { return left ? b(k, line) : b(line, k); };
     for (int step = 0; step < n; ++step) {
-      if (form == Substitution::backward) {
-        const int k = n - 1 - step;
-        for (int i = k + 1; i < n; ++i) x(k) -= times(conjugate(l(i, k)), x(i));
-        x(k) /= conjugate(l(k, k));
-      } else {
-        x(step) /= panel ? conjugate(l(step, step)) : l(step, step);
-        for (int i = step + 1; i < n; ++i) x(i) -= times(panel ? conjugate(l(i, step)) : l(i, step), x(step));
-      }
+      const int k = place(step);
+      if (form.diagonal == Diagonal::stored) x(k) /= entry(k, k);
+      for (int later = step + 1; later < n; ++later) x(place(later)) -= times(entry(place(later), k), x(k));
     }
   }
 }
@@ -120,11 +107,25 @@ STARTILE_IMPLEMENT(trsm, reference, cpu, STARTILE_KERNELS(trsm_reference));
 }  // namespace
 
 template <Scalar T>
-void solve_panel(Block<const T> l, Block<T> b) {
-  solve_by_halves(Substitution::panel, l, b);
+void solve_triangle(const TrsmArguments& form, Block<const T> a, Block<T> b) {  // NOLINT(misc-no-recursion)
+  const bool left = form.side == Side::left;
+  const int order = left ? b.rows : b.cols;
+  if (order <= leaf_order || (left && b.cols == 1)) return solve_leaf(form, a, b);
+  const int half = first_half(order);
+  const int rest = order - half;
+  const Block<const T> corner =
+      form.triangle == Triangle::lower ? part_of(a, half, 0, rest, half) : part_of(a, 0, half, half, rest);
+  std::pair first{a, left ? part_of(b, 0, 0, half, b.cols) : part_of(b, 0, 0, b.rows, half)};
+  std::pair second{part_of(a, half, half, rest, rest),
+                   left ? part_of(b, half, 0, rest, b.cols) : part_of(b, 0, half, b.rows, rest)};
+  if (!form.is_forward()) std::swap(first, second);
+  solve_triangle(form, first.first, first.second);
+  left ? blas_gemm<T>({-1, 1, form.op, Op::none}, corner, to_read(first.second), second.second)
+       : blas_gemm<T>({-1, 1, Op::none, form.op}, to_read(first.second), corner, second.second);
+  solve_triangle(form, second.first, second.second);
 }
 
-#define INSTANTIATE(T) template void solve_panel(Block<const T>, Block<T>);
+#define INSTANTIATE(T) template void solve_triangle(const TrsmArguments&, Block<const T>, Block<T>);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

@@ -23,4 +23,5 @@
 #include "startile/tasks/plan.hpp"
 #include "startile/tasks/row_major.hpp"
 #include "startile/tasks/solver.hpp"
+#include "startile/tasks/triangular.hpp"
 #include "startile/tasks/vectors.hpp"

@@ -51,6 +51,16 @@ Blocks blocks_of(const TileStore& result, Index inner) {
   return {cut_evenly(rows, p, grid_rows), cut_evenly(cols, q, grid_cols)};
 }
 
+Blocks column_blocks_of(const TileStore& result) {
+  const Index rows = result.rows().count();
+  const Index cols = result.cols().count();
+  if (rows == 0 || cols == 0) return {{{0, rows}}, {{0, cols}}};
+  const Index own_rows = ceil_div(rows, period(rows, [&](Index i) { return result.owner(i, 0); }));
+  const Index fitting = result.context().room_for_tiles() / result.bytes(0, 0) / (own_rows + 1) - 1;
+  if (fitting < 1) return {{{0, rows}}, {{0, cols}}};
+  return {{{0, rows}}, cut_evenly(cols, fitting, period(cols, [&](Index j) { return result.owner(0, j); }))};
+}
+
 Index tile_that_fits(const Context& context, Index wished, std::size_t element_size) {
   // Fewer tiles than this make narrow blocks or idle workers, and more make small tiles, which multiply slowly.
   const double tiles = std::max(21, context.all_keep_to_gpus() ? 0 : 3 * context.cpu_workers() / context.ranks());

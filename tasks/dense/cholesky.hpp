@@ -5,8 +5,9 @@
 
 namespace startile::detail {
 
-/// As startile::cholesky. The checkpoint may be null.
+/// As startile::cholesky. The checkpoint may be null, and must be for the upper triangle.
 template <Scalar T>
-std::optional<Index> factor_cholesky(Matrix<T>& a, CheckpointStore* checkpoint, SweepProgress& progress);
+std::optional<Index> factor_cholesky(Matrix<T>& a, CheckpointStore* checkpoint, SweepProgress& progress,
+                                     Triangle triangle = Triangle::lower, OtherTriangle other = OtherTriangle::zeroed);
 
 }  // namespace startile::detail

@@ -23,7 +23,7 @@ void multiply(T alpha, const Tile<T>& a, const Tile<T>& b, T beta, const Tile<T>
 /// SUMMA: for each k, a column of A's tiles and a row of B's go to the owners of C.
 template <Scalar T>
 void stationary_c(T alpha, const TileView<T>& a, const TileView<T>& b, T beta, Tiles<T>& c) {
-  Sweep sweep(Sweep::product, c, a.cols(), a, b);
+  Sweep sweep(Sweep::product, {c}, a.cols(), a, b);
   sweep.run([&](Index k) {
     sweep.update([&](Index i, Index j) { multiply(alpha, a(i, k), b(k, j), k == 0 ? beta : T(1), c(i, j)); });
   });
@@ -32,7 +32,7 @@ void stationary_c(T alpha, const TileView<T>& a, const TileView<T>& b, T beta, T
 /// The owners of the large factor multiply, and the owners of C add the products in the order of k.
 template <Scalar T>
 void stationary_factor(bool keep_a, T alpha, const TileView<T>& a, const TileView<T>& b, T beta, Tiles<T>& c) {
-  Sweep sweep(Sweep::product, c, a.cols(), a, b);
+  Sweep sweep(Sweep::product, {c}, a.cols(), a, b);
   sweep.run([&](Index k) {
     Tiles<T> products(c.shared_context(),
                       {c.rows(), c.cols(), [&](Index i, Index j) { return (keep_a ? a(i, k) : b(k, j)).owner(); }});

@@ -4,11 +4,12 @@
 
 namespace startile::detail {
 
-PrunedStep::PrunedStep(const TileStore& c, TileRange rows, Index first_col, const std::function<bool(Index)>& owns_left,
-                       bool prunes)
+PrunedStep::PrunedStep(const TileStore& c, bool is_turned, TileRange rows, Index first_col,
+                       const std::function<bool(Index)>& owns_left, bool prunes)
     : grid_(prunes ? c.tiling().grid : Grid()), end_(rows.end), first_col_(first_col) {
   if (grid_.rows == 0) return;
   std::tie(own_rows_, own_cols_) = c.tiling().lines_of(c.context().rank());
+  if (is_turned) std::swap(own_rows_, own_cols_), std::swap(grid_.rows, grid_.cols);
   for (Index i = rows.begin; i < rows.end; ++i) {
     if (owns_left(i)) fed_rows_.push_back(i);
   }

@@ -10,9 +10,10 @@ namespace startile::detail {
 /// last use in the step.
 class PrunedStep {
  public:
-  /// With `prunes` false, or if C is not block-cyclic, every task concerns every rank.
-  PrunedStep(const TileStore& c, TileRange rows, Index first_col, const std::function<bool(Index)>& owns_left,
-             bool prunes = true);
+  /// With `prunes` false, or if C is not block-cyclic, every task concerns every rank. C is the transpose
+  /// of `c` if that `is_turned`.
+  PrunedStep(const TileStore& c, bool is_turned, TileRange rows, Index first_col,
+             const std::function<bool(Index)>& owns_left, bool prunes = true);
 
   /// The rows from `top` on, ascending. They last until the next call.
   const std::vector<Index>& rows_in(Index col, bool owns_right, Index top);

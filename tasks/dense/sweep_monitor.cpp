@@ -7,19 +7,34 @@
 
 namespace startile::detail {
 
-SweepMonitor::SweepMonitor(TileStore& a, CheckpointStore* checkpoint, const std::string& level, SweepProgress& progress)
-    : context_(a.context()), checkpoint_(checkpoint), progress_(progress), scope_(checkpoint, level) {
-  const Index count = a.rows().count();
-  operations_ = static_cast<double>(std::max<Index>(1, count * (count + 1) * (count + 2) / 6));
+SweepMonitor::SweepMonitor(Sweep::Shape shape, TileStore& a, CheckpointStore* checkpoint, const std::string& level,
+                           SweepProgress& progress)
+    : by_columns_(shape == Sweep::columns),
+      context_(a.context()),
+      checkpoint_(checkpoint),
+      progress_(progress),
+      scope_(checkpoint, level) {
+  const Index count = a.cols().count();
+  const Index triangle = count * (count + 1) / 2;
+  operations_ = static_cast<double>(std::max<Index>(1, by_columns_ ? triangle : triangle * (count + 2) / 3));
+  if (checkpoint == nullptr && !by_columns_) return;
+  done_.resize(by_columns_ ? count : triangle);
   if (checkpoint == nullptr) return;
-  done_.resize(count * (count + 1) / 2);
   scope_.keep("done", done_);
-  if (std::ssize(done_) != count * (count + 1) / 2) refuse("the checkpoint does not fit this run's tiles");
-  scope_.keep_tiles("a", a, [this](Index i, Index j) { return i >= j && done(i, j) > 0; });
+  if (std::ssize(done_) != (by_columns_ ? count : triangle)) refuse("the checkpoint does not fit this run's tiles");
+  scope_.keep_tiles("a", a, [this](Index i, Index j) { return (by_columns_ || i >= j) && done(i, j) > 0; });
   submitted_ = std::accumulate(done_.begin(), done_.end(), Index{0});
   progress.resumed_part = static_cast<double>(submitted_) / operations_;
   Index& steps = checkpoint->resumed_from;
   while (steps < count && done(count - 1, steps) > steps) ++steps;
+}
+
+void SweepMonitor::keep_with_panels(const std::string& name, TileStore& tiles,
+                                    std::function<Index(Index, Index)> panel) {
+  scope_.keep_tiles(name, tiles, [this, panel = std::move(panel)](Index i, Index j) {
+    const Index k = panel(i, j);
+    return k >= 0 && done(k, k) > k;
+  });
 }
 
 std::function<void(Index)> SweepMonitor::failure_handler() const {
@@ -29,13 +44,17 @@ std::function<void(Index)> SweepMonitor::failure_handler() const {
 }
 
 bool SweepMonitor::takes(Index k, Index i, Index j) {
+  if (by_columns_) return done(i, j) <= k;
   if (counts_tiles() && std::exchange(done(i, j), std::max<Index>(done(i, j), k + 1)) > k) return false;
   ++submitted_;
   return true;
 }
 
 // It keeps submission within a few steps of the workers, so that a failure or a signal is heard of soon.
-bool SweepMonitor::end_step() {
+bool SweepMonitor::end_step(Index k, TileRange cols) {
+  for (Index j = std::max(k, cols.begin); by_columns_ && j < cols.end; ++j) {
+    if (done(k, j) == k) ++done(k, j), ++submitted_;
+  }
   if (progress_.hear) progress_.hear(static_cast<double>(submitted_) / operations_);
   Window& pending = context_.pending();
   const Index recent = pending.entered() - step_starts_.front();

@@ -1,7 +1,6 @@
 // A sample for each codelet on dense tiles and vectors.
 #pragma once
 
-#include "codelets/dense/cholesky.hpp"
 #include "codelets/dense/compare_mirror.hpp"
 #include "codelets/dense/gemm.hpp"
 #include "codelets/dense/generate.hpp"
@@ -32,39 +31,6 @@ void sample_gemm(Bench<T>& bench, int n, int which) {
   bench.flops = 2.0 * parts<T> * parts<T> * n * inner * cols;
 }
 
-/// A lower triangle that is close to the identity, and so stays tame when a timing loop applies it over and over.
-template <Scalar T>
-Tile<T> sample_triangle(Bench<T>& bench, int n, int bad_row = -1, Real<T> bad_pivot = 0) {
-  return bench.template tile<T>(n, n, [&](Index i, Index j) {
-    return i > j ? bench.scalar() / Real<T>(8 * n) : i < j ? T(7) : i == bad_row ? T(bad_pivot) : T(1);
-  });
-}
-
-template <Scalar T>
-void sample_potrf(Bench<T>& bench, int n, int which) {
-  const Tile<T> a =
-      sample_triangle(bench, n, which == 0 ? -1 : 2 * n / 3, std::array<Real<T>, 4>{1, -1, NAN, INFINITY}.at(which));
-  const Tile<int> bad_pivot = bench.record(-1);
-  bench.run(potrf_codelet(), {}, which == 0 ? bench.note(a) : a, bad_pivot);
-  bench.note(bad_pivot, [](int found) { return AnyBench::Numbers(1, found); });
-  bench.flops = std::pow(n, 3) / 3 * parts<T> * parts<T>;
-}
-
-template <Scalar T>
-void sample_trsm(Bench<T>& bench, int n, int which) {
-  const int other = which == 0 ? n : n / 8 + 1;
-  bench.run(trsm_codelet(), static_cast<Substitution>(which), sample_triangle(bench, n),
-            bench.note(bench.random(n, other)));
-  bench.flops = std::pow(n, 2) * other * parts<T> * parts<T>;
-}
-
-template <Scalar T>
-void sample_herk(Bench<T>& bench, int n, int which) {
-  const int inner = which == 0 ? n : 3;
-  bench.run(herk_codelet(), {}, bench.random(n, inner), bench.note(sample_triangle(bench, n)));
-  bench.flops = std::pow(n, 2) * inner * parts<T> * parts<T>;
-}
-
 template <Scalar T>
 void sample_combine(Bench<T>& bench, int n, int which) {
   const T beta = std::array{T(0), T(1), from_parts<T>(-2, 3)}.at(which);
@@ -76,8 +42,10 @@ void sample_combine(Bench<T>& bench, int n, int which) {
 
 template <Scalar T>
 void sample_copy(Bench<T>& bench, int n, int which) {
-  bench.run(copy_codelet(), {n, which, which, 2 * which, 2 * which}, bench.random(n + which, 1 + which),
-            bench.note(bench.random(n + 3 * which, 1 + 2 * which)));
+  const int cols = std::max(1, 3 * which - 2);
+  bench.run(copy_codelet(),
+            {n, which, which, 2 * which, 2 * which, cols, static_cast<Part>(which / 2), static_cast<Rest>(which % 3)},
+            bench.random(n + which, cols + which), bench.note(bench.random(n + 3 * which, cols + 2 * which)));
 }
 
 template <Scalar T>
@@ -245,15 +213,12 @@ Samples<T> dense_samples() {
           {"cg_weigh", {sample_cg_weigh<T>, 1, cpu, gpu}},
           {"combine", {sample_combine<T>, 3, cpu / 8, gpu / 8}},
           {"compare_mirror", {sample_compare_mirror<T>, 4, 1024, 4096}},
-          {"copy", {sample_copy<T>, 2, cpu, gpu}},
+          {"copy", {sample_copy<T>, 7, cpu / 4, gpu}},
           {"dot", {sample_dot<T>, 1, cpu, gpu}},
           {"from_single", {sample_from_single<T>, 2, cpu, gpu}},
           {"to_single", {sample_to_single<T>, 2, cpu, gpu}},
           {"gemm", {sample_gemm<T>, 18, 384, 4096}},
           {"generate", {sample_generate<T>, 2, cpu / 4, gpu}},
-          {"herk", {sample_herk<T>, 2, 384, 4096}},
-          {"potrf", {sample_potrf<T>, 4, 384, 4096}},
-          {"trsm", {sample_trsm<T>, 3, 384, 4096}},
           {"norm", {sample_norm<T>, 3, cpu, gpu}},
           {"reduce", {sample_reduce<T>, 3, 1, 1}},
           {"symm_pair", {sample_symm_pair<T>, 3, 700, 4096}},

@@ -7,6 +7,7 @@
 #include "config/gpu/gpus.hpp"
 #include "config/message.hpp"
 #include "tasks/check/verify/dense_samples.hpp"
+#include "tasks/check/verify/factor_samples.hpp"
 #include "tasks/check/verify/krylov_samples.hpp"
 #include "tasks/check/verify/least_squares_samples.hpp"
 #include "tasks/check/verify/multigrid_samples.hpp"
@@ -19,6 +20,7 @@ template <Scalar T>
 const Samples<T>& samples() {
   static const Samples<T> all = [] {
     Samples<T> joined = dense_samples<T>();
+    joined.merge(factor_samples<T>());
     joined.merge(sparse_samples<T>());
     joined.merge(krylov_samples<T>());
     joined.merge(least_squares_samples<T>());

@@ -3,6 +3,8 @@
 #include <cstdint>
 
 #include "codelets/dense/cholesky.hpp"
+#include "codelets/registry/registry.hpp"
+#include "codelets/vector/copy.hpp"
 #include "codelets/vector/reduce.hpp"
 #include "tests/gpu/stand_in/device.hpp"
 #include "tests/gpu/stand_in/launch.hpp"
@@ -24,9 +26,17 @@ void check_pivots(int device, Block<T> on_device, int* bad_pivot) {
 }
 
 template <class T>
-void clear_upper(int device, Block<T> on_device) {
+void clear_other(int device, Triangle triangle, Block<T> on_device) {
   const Block<T> a = block_behind(on_device, device);
-  for (int j = 0; j < a.cols; ++j) std::fill_n(&a(0, j), j, T(0));
+  for (int j = 0; j < a.cols; ++j) {
+    for (int i = 0; i < a.rows; ++i) a(i, j) = detail::is_within(triangle, i, j) ? a(i, j) : T(0);
+  }
+}
+
+template <class T>
+void copy_part(int device, detail::CopyArguments how, Block<const T> from, Block<T> to) {
+  if (from) from = block_behind(from, device);
+  detail::kernel_named<T>(detail::copy_codelet(), "reference")(how, {from}, {block_behind(to, device)});
 }
 
 template <class R>
@@ -61,7 +71,8 @@ std::function<void()> host_twin(const std::string& name, void** arguments, int d
   const auto type = detail::scalar_types.at((has("complex<") ? 2 : 0) + (has("<double>") ? 1 : 0));
   return detail::visit_scalar(type, [&]<class T>(T /*zero*/) -> std::function<void()> {
     if (has("::check_pivots_kernel<")) return bound(check_pivots<T>, device, arguments);
-    if (has("::clear_upper_kernel<")) return bound(clear_upper<T>, device, arguments);
+    if (has("::clear_other_kernel<")) return bound(clear_other<T>, device, arguments);
+    if (has("::copy_part_kernel<")) return bound(copy_part<T>, device, arguments);
     if (has("::squares_kernel<")) return bound(add_squares<detail::Real<T>>, device, arguments);
     if (has("::round_to_bf16_kernel(")) return bound(round_to_bf16, device, arguments);
     return {};

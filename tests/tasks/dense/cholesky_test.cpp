@@ -14,13 +14,6 @@ Plain random_factor(Index n) {
   return l;
 }
 
-Plain with_nan_above(Plain a) {
-  for (Index j = 0; j < a.cols; ++j) {
-    for (Index i = 0; i < j; ++i) a(i, j) = NAN;
-  }
-  return a;
-}
-
 template <class T>
 class Cholesky : public testing::Test {};
 TYPED_TEST_SUITE(Cholesky, Scalars, );
@@ -32,12 +25,35 @@ TYPED_TEST(Cholesky, RecoversAKnownFactorAndSolutionFromTheLowerTriangle) {
     const Plain a = l * l.under(Op::adjoint);
     const Plain x = random_plain<T>(n, 7, 1);
     for (const Grid& grid : all_grids()) {
-      Matrix<T> factor = with_nan_above(a).template as<T>({tile, grid});
+      Matrix<T> factor = triangle_of(a, Triangle::lower, NAN).template as<T>({tile, grid});
       Matrix<T> b = (a * x).template as<T>({tile, grid});
       ASSERT_EQ(cholesky(factor), std::nullopt);
       cholesky_solve(factor, b);
       EXPECT_TRUE(is_near(Plain(factor), l, 10 * detail::epsilon<T>)) << n;
       EXPECT_TRUE(is_near(Plain(b), x, 30 * detail::epsilon<T>)) << n;
+    }
+  }
+}
+
+TYPED_TEST(Cholesky, TakesEitherTriangleAndLeavesTheOtherOnRequest) {
+  using T = TypeParam;
+  const Plain l = random_factor<T>(23);
+  const Plain a = l * l.under(Op::adjoint);
+  const Plain x = random_plain<T>(23, 2, 1);
+  double logarithm = 0;
+  for (Index k = 0; k < l.rows; ++k) logarithm += 2 * std::log(l(k, k).real());
+  for (const Grid& grid : all_grids()) {
+    for (int form = 1; form < 4; ++form) {
+      const auto triangle = static_cast<Triangle>(form % 2);
+      const auto other = static_cast<OtherTriangle>(form / 2);
+      Matrix<T> factor = triangle_of(a, triangle, 7).as<T>({5, grid});
+      Matrix<T> b = (a * x).template as<T>({5, grid});
+      ASSERT_EQ(cholesky(factor, triangle, other), std::nullopt);
+      cholesky_solve(factor, b, triangle);
+      const Plain stored = l.under(triangle == Triangle::lower ? Op::none : Op::adjoint);
+      EXPECT_TRUE(is_near(Plain(factor), triangle_of(stored, triangle, form < 2 ? 0 : 7), 10 * detail::epsilon<T>));
+      EXPECT_TRUE(is_near(Plain(b), x, 30 * detail::epsilon<T>));
+      EXPECT_NEAR(cholesky_log_determinant(factor), logarithm, 100 * detail::epsilon<T>);
     }
   }
 }

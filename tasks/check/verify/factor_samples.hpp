@@ -1,0 +1,58 @@
+// A sample for each codelet of the dense factorisations.
+#pragma once
+
+#include "codelets/dense/cholesky.hpp"
+#include "tasks/check/verify/bench.hpp"
+
+namespace startile::detail {
+
+/// It is close to the identity, and so stays tame when a timing loop applies it over and over.
+template <Scalar T>
+Tile<T> sample_triangle(Bench<T>& bench, Triangle triangle, int n, int bad_row = -1, Real<T> bad_pivot = 0) {
+  return bench.template tile<T>(n, n, [&](Index i, Index j) {
+    if (i == j) return i == bad_row ? T(bad_pivot) : T(1);
+    return is_within(triangle, i, j) ? bench.scalar() / Real<T>(8 * n) : T(7);
+  });
+}
+
+/// Either triangle, and then three kinds of bad pivot.
+template <Scalar T>
+void sample_potrf(Bench<T>& bench, int n, int which) {
+  const PotrfArguments form{static_cast<Triangle>(which % 2), static_cast<OtherTriangle>(which / 2 % 2)};
+  const Tile<T> a = sample_triangle(bench, form.triangle, n, which < 3 ? -1 : 2 * n / 3,
+                                    std::array<Real<T>, 3>{-1, NAN, INFINITY}.at(which % 3));
+  const Tile<int> bad_pivot = bench.record(-1);
+  bench.run(potrf_codelet(), form, which < 3 ? bench.note(a) : a, bad_pivot);
+  bench.note(bad_pivot, [](int found) { return AnyBench::Numbers(1, found); });
+  bench.flops = std::pow(n, 3) / 3 * parts<T> * parts<T>;
+}
+
+/// Each side, triangle and op, starting with Cholesky's. Some have a unit diagonal, or a single line.
+template <Scalar T>
+void sample_trsm(Bench<T>& bench, int n, int which) {
+  const TrsmArguments form{which < 6 ? Side::right : Side::left, static_cast<Triangle>(which / 3 % 2),
+                           static_cast<Op>(2 - which % 3), which % 4 == 3 ? Diagonal::unit : Diagonal::stored};
+  const int other = which == 0 ? n : which % 5 == 1 ? 1 : n / 32 + 2;
+  bench.run(trsm_codelet(), form, sample_triangle(bench, form.triangle, n, n / 2, which == 0 ? 1 : 2),
+            bench.note(form.side == Side::left ? bench.random(n, other) : bench.random(other, n)));
+  bench.flops = std::pow(n, 2) * other * parts<T> * parts<T>;
+}
+
+template <Scalar T>
+void sample_herk(Bench<T>& bench, int n, int which) {
+  const int inner = which == 0 ? n : 3;
+  const HerkArguments form{static_cast<Triangle>(which % 2), which < 2 ? Op::none : Op::adjoint, which - 1.5,
+                           1 - which / 2.0};
+  bench.run(herk_codelet(), form, form.op == Op::none ? bench.random(n, inner) : bench.random(inner, n),
+            bench.note(sample_triangle(bench, form.triangle, n)));
+  bench.flops = std::pow(n, 2) * inner * parts<T> * parts<T>;
+}
+
+template <Scalar T>
+Samples<T> factor_samples() {
+  return {{"herk", {sample_herk<T>, 4, 384, 4096}},
+          {"potrf", {sample_potrf<T>, 6, 384, 4096}},
+          {"trsm", {sample_trsm<T>, 12, 384, 4096}}};
+}
+
+}  // namespace startile::detail
