@@ -53,9 +53,9 @@ Block<const OnDevice<T>> on_device(Block<const T> block) {
   return block_cast<const OnDevice<T>>(block);
 }
 
-template <class T>
-Many<OnDevice<T>> on_device(const Many<T>& blocks) {
-  Many<OnDevice<T>> many;
+template <class T, bool Changed>
+BlockList<OnDevice<T>, Changed> on_device(const BlockList<T, Changed>& blocks) {
+  BlockList<OnDevice<T>, Changed> many;
   for (; many.count < blocks.count; ++many.count) many.items[many.count] = on_device(blocks[many.count]);
   return many;
 }

@@ -19,15 +19,22 @@ struct starpu_codelet;
 
 namespace startile::detail {
 
-/// Up to `capacity` operands to read. StarPU's trace converter overflows on tasks with many more.
-template <class T>
-struct Many {
+/// Up to `capacity` operands. StarPU's trace converter overflows on tasks with many more.
+template <class T, bool Changed>
+struct BlockList {
+  using Item = Block<std::conditional_t<Changed, T, const T>>;
   static constexpr int capacity = 12;
   int count = 0;
-  Block<const T> items[capacity];  // NOLINT(*-avoid-c-arrays): device code reads it
+  Item items[capacity];  // NOLINT(*-avoid-c-arrays): device code reads it
 
-  STARTILE_HOST_DEVICE const Block<const T>& operator[](int k) const { return items[k]; }
+  STARTILE_HOST_DEVICE const Item& operator[](int k) const { return items[k]; }
 };
+
+/// To read, and to change.
+template <class T>
+using Many = BlockList<T, false>;
+template <class T>
+using ManyInOut = BlockList<T, true>;
 
 /// One kernel for each scalar type, in the order of ScalarType.
 template <template <class> class Signature>

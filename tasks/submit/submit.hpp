@@ -9,21 +9,23 @@
 
 namespace startile::detail {
 
-template <class T>
-struct Binding<Many<T>> {
-  static constexpr Access access = Access::read;
+template <class T, bool Changed>
+struct Binding<BlockList<T, Changed>> {
+  using Each = Binding<std::conditional_t<Changed, InOut<T>, In<T>>>;
+  static constexpr Access access = Each::access;
   using Element = T;
 
-  static Many<T> rebuild(int count, const Block<char>*& tiles) {
-    Many<T> many;
-    while (many.count < count) many.items[many.count++] = Binding<In<T>>::rebuild(1, tiles);
+  static BlockList<T, Changed> rebuild(int count, const Block<char>*& tiles) {
+    BlockList<T, Changed> many;
+    while (many.count < count) many.items[many.count++] = Each::rebuild(1, tiles);
     return many;
   }
 };
 
 /// What is given for a kernel's parameter: a tile, or several for Many.
 template <class Parameter, class T = typename Binding<Parameter>::Element>
-using Given = std::conditional_t<std::is_same_v<Parameter, Many<T>>, std::span<const Tile<T>>, Tile<T>>;
+using Given = std::conditional_t<std::is_same_v<Parameter, Many<T>> || std::is_same_v<Parameter, ManyInOut<T>>,
+                                 std::span<const Tile<T>>, Tile<T>>;
 
 /// Returns how many tiles it added.
 template <class T>

@@ -90,7 +90,7 @@ class Bench : public AnyBench {
   }
 
   /// Makes it a result.
-  template <Scalar U>
+  template <class U>
   Tile<U> note(const Tile<U>& result) {
     readers.emplace_back([result] {
       Numbers numbers;

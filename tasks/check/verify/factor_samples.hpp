@@ -2,6 +2,8 @@
 #pragma once
 
 #include "codelets/dense/cholesky.hpp"
+#include "codelets/dense/lu.hpp"
+#include "codelets/dense/qr.hpp"
 #include "tasks/check/verify/bench.hpp"
 
 namespace startile::detail {
@@ -48,11 +50,48 @@ void sample_herk(Bench<T>& bench, int n, int which) {
   bench.flops = std::pow(n, 2) * inner * parts<T> * parts<T>;
 }
 
+/// Each column has one entry that outweighs the rest, so rounding decides no pivot. Tall, and wide.
+template <Scalar T>
+void sample_getrf(Bench<T>& bench, int n, int which) {
+  const PanelArguments size = which == 0 ? PanelArguments{2 * n, n} : PanelArguments{n / 4 + 1, n / 4 + 3};
+  const Tile<T> a = bench.template tile<T>(size.rows + 1, size.cols + 1, [&](Index i, Index j) {
+    return (i + n / 2) % size.rows == j ? T(1) : bench.scalar() / Real<T>(8 * n);
+  });
+  const Tile<int> pivots = bench.array(std::vector<int>(std::min(size.rows, size.cols)));
+  bench.run(getrf_codelet(), size, bench.note(a), pivots);
+  bench.note(pivots);
+  bench.flops = 5.0 / 3 * std::pow(n, 3) * parts<T> * parts<T>;
+}
+
+/// Every other row has a partner, in one of two tiles or in neither. With and without reordering, forth and back.
+template <Scalar T>
+void sample_swap_rows(Bench<T>& bench, int n, int which) {
+  const auto move = [n](Index row, Index /*j*/) {
+    const auto i = static_cast<int>(row);
+    return RowMove{(i + n / 3) % n, i % 2 == 0 ? 4 * n - 1 - 3 * i : 0};
+  };
+  const int cols = which == 0 ? n : 3;
+  bench.run(swap_rows_codelet(), {which != 1, which == 2, {n, 3 * n}}, bench.template tile<RowMove>(n, 1, move),
+            bench.note(bench.random(n, cols)),
+            std::vector{bench.note(bench.random(n, cols)), bench.note(bench.random(n, cols))});
+}
+
+/// Tall, and square with a first column that needs no reflector. A heavy diagonal keeps rounding from flipping a sign.
+template <Scalar T>
+void sample_geqrt(Bench<T>& bench, int n, int which) {
+  const PanelArguments size = which == 0 ? PanelArguments{2 * n, n} : PanelArguments{n / 4 + 1, n / 4 + 1};
+  const Tile<T> a = bench.template tile<T>(size.rows + 1, size.cols + 1, [&](Index i, Index j) {
+    return i == j ? T(2) : j < which ? T(0) : bench.scalar() / std::sqrt(Real<T>(8 * n));
+  });
+  bench.run(geqrt_codelet(), size, bench.note(a), bench.note(bench.poisoned(size.cols, size.cols)));
+  bench.flops = 5 * std::pow(n, 3) * parts<T> * parts<T>;
+}
+
 template <Scalar T>
 Samples<T> factor_samples() {
-  return {{"herk", {sample_herk<T>, 4, 384, 4096}},
-          {"potrf", {sample_potrf<T>, 6, 384, 4096}},
-          {"trsm", {sample_trsm<T>, 12, 384, 4096}}};
+  return {{"geqrt", {sample_geqrt<T>, 2, 256, 2048}},         {"getrf", {sample_getrf<T>, 2, 256, 2048}},
+          {"swap_rows", {sample_swap_rows<T>, 3, 384, 4096}}, {"herk", {sample_herk<T>, 4, 384, 4096}},
+          {"potrf", {sample_potrf<T>, 6, 384, 4096}},         {"trsm", {sample_trsm<T>, 12, 384, 4096}}};
 }
 
 }  // namespace startile::detail

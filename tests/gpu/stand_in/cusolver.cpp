@@ -5,10 +5,7 @@
 #include <complex>
 #include <cstring>
 
-#define lapack_complex_float std::complex<float>
-#define lapack_complex_double std::complex<double>
-#include <lapacke.h>
-
+#include "codelets/lapack.hpp"
 #include "codelets/registry/codelet.hpp"
 #include "tests/gpu/stand_in/library_handle.hpp"
 
@@ -43,7 +40,47 @@ cusolverStatus_t potrf(cusolverDnHandle_t handle, cublasFillMode_t fill, int n, 
   return wrong == 0 ? CUSOLVER_STATUS_SUCCESS : CUSOLVER_STATUS_INVALID_VALUE;
 }
 
+int panel_workspace(int m, int n) { return m + 3 * n; }
+
+cusolverStatus_t panel_size(cusolverDnHandle_t handle, int m, int n, int lda, int* size) {
+  if (handle == nullptr) return CUSOLVER_STATUS_NOT_INITIALIZED;
+  *size = panel_workspace(m, n);
+  return m >= 0 && n >= 0 && lda >= std::max(1, m) ? CUSOLVER_STATUS_SUCCESS : CUSOLVER_STATUS_INVALID_VALUE;
+}
+
+/// For getrf and geqrf, whose results beside A are one `Extra` for each column of the diagonal.
+template <class T, class Extra, class Routine>
+cusolverStatus_t factor_panel(cusolverDnHandle_t handle, const char* name, int m, int n, T* a, int lda, Extra* extras,
+                              T* workspace, int size, int* info, Routine routine) {
+  int needed = 0;
+  if (const cusolverStatus_t status = panel_size(handle, m, n, lda, &needed)) return status;
+  if (size < needed) return CUSOLVER_STATUS_INVALID_VALUE;
+  handle->submit(name, [=](int device) {
+    std::memset(behind(workspace, size * sizeof(T), device), 0xff, size * sizeof(T));
+    *behind(info, 1, 1, 1, device) = routine(LAPACK_COL_MAJOR, m, n, matrix_behind(a, {m, n}, lda, device), lda,
+                                             matrix_behind(extras, {std::min(m, n), 1}, m, device));
+  });
+  return CUSOLVER_STATUS_SUCCESS;
+}
+
 }  // namespace
+
+#define DEFINE_PANELS(T, GETRF, GEQRF, LETTER)                                                                   \
+  cusolverStatus_t GETRF##_bufferSize(cusolverDnHandle_t handle, int m, int n, T* /*a*/, int lda, int* size) {   \
+    return panel_size(handle, m, n, lda, size);                                                                  \
+  }                                                                                                              \
+  cusolverStatus_t GEQRF##_bufferSize(cusolverDnHandle_t handle, int m, int n, T* /*a*/, int lda, int* size) {   \
+    return panel_size(handle, m, n, lda, size);                                                                  \
+  }                                                                                                              \
+  cusolverStatus_t GETRF(cusolverDnHandle_t handle, int m, int n, T* a, int lda, T* workspace, int* pivots,      \
+                         int* info) {                                                                            \
+    return factor_panel(handle, "getrf", m, n, a, lda, pivots, workspace, panel_workspace(m, n), info,           \
+                        LAPACKE_##LETTER##getrf_work);                                                           \
+  }                                                                                                              \
+  cusolverStatus_t GEQRF(cusolverDnHandle_t handle, int m, int n, T* a, int lda, T* tau, T* workspace, int size, \
+                         int* info) {                                                                            \
+    return factor_panel(handle, "geqrf", m, n, a, lda, tau, workspace, size, info, LAPACKE_##LETTER##geqrf);     \
+  }
 
 #define DEFINE_POTRF(T, POTRF)                                                                                        \
   cusolverStatus_t POTRF##_bufferSize(cusolverDnHandle_t handle, cublasFillMode_t /*fill*/, int n, T* /*a*/, int lda, \
@@ -61,6 +98,10 @@ DEFINE_POTRF(float, cusolverDnSpotrf)
 DEFINE_POTRF(double, cusolverDnDpotrf)
 DEFINE_POTRF(cuComplex, cusolverDnCpotrf)
 DEFINE_POTRF(cuDoubleComplex, cusolverDnZpotrf)
+DEFINE_PANELS(float, cusolverDnSgetrf, cusolverDnSgeqrf, s)
+DEFINE_PANELS(double, cusolverDnDgetrf, cusolverDnDgeqrf, d)
+DEFINE_PANELS(cuComplex, cusolverDnCgetrf, cusolverDnCgeqrf, c)
+DEFINE_PANELS(cuDoubleComplex, cusolverDnZgetrf, cusolverDnZgeqrf, z)
 
 cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t* handle) {
   note_opened("cuSOLVER handles", 1);

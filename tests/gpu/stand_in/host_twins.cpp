@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "codelets/dense/cholesky.hpp"
+#include "codelets/dense/qr.hpp"
 #include "codelets/registry/registry.hpp"
 #include "codelets/vector/copy.hpp"
 #include "codelets/vector/reduce.hpp"
@@ -35,8 +36,17 @@ void clear_other(int device, Triangle triangle, Block<T> on_device) {
 
 template <class T>
 void copy_part(int device, detail::CopyArguments how, Block<const T> from, Block<T> to) {
-  if (from) from = block_behind(from, device);
-  detail::kernel_named<T>(detail::copy_codelet(), "reference")(how, {from}, {block_behind(to, device)});
+  detail::kernel_named<T>(detail::copy_codelet(), "reference")(how, {block_behind(from, device)},
+                                                               {block_behind(to, device)});
+}
+
+template <class T>
+void block_reflector(int device, const T* tau, Block<T> gram, Block<T> t) {
+  const T* factors = behind(tau, t.rows, 1, t.rows, device);
+  std::tie(gram, t) = std::pair{block_behind(gram, device), block_behind(t, device)};
+  for (int j = 0; j < t.cols; ++j) {
+    for (int i = 0; i < t.rows; ++i) detail::set_up_block_reflector(factors, gram, t, i, j);
+  }
 }
 
 template <class R>
@@ -73,6 +83,7 @@ std::function<void()> host_twin(const std::string& name, void** arguments, int d
     if (has("::check_pivots_kernel<")) return bound(check_pivots<T>, device, arguments);
     if (has("::clear_other_kernel<")) return bound(clear_other<T>, device, arguments);
     if (has("::copy_part_kernel<")) return bound(copy_part<T>, device, arguments);
+    if (has("::block_reflector_kernel<")) return bound(block_reflector<T>, device, arguments);
     if (has("::squares_kernel<")) return bound(add_squares<detail::Real<T>>, device, arguments);
     if (has("::round_to_bf16_kernel(")) return bound(round_to_bf16, device, arguments);
     return {};

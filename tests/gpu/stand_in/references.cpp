@@ -4,6 +4,7 @@
 
 #include "codelets/dense/compare_mirror.hpp"
 #include "codelets/dense/generate.hpp"
+#include "codelets/dense/lu.hpp"
 #include "codelets/dense/symv.hpp"
 #include "codelets/hpcg/multigrid.hpp"
 #include "codelets/krylov/basis.hpp"
@@ -32,8 +33,8 @@ Operand operand_behind(Operand operand, int device) {
   return operand;
 }
 
-template <class T>
-detail::Many<T> operand_behind(detail::Many<T> operands, int device) {
+template <class T, bool Changed>
+detail::BlockList<T, Changed> operand_behind(detail::BlockList<T, Changed> operands, int device) {
   for (int k = 0; k < operands.count; ++k) operands.items[k] = operand_behind(operands[k], device);
   return operands;
 }
@@ -100,6 +101,7 @@ void replace_kernels(const detail::TypedCodelet<Signature>& codelet, const char*
   REPLACE(spmv_coupling, cuda);
   REPLACE(spmv_sliced, cuda);
   REPLACE(substitute, cuda);
+  REPLACE(swap_rows, cuda);
   REPLACE(symv, cuda);
   REPLACE(symv_pair, cuda);
   REPLACE(to_single, cuda);
