@@ -39,6 +39,8 @@ class MemoryBudget {
   void require_tiles(double bytes, double tile_entries, std::size_t element_size, std::string_view purpose,
                      std::string_view remedy = {}) const;
 
+  /// In bytes; 0 for none.
+  [[nodiscard]] Index cap() const { return cap_.bytes(); }
   /// Collective. What all ranks together had free at the start.
   [[nodiscard]] double total() const;
 

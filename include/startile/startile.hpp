@@ -17,6 +17,7 @@
 #include "startile/tasks/gemm.hpp"
 #include "startile/tasks/generate.hpp"
 #include "startile/tasks/least_squares.hpp"
+#include "startile/tasks/lu.hpp"
 #include "startile/tasks/multigrid.hpp"
 #include "startile/tasks/multiply.hpp"
 #include "startile/tasks/operator.hpp"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "codelets/dense/triangular.hpp"
+#include "config/message.hpp"
 #include "data/dense/tiles.hpp"
 #include "startile/tasks/triangular.hpp"
 
@@ -17,6 +18,15 @@ inline const Axis& diagonal_axis(const TileStore& a) { return a.rows().size() < 
 
 /// Throws InputError unless the diagonal runs through the corners of tiles.
 void check_square_tiles(const TileStore& a, std::string_view operation);
+
+/// Throws InputError unless B is another matrix than the factors, whose rows are cut as `rows`.
+template <Scalar T>
+void check_right_side(const Matrix<T>& factors, const Axis& rows, const Matrix<T>& b,
+                      const char* name = "right-hand side") {
+  if (b.rows() != rows.size()) refuse("the {} needs {}, not {}", name, counted(rows.size(), "row"), b.rows());
+  if (b.tiles().rows() != rows) refuse("the factors and the {} need the same tile edge", name);
+  if (&b == &factors) refuse("the factors and the {} must be two matrices", name);
+}
 
 /// Collective. Every rank gets all of it.
 template <Scalar T>
