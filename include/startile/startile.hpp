@@ -22,6 +22,7 @@
 #include "startile/tasks/multiply.hpp"
 #include "startile/tasks/operator.hpp"
 #include "startile/tasks/plan.hpp"
+#include "startile/tasks/qr.hpp"
 #include "startile/tasks/row_major.hpp"
 #include "startile/tasks/solver.hpp"
 #include "startile/tasks/triangular.hpp"
