@@ -1,3 +1,4 @@
+#include "codelets/dense/equilibration.hpp"
 // Known answers for the codelets that have only a reference on the CPU, since no other implementation judges that.
 #include "codelets/hpcg/multigrid.hpp"
 #include "codelets/krylov/cg_step.hpp"
@@ -37,8 +38,8 @@ TEST(Oracles, CoverEveryCodeletWithNothingElseToCompare) {
     const auto on_cpu = std::ranges::count(codelet->implementations(), Device::cpu, &detail::Implementation::device);
     if (on_cpu == 1 && !name.starts_with("test_")) alone.push_back(name);
   }
-  EXPECT_THAT(alone,
-              ElementsAre("cg_step", "copy", "from_single", "pick", "prolong", "reduce", "spmv_coupling", "to_single"));
+  EXPECT_THAT(alone, ElementsAre("cg_step", "copy", "from_single", "pick", "prolong", "reduce", "rescale",
+                                 "rescale_single", "spmv_coupling", "to_single"));
 }
 
 TEST(Oracles, Copy) {
@@ -74,6 +75,20 @@ TEST(Oracles, ToSingleAndBack) {
   detail::kernel_named<double>(detail::from_single_codelet(), "reference")(
       {0x1p200}, {tile_over(std::as_const(narrow))}, {tile_over(wide)});
   EXPECT_THAT(wide, ElementsAre(0x6p200, 0x1p200 * (1.0F / 6)));
+}
+
+TEST(Oracles, RescaleWeighsRowsAndColumnsBeforeItRounds) {
+  const std::array<Number, 2> rows{0x1p-600, 2};
+  const std::array<Number, 2> cols{1, 0.25};
+  const std::array<Number, 4> from{Number(0, 0x3p600), 1 + 0x1p-40, 0x1p604, -6};
+  std::array<Number, 4> to{};
+  std::array<std::complex<float>, 4> single{};
+  reference_of(detail::rescale_codelet())({}, {tile_over(rows)}, {tile_over(cols)}, {tile_over(from, 2)},
+                                          {tile_over(to, 2)});
+  reference_of(detail::rescale_single_codelet())({}, {tile_over(rows)}, {}, {tile_over(from, 2)},
+                                                 {tile_over(single, 2)});
+  EXPECT_THAT(to, ElementsAre(Number(0, 3), 2 + 0x1p-39, 4., -3.));
+  EXPECT_THAT(single, ElementsAre(std::complex<float>(0, 3), 2.F, 16.F, -12.F));
 }
 
 TEST(Oracles, Pick) {

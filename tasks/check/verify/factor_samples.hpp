@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codelets/dense/cholesky.hpp"
+#include "codelets/dense/equilibration.hpp"
 #include "codelets/dense/lu.hpp"
 #include "codelets/dense/qr.hpp"
 #include "tasks/check/verify/bench.hpp"
@@ -88,10 +89,43 @@ void sample_geqrt(Bench<T>& bench, int n, int which) {
 }
 
 template <Scalar T>
+Tile<T> sample_weights(Bench<T>& bench, int n, bool is_given) {
+  return is_given ? bench.template tile<T>(n, 1, [&](Index, Index) { return T(2 + bench.number()); }) : Tile<T>();
+}
+
+template <Scalar T>
+void sample_magnitudes(Bench<T>& bench, int n, int which) {
+  const auto output = [&](int count) { return bench.note(bench.array(std::vector<Real<T>>(count, NAN))); };
+  bench.run(magnitudes_codelet(), {}, sample_weights(bench, n, which == 0), bench.random(n, n / 2 + 1), output(n),
+            output(n / 2 + 1));
+}
+
+/// With both weights, and with one of them.
+template <Scalar T, bool ToSingle>
+void sample_rescale(Bench<T>& bench, int n, int which) {
+  using To = std::conditional_t<ToSingle, Narrow<T>, T>;
+  const auto run = [&](auto& codelet) {
+    bench.run(codelet, {}, sample_weights(bench, n, which != 1), sample_weights(bench, 3, which != 2),
+              bench.random(n, 3), bench.note(bench.template tile<To>(n, 3, [](Index, Index) { return To(NAN); })));
+  };
+  if constexpr (ToSingle) {
+    run(rescale_single_codelet());
+  } else {
+    run(rescale_codelet());
+  }
+}
+
+template <Scalar T>
 Samples<T> factor_samples() {
-  return {{"geqrt", {sample_geqrt<T>, 2, 256, 2048}},         {"getrf", {sample_getrf<T>, 2, 256, 2048}},
-          {"swap_rows", {sample_swap_rows<T>, 3, 384, 4096}}, {"herk", {sample_herk<T>, 4, 384, 4096}},
-          {"potrf", {sample_potrf<T>, 6, 384, 4096}},         {"trsm", {sample_trsm<T>, 12, 384, 4096}}};
+  return {{"magnitudes", {sample_magnitudes<T>, 2, 1024, 8192}},
+          {"rescale", {sample_rescale<T, false>, 3, 1 << 17, 1 << 22}},
+          {"rescale_single", {sample_rescale<T, true>, 3, 1 << 17, 1 << 22}},
+          {"geqrt", {sample_geqrt<T>, 2, 256, 2048}},
+          {"getrf", {sample_getrf<T>, 2, 256, 2048}},
+          {"swap_rows", {sample_swap_rows<T>, 3, 384, 4096}},
+          {"herk", {sample_herk<T>, 4, 384, 4096}},
+          {"potrf", {sample_potrf<T>, 6, 384, 4096}},
+          {"trsm", {sample_trsm<T>, 12, 384, 4096}}};
 }
 
 }  // namespace startile::detail

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "codelets/dense/compare_mirror.hpp"
+#include "codelets/dense/equilibration.hpp"
 #include "codelets/dense/generate.hpp"
 #include "codelets/dense/lu.hpp"
 #include "codelets/dense/symv.hpp"
@@ -88,11 +89,14 @@ void replace_kernels(const detail::TypedCodelet<Signature>& codelet, const char*
   REPLACE(from_single, cuda);
   REPLACE(generate, cuda);
   REPLACE(ldl_solve, cuda);
+  REPLACE(magnitudes, cuda);
   REPLACE(norm, cuda);
   REPLACE(pick, cuda);
   REPLACE(prolong, cuda);
   REPLACE(reduce, cuda);
   REPLACE(relax, cuda);
+  REPLACE(rescale, cuda);
+  REPLACE(rescale_single, cuda);
   REPLACE(rows_product, cuda);
   REPLACE(small_cgls, best);
   REPLACE(small_cgls, cluster);
