@@ -26,6 +26,9 @@ def linked_library(name):
     return found and found[0]
 
 
+CPU = Path("/proc/cpuinfo").read_text()
+IS_ZEN_5 = "AuthenticAMD" in CPU and re.search(r"cpu family\s*: 26\n", CPU) and "avx512bw" in CPU
+DEFAULT_GEMM = "simd" if IS_ZEN_5 else "openblas"
 needs_mumps = pytest.mark.skipif(not linked_library("dmumps"), reason="this build lacks MUMPS")
 
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "codelets/blas.hpp"
+#include "config/runtime/cpu_type.hpp"
 
 namespace startile::detail {
 namespace {
@@ -24,6 +25,12 @@ void gemm_openblas(const GemmArguments<T>& arguments, In<T> a, In<T> b, InOut<T>
 }
 
 template <class T>
+void gemm_simd(const GemmArguments<T>& arguments, In<T> a, In<T> b, InOut<T> c) {
+  static Gemm<T>* const packed = std::get<Gemm<T>*>(gemm_simd_kernels());
+  (c.cols == 1 && arguments.op_b == Op::none ? gemm_openblas<T> : packed)(arguments, a, b, c);
+}
+
+template <class T>
 void gemm_reference(const GemmArguments<T>& arguments, In<T> a, In<T> b, InOut<T> c) {
   const auto& [alpha, beta, op_a, op_b] = arguments;
   for (int j = 0; j < c.cols; ++j) {
@@ -37,8 +44,14 @@ void gemm_reference(const GemmArguments<T>& arguments, In<T> a, In<T> b, InOut<T
 }
 
 STARTILE_IMPLEMENT(gemm, openblas, cpu, STARTILE_KERNELS(gemm_openblas));
-STARTILE_IMPLEMENT(gemm, simd, cpu, gemm_simd_kernels());
+STARTILE_IMPLEMENT(gemm, simd, cpu, STARTILE_KERNELS(gemm_simd));
 STARTILE_IMPLEMENT(gemm, reference, cpu, STARTILE_KERNELS(gemm_reference));
+
+/// By CpuType. `simd` has a place only where perf/dense.py shows it ahead by more than the noise.
+constexpr std::array default_gemms{"openblas", "simd"};
+
+[[maybe_unused]] const bool gemm_follows_cpu = listen_for_cpu_type(
+    [](CpuType cpu) { gemm_codelet().make_default(default_gemms.at(static_cast<std::size_t>(cpu))); });
 
 }  // namespace
 }  // namespace startile::detail

@@ -73,6 +73,12 @@ void AnyCodelet::add(std::string_view name, Device device, const std::array<AnyK
   choices_ = {};
 }
 
+void AnyCodelet::make_default(std::string_view name) {
+  implementations_.splice(implementations_.begin(), implementations_,
+                          std::ranges::find(implementations_, name, &Implementation::name));
+  choices_ = {};
+}
+
 void AnyCodelet::select(const Implementation* implementation, bool automatic) {
   selected_ = implementation;
   automatic_ = automatic;

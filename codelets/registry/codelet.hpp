@@ -105,6 +105,9 @@ class AnyCodelet {
   /// Makes the implementation if need be, and gives it those kernels that are not null.
   void add(std::string_view name, Device device, const std::array<AnyKernel, 4>& kernels, double coarse_epsilon = 0);
 
+  /// Moves one that it has to the front.
+  void make_default(std::string_view name);
+
   /// One of implementations(), or with null the defaults or, if `automatic`, the scheduler's choice.
   void select(const Implementation* implementation, bool automatic = false);
   [[nodiscard]] const Implementation* selected() const { return selected_; }

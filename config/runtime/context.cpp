@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "config/gpu/gpu_worker.hpp"
+#include "config/runtime/cpu_type.hpp"
 #include "config/starpu/core_sharing.hpp"
 #include "startile/config/error.hpp"
 
@@ -45,6 +46,8 @@ Context::Context(const Settings& settings, ScopedEnvironment&& variables)
       all_keep_to_gpus_(!world_.any(!keeps_to_gpus_)),
       gives_homes_(starpu_.cuda_workers() == 0 && starpu_.cpu_workers() > 1 && settings.scheduler.empty() &&
                    !environment("STARPU_SCHED")) {
+  const auto own_cpu = static_cast<int>(own_cpu_type());
+  announce_cpu_type(world_.any(world_.max(own_cpu) != own_cpu) ? CpuType::other : own_cpu_type());
   Index room = std::numeric_limits<Index>::max();
   if (starpu_.cuda_workers() > 0)
     room = static_cast<Index>(gpu_capacity()) * starpu_memory_nodes_get_count_by_kind(STARPU_CUDA_RAM);

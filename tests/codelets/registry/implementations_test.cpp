@@ -1,5 +1,6 @@
 #include "codelets/registry/registry.hpp"
 #include "config/gpu/gpus.hpp"
+#include "config/runtime/cpu_type.hpp"
 #include "tasks/check/verify/verify.hpp"
 #include "tests/oracle.hpp"
 
@@ -49,6 +50,23 @@ TEST(Registry, ANewRuntimeHasTheDefaults) {
   for (const auto& [name, codelet] : detail::all_codelets()) {
     EXPECT_TRUE(codelet->selected() == nullptr && !codelet->automatic()) << name;
   }
+}
+
+TEST(Registry, TheDefaultProductFollowsTheCpuInFactorisationsToo) {
+  using detail::CpuType;
+  EXPECT_EQ(detail::cpu_type_of("AMD", 26, true), CpuType::zen5);
+  EXPECT_EQ(detail::cpu_type_of("AMD", 26, false), CpuType::other);
+  EXPECT_EQ(detail::cpu_type_of("AMD", 25, true), CpuType::other);
+  if (runtime().cuda_workers() > 0) GTEST_SKIP() << "the GPU would multiply";
+  for (const auto& [cpu, name] : {std::pair{CpuType::zen5, "simd"}, {CpuType::other, "openblas"}}) {
+    detail::announce_cpu_type(cpu);
+    const detail::Implementation& expected = detail::implementation_named(*detail::all_codelets().at("gemm"), name);
+    const Index before = expected.tasks_run;
+    Matrix<double> a = random_plain<double>(6, 6, 1).as<double>({2});
+    static_cast<void>(lu(a));
+    EXPECT_EQ(runtime().context()->world().sum(expected.tasks_run - before), 5);
+  }
+  detail::announce_cpu_type(detail::own_cpu_type());
 }
 
 TEST(Registry, ListsWhatExistsForAnUnknownName) {

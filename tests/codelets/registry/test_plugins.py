@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from conftest import COMMAND, SAMPLE_PLUGIN as SAMPLE
+from conftest import COMMAND, DEFAULT_GEMM, SAMPLE_PLUGIN as SAMPLE
 
 BUILD = Path(COMMAND).parent
 PRODUCT = ("gemm", "random:60", "random:60", "--tile", 10, "--plugin", SAMPLE)
@@ -27,7 +27,7 @@ def test_a_plugin_computes_the_product(startile, ranks):
 
 def test_loading_a_plugin_even_twice_changes_no_default(startile):
     report = startile.report(*PRODUCT, "--plugin", SAMPLE, env=ON_CPUS)
-    assert report["implementations"]["gemm"] == {"openblas": 216}
+    assert report["implementations"]["gemm"] == {DEFAULT_GEMM: 216}
 
 
 def test_auto_tries_each_and_then_prefers_the_faster(startile, tmp_path):
@@ -42,7 +42,7 @@ def test_auto_tries_each_and_then_prefers_the_faster(startile, tmp_path):
 def test_auto_warns_under_a_scheduler_without_models(startile):
     done = startile.run(*PRODUCT, "--impl", "gemm=auto", env=ON_CPUS | {"STARPU_SCHED": "eager"})
     assert "scheduler eager does not compare implementations" in done.stderr
-    assert "gemm=openblas 216" in done.stdout
+    assert f"gemm={DEFAULT_GEMM} 216" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from conftest import ROOT, TIME_LIMIT, wait_until
+from conftest import DEFAULT_GEMM, ROOT, TIME_LIMIT, wait_until
 
 ALWAYS = ("--checkpoint", "saved", "--checkpoint-every", 0)
 SMALL = ("cg", "spd:40", "--tile", 16, "--history", "history.csv")
@@ -212,7 +212,7 @@ def rewrite_header(path, old, new):
 
 def test_a_resumed_run_keeps_the_default_kernels_of_the_first(startile):
     startile.run(*SMALL, *ALWAYS)
-    assert b"problem kernel.gemm openblas\n" in checkpoints()[-1].read_bytes()
+    assert f"problem kernel.gemm {DEFAULT_GEMM}\n".encode() in checkpoints()[-1].read_bytes()
     rewrite_header(checkpoints()[-1], b"kernel.symv simd\n", b"kernel.symv reference\n")
     for _ in range(2):
         report = startile.report(*SMALL, *ALWAYS)
