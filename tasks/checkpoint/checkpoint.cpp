@@ -23,21 +23,30 @@ void for_each_stored_run(Block<Byte> tile, std::size_t element_size, Move move) 
 }  // namespace
 
 CheckpointStore::CheckpointStore(std::shared_ptr<Context> context, const std::string& folder, double interval_seconds)
-    : context_(std::move(context)), folder_(context_->world(), folder), interval_(interval_seconds) {
-  const std::vector<Index> numbers = folder_.numbers();
+    : context_(std::move(context)),
+      folder_(std::in_place, context_->world(), folder),
+      interval_(interval_seconds),
+      save_signal_(SIGUSR1) {
+  const std::vector<Index> numbers = folder_->numbers();
   if (!numbers.empty()) next_number_ = numbers.front() + 1;
   for (const Index number : numbers) {
-    std::string damage;
-    found_ = read_checkpoint(context_->pool(), folder_.file(number), damage);
-    if (found_) {
-      found_->problem.try_emplace("ordering", "none");
+    const std::optional<std::string> damage = read(folder_->file(number));
+    if (!damage) {
       newest_sound_ = number;
       break;
     }
     if (context_->rank() != 0) continue;
-    tell(fmt::format("warning: {} is damaged: {}; {}", folder_.file(number), damage,
+    tell(fmt::format("warning: {} is damaged: {}; {}", folder_->file(number), *damage,
                      number == numbers.back() ? "starting from the beginning" : "falling back to the previous one"));
   }
+}
+
+std::optional<std::string> CheckpointStore::read(const std::string& path) {
+  std::string damage;
+  found_ = read_checkpoint(context_->pool(), found_in_ = path, damage);
+  if (!found_) return damage;
+  found_->problem.try_emplace("ordering", "none");
+  return std::nullopt;
 }
 
 std::optional<std::string> CheckpointStore::recorded_text(const std::string& name) const {
@@ -73,7 +82,7 @@ void CheckpointStore::keep_default_kernels(ScalarType type) {
     if (first == on_cpu.front()->name || context_->cuda_workers() > 0) continue;
     const auto kernel = std::ranges::find(codelet->implementations(), first, &Implementation::name);
     if (kernel == codelet->implementations().end())
-      refuse("the checkpoint in {} needs {}={}, which is not loaded", folder_.path(), name, first);
+      refuse("the checkpoint in {} needs {}={}, which is not loaded", place(), name, first);
     kernels_.emplace_back(*codelet, *kernel);
   }
 }
@@ -87,7 +96,7 @@ void CheckpointStore::expect(const std::string& name, const std::string& value) 
   refuse(
       "the checkpoint in {} is of another problem: its {} is {}, and this run's is {}; repeat its command, or name "
       "another folder",
-      folder_.path(), name, saved != found_->problem.end() ? quote(saved->second) : "missing", quote(value));
+      place(), name, saved != found_->problem.end() ? quote(saved->second) : "missing", quote(value));
 }
 
 bool CheckpointStore::awaits(const std::string& level) const {
@@ -97,7 +106,7 @@ bool CheckpointStore::awaits(const std::string& level) const {
 }
 
 bool CheckpointStore::is_due() {
-  const bool asked = save_signal_.take() || std::chrono::steady_clock::now() - last_save_ >= interval_;
+  const bool asked = save_signal_->take() || std::chrono::steady_clock::now() - last_save_ >= interval_;
   wish_ = std::max(wish_, context_->world().patient_max(stop_signal_->take() ? stop : asked ? save_now : go_on));
   return wish_ != go_on;
 }
@@ -106,15 +115,15 @@ void CheckpointStore::save() {
   const bool stopping = std::exchange(wish_, go_on) == stop;
   context_->wait();
   try {
-    write(folder_.file(next_number_));
+    write(folder_->file(next_number_));
     const Index previous = std::exchange(newest_sound_, next_number_++);
-    folder_.keep_only(newest_sound_, previous);
+    folder_->keep_only(newest_sound_, previous);
   } catch (const Error& error) {
     if (stopping || context_->has_lost_tiles()) throw;
     if (context_->rank() == 0) tell(fmt::format("warning: going on without a new checkpoint: {}", error.what()));
   }
   last_save_ = std::chrono::steady_clock::now();
-  if (stopping) throw Stopped(fmt::format("stopped by SIGTERM; the same command resumes from {}", folder_.path()));
+  if (stopping) throw Stopped(fmt::format("stopped by SIGTERM; the same command resumes from {}", place()));
 }
 
 void CheckpointStore::write(const std::string& path) {
@@ -160,10 +169,10 @@ void CheckpointStore::restore(const Array& array) const {
   for (const auto& [matrix, i, j, bytes, checksum] : found_->pieces) {
     const bool inside = i >= 0 && i < store.rows().count() && j >= 0 && j < store.cols().count();
     if (matrix != array.name || (inside && bytes == store.bytes(i, j))) continue;
-    refuse("the checkpoint in {} has a tile of {} that does not fit this run", folder_.path(), matrix);
+    refuse("the checkpoint in {} has a tile of {} that does not fit this run", place(), matrix);
   }
   std::optional<InputFile> file;
-  context_->world().together([&] { file.emplace(folder_.file(newest_sound_)); });
+  context_->world().together([&] { file.emplace(found_in_); });
   store.drop_copies();
   for (std::size_t k = 0; k < found_->pieces.size(); ++k) {
     const CheckpointHeader::Piece& piece = found_->pieces[k];
@@ -179,7 +188,7 @@ void CheckpointStore::restore(const Array& array) const {
 }
 
 const std::string& CheckpointStore::saved_text(const std::string& name) const {
-  if (!found_->state.contains(name)) refuse("the checkpoint in {} lacks {}", folder_.path(), name);
+  if (!found_->state.contains(name)) refuse("the checkpoint in {} lacks {}", place(), name);
   return found_->state.at(name);
 }
 
@@ -187,7 +196,7 @@ CheckpointScope::CheckpointScope(CheckpointStore* checkpoint, std::string level)
     : checkpoint_(checkpoint), level_(std::move(level)) {
   if (checkpoint_ == nullptr) return;
   resumes_ = checkpoint_->awaits(level_) && checkpoint_->resumed_levels_.insert(level_).second;
-  if (checkpoint_->levels_++ == 0) {
+  if (checkpoint_->levels_++ == 0 && checkpoint_->folder_) {
     checkpoint_->stop_signal_.emplace(SIGTERM);
     checkpoint_->last_save_ = std::chrono::steady_clock::now();
   }
@@ -250,5 +259,16 @@ Checkpoint::~Checkpoint() = default;
 Index Checkpoint::tile() const { return store_->recorded("tile").value_or(0); }
 
 Index Checkpoint::resumed_from() const { return store_->resumed_from; }
+
+SavedFactors::SavedFactors(const Runtime& runtime, const std::string& path)
+    : store_(std::make_unique<detail::CheckpointStore>(runtime.context())) {
+  if (const std::optional<std::string> damage = store_->read(path))
+    detail::refuse("{} is damaged, or not a file of factors: {}", path, *damage);
+  if (store_->recorded_text("command") != "factors") detail::refuse("{} is a checkpoint, not a file of factors", path);
+}
+
+SavedFactors::~SavedFactors() = default;
+
+Index SavedFactors::tile() const { return store_->recorded("tile").value_or(0); }
 
 }  // namespace startile

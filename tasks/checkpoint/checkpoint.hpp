@@ -22,6 +22,15 @@ class CheckpointStore {
  public:
   /// Finds the newest sound checkpoint in the folder, and warns of damaged ones.
   CheckpointStore(std::shared_ptr<Context> context, const std::string& folder, double interval_seconds);
+  /// For single files, by read() and write(). Nothing is ever due.
+  explicit CheckpointStore(std::shared_ptr<Context> context) : context_(std::move(context)) {}
+
+  /// Makes this file the checkpoint that was found. Returns what is wrong with it instead, if it is damaged.
+  std::optional<std::string> read(const std::string& path);
+  /// Writes what is kept, whole or not at all.
+  void write(const std::string& path);
+  /// For messages: the folder, or else the file that was read.
+  [[nodiscard]] const std::string& place() const { return folder_ ? folder_->path() : found_in_; }
 
   /// What the checkpoint that was found says of its problem, as a number.
   [[nodiscard]] std::optional<Index> recorded(const std::string& name) const;
@@ -58,21 +67,21 @@ class CheckpointStore {
   };
 
   void keep_default_kernels(ScalarType type);
-  void write(const std::string& path);
   void restore(const Array& array) const;
   [[nodiscard]] const std::string& saved_text(const std::string& name) const;
 
   std::shared_ptr<Context> context_;
-  CheckpointFolder folder_;
-  std::chrono::duration<double> interval_;
+  std::optional<CheckpointFolder> folder_;
+  std::chrono::duration<double> interval_{};
   std::chrono::steady_clock::time_point last_save_;
-  NotedSignal save_signal_{SIGUSR1};
+  std::optional<NotedSignal> save_signal_;
   std::optional<NotedSignal> stop_signal_;  // while there is progress to save
   enum Wish { go_on, save_now, stop };
   Index wish_ = go_on;  // what the ranks have agreed on, until it is done
   int levels_ = 0;
 
   std::optional<CheckpointHeader> found_;
+  std::string found_in_;
   Index newest_sound_ = 0;
   Index next_number_ = 1;
   std::set<std::string> resumed_levels_;

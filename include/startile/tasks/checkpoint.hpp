@@ -36,4 +36,22 @@ class Checkpoint {
   std::unique_ptr<detail::CheckpointStore> store_;
 };
 
+/// A file that Solver::save_factors wrote, for one new Solver.
+class SavedFactors {
+ public:
+  /// Collective. Checks the whole file. Throws InputError if it is damaged, or of another kind.
+  SavedFactors(const Runtime& runtime, const std::string& path);
+  SavedFactors(const SavedFactors&) = delete;
+  SavedFactors& operator=(const SavedFactors&) = delete;
+  ~SavedFactors();
+
+  /// The tile edge that A needs. The ranks and the grid may be any.
+  [[nodiscard]] Index tile() const;
+
+  [[nodiscard]] detail::CheckpointStore& store() const { return *store_; }
+
+ private:
+  std::unique_ptr<detail::CheckpointStore> store_;
+};
+
 }  // namespace startile
