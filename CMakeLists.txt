@@ -43,9 +43,9 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS config/*.cpp data/*.cpp code
 add_library(startile SHARED ${library_sources})
 add_library(startile::startile ALIAS startile)
 startile_compile_by_layer(startile data/multigrid data/io data/trace tasks/dense tasks/multigrid tasks/hpcg tasks/least_squares
-                          tasks/solve tasks/check/verify)
+                          tasks/factors tasks/solve tasks/check/verify)
 startile_optimise_less(startile -O2 config tasks_multigrid tasks_hpcg)
-startile_optimise_less(startile -O1 data_trace tasks tasks_dense tasks_least_squares tasks_solve tasks_check_verify)
+startile_optimise_less(startile -O1 data_trace tasks tasks_dense tasks_least_squares tasks_factors tasks_solve tasks_check_verify)
 # Before 1.0, a minor version may change the interface.
 set_target_properties(startile PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

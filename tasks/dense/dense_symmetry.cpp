@@ -8,12 +8,13 @@
 namespace startile::detail {
 namespace {
 
-/// Calls visit(i, j, mirror) for each tile on or below the diagonal. A mirror that is loaded lives beside its tile.
+/// Calls visit(i, j, mirror) for each tile on or below the diagonal, in the first `count` rows. A mirror that is loaded
+/// lives beside its tile.
 template <Scalar T, class Visit>
-void for_each_pair(Tiles<T>& a, const TileLoader<T>& load_upper, Visit visit) {
+void for_each_pair(Tiles<T>& a, const TileLoader<T>& load_upper, Index count, Visit visit) {
   Tiles<T> loaded(a.shared_context(), {a.rows(), a.cols(), [&](Index i, Index j) { return a.owner(j, i); }});
-  for (Index j = 0; j < a.cols().count(); ++j) {
-    for (Index i = j; i < a.rows().count(); ++i) {
+  for (Index j = 0; j < count; ++j) {
+    for (Index i = j; i < count; ++i) {
       const bool loads = load_upper && i != j;
       const Tile<T> mirror = loads ? loaded(j, i) : a(j, i);
       if (loads) load_upper(mirror);
@@ -58,7 +59,7 @@ void explain(Tiles<T>& a, const TileLoader<T>& load_upper, Asymmetry& found) {
     };
     submit_on_host<In<T>>("survey", look, tile);
   };
-  for_each_pair(a, load_upper, [&](Index i, Index j, const Tile<T>& mirror) {
+  for_each_pair(a, load_upper, a.rows().count(), [&](Index i, Index j, const Tile<T>& mirror) {
     look_at(a(i, j));
     if (i != j) look_at(mirror);
   });
@@ -76,25 +77,23 @@ void explain(Tiles<T>& a, const TileLoader<T>& load_upper, Asymmetry& found) {
   found.refusal = not_symmetric(*found.serious, value, mirror, below != world.any(own.has_above));
 }
 
-}  // namespace
-
+/// Of the tiles that so many rows and columns of them share. It leaves the refusal out.
 template <Scalar T>
-Asymmetry find_asymmetry(const Matrix<T>& matrix, const TileLoader<T>& load_upper) {
-  Tiles<T>& a = matrix.tiles();
+Asymmetry compare_mirrors(Tiles<T>& a, const TileLoader<T>& load_upper, Index count) {
   Tiles<Real<T>> scales(a.shared_context(), {a.rows(), Axis(), [&](Index i, Index /*j*/) { return a.owner(i, i); }});
-  for (Index i = 0; i < a.rows().count(); ++i) {
+  for (Index i = 0; i < count; ++i) {
     const auto read = [](In<T> tile, Out<Real<T>> scale) {
       for (int k = 0; k < tile.rows; ++k) scale[k] = std::sqrt(std::abs(tile(k, k)));
     };
     submit_on_host<In<T>, Out<Real<T>>>("diagonal", read, a(i, i), scales(i));
   }
   Tiles<Mismatch> mismatches(a.shared_context(), one_per_tile(a.tiling()));
-  for_each_pair(a, load_upper, [&](Index i, Index j, const Tile<T>& mirror) {
+  for_each_pair(a, load_upper, count, [&](Index i, Index j, const Tile<T>& mirror) {
     submit<T>(compare_mirror_codelet(), {}, a(i, j), mirror, scales(i), scales(j), mismatches(i, j));
   });
   Asymmetry found;
   mismatches.for_each_local([&](Index i, Index j) {
-    if (i < j) return;
+    if (i < j || i >= count) return;
     const Mismatch mismatch = mismatches(i, j).value();
     found.any = found.any || mismatch.any != no_entry;
     if (mismatch.serious == no_entry) return;
@@ -103,11 +102,27 @@ Asymmetry find_asymmetry(const Matrix<T>& matrix, const TileLoader<T>& load_uppe
   });
   found.any = a.context().world().any(found.any);
   found.serious = first_position(a.context(), found.serious);
-  if (found.serious) explain(a, load_upper, found);
   return found;
 }
 
-#define INSTANTIATE(T) template Asymmetry find_asymmetry(const Matrix<T>&, const TileLoader<T>&);
+}  // namespace
+
+template <Scalar T>
+Asymmetry find_asymmetry(const Matrix<T>& a, const TileLoader<T>& load_upper) {
+  Asymmetry found = compare_mirrors(a.tiles(), load_upper, a.tile_rows());
+  if (found.serious) explain(a.tiles(), load_upper, found);
+  return found;
+}
+
+// The first tile gives most other matrices away.
+template <Scalar T>
+bool is_nearly_hermitian(const Matrix<T>& a) {
+  return !compare_mirrors<T>(a.tiles(), {}, 1).serious && !compare_mirrors<T>(a.tiles(), {}, a.tile_rows()).serious;
+}
+
+#define INSTANTIATE(T)                                 \
+  template bool is_nearly_hermitian(const Matrix<T>&); \
+  template Asymmetry find_asymmetry(const Matrix<T>&, const TileLoader<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

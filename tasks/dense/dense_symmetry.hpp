@@ -17,4 +17,8 @@ struct Asymmetry {
 template <Scalar T>
 Asymmetry find_asymmetry(const Matrix<T>& a, const TileLoader<T>& load_upper = {});
 
+/// Collective. Whether a matrix that is not empty has no serious asymmetry.
+template <Scalar T>
+bool is_nearly_hermitian(const Matrix<T>& a);
+
 }  // namespace startile::detail

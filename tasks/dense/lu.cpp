@@ -79,9 +79,7 @@ template <Scalar T>
 Pivots lu(Matrix<T>& a) {
   detail::RowSwaps swaps(a.tiles());
   detail::factor_lu(a, swaps, nullptr);
-  const std::vector<T> diagonal = detail::diagonal_entries(a);
-  const auto zero = std::ranges::find(diagonal, T(0));
-  return {swaps.gather(), zero != diagonal.end() ? std::optional(zero - diagonal.begin()) : std::nullopt};
+  return {swaps.gather(), detail::first_zero_on_diagonal(a)};
 }
 
 template <Scalar T>

@@ -32,4 +32,11 @@ void check_right_side(const Matrix<T>& factors, const Axis& rows, const Matrix<T
 template <Scalar T>
 std::vector<T> diagonal_entries(const Matrix<T>& a);
 
+template <Scalar T>
+std::optional<Index> first_zero_on_diagonal(const Matrix<T>& a) {
+  const std::vector<T> diagonal = diagonal_entries(a);
+  const auto zero = std::ranges::find(diagonal, T(0));
+  return zero != diagonal.end() ? std::optional(zero - diagonal.begin()) : std::nullopt;
+}
+
 }  // namespace startile::detail

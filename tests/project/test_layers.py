@@ -8,8 +8,8 @@ FOLDERS = {
     "config": ". mpi gpu trace starpu memory runtime",
     "data": ". dense sparse multigrid problems io trace",
     "codelets": "registry . vector dense sparse krylov least_squares hpcg",
-    "tasks": "submit checkpoint vector dense sparse krylov preconditioners multigrid least_squares check solve files"
-    " hpcg bandwidth",
+    "tasks": "submit checkpoint vector dense sparse krylov preconditioners multigrid least_squares factors check solve"
+    " files hpcg bandwidth",
     "drivers": "cli report commands .",
 }
 LAYERS = list(FOLDERS)
