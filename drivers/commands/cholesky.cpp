@@ -22,6 +22,10 @@ void report_factorisation(Job& job, const CholeskyResult<T>& result, Index order
     job.report_resumption("step");
   }
   if (result.pivot) report.field("pivot", *result.pivot + 1);
+  if (result.log_determinant) {
+    report.field("log_determinant", *result.log_determinant);
+    report.line("log det", fmt::format("{:.12g}", *result.log_determinant));
+  }
   if (!result.relative_residual) return;
   report.field("relative_residual", *result.relative_residual);
   report.line("residual", fmt::format("{:.2e}, relative to b and recomputed", *result.relative_residual));

@@ -90,12 +90,12 @@ double SolverJob::measure(Matrix<T>& x, const std::function<void()>& solve) {
 
 template <Scalar T>
 int SolverJob::finish(const SolveResult& result, const Matrix<T>& x,
-                      const std::function<CheckResult(double, bool)>& check) {
+                      const std::function<CheckResult(double, bool)>& check, const std::string& unit) {
   job.report().field("iterations", result.iterations);
   job.report().field("restarts", result.restarts);
   job.report().field("relative_residual", result.relative_residual);
   job.report().field("condition_estimate", result.condition_estimate);
-  job.report_resumption("iteration");
+  job.report_resumption(unit);
   if (has_solution(result.status)) {
     // Short of convergence, the claim to check is the residual that is reported.
     const bool converged = result.status == Status::converged;
@@ -118,7 +118,8 @@ int SolverJob::finish(const SolveResult& result, const Matrix<T>& x,
   template SparseMatrix<T> SolverJob::load_sparse();                            \
   template SolverJob::Vectors<T> SolverJob::load_vectors();                     \
   template double SolverJob::measure(Matrix<T>&, const std::function<void()>&); \
-  template int SolverJob::finish(const SolveResult&, const Matrix<T>&, const std::function<CheckResult(double, bool)>&);
+  template int SolverJob::finish(const SolveResult&, const Matrix<T>&,          \
+                                 const std::function<CheckResult(double, bool)>&, const std::string&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

@@ -53,9 +53,11 @@ class SolverJob {
   /// Of the last run, over all columns, as far as the monitor heard of them.
   [[nodiscard]] Index iterations_run() const { return history_.iterations(); }
 
-  /// Reports the result, runs check(rtol, converged) if wished, saves, and returns the exit code.
+  /// Reports the result, runs check(rtol, converged) if wished, saves, and returns the exit code. A checkpoint
+  /// counts its progress in `unit`.
   template <Scalar T>
-  int finish(const SolveResult& result, const Matrix<T>& x, const std::function<CheckResult(double, bool)>& check);
+  int finish(const SolveResult& result, const Matrix<T>& x, const std::function<CheckResult(double, bool)>& check,
+             const std::string& unit = "iteration");
 
   Job job;
   SolveOptions options;

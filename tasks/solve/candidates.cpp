@@ -130,21 +130,15 @@ Candidates methods_for(const Traits& a, Kind kind) {
   const std::string symmetric = a.is_complex ? "A is Hermitian" : "A is symmetric";
   if (kind != Kind::automatic) return methods_with(kind, a, symmetric);
   if (a.storage == Traits::sparse) return methods_for_sparse(a, symmetric);
-  return (a.is_hermitian && a.has_positive_diagonal
-              ? Candidates{{Method::cholesky, Kind::none, symmetric + " and dense, with a positive diagonal"}}
-              : Candidates()) +
-         Candidates{{Method::direct, Kind::none, "A is dense, and not positive definite"},
-                    {a.is_hermitian ? Method::minres : Method::gmres, Kind::jacobi, "A could not be factored"}};
+  return (a.is_hermitian && a.has_positive_diagonal ? Candidates{{Method::cg, Kind::jacobi, "A could not be factored"}}
+                                                    : Candidates()) +
+         Candidates{{a.is_hermitian ? Method::minres : Method::gmres, Kind::jacobi, "A could not be factored"}};
 }
 
 }  // namespace
 
 std::vector<Candidate> candidates_for(const Traits& a, Method method, Preconditioner kind) {
-  if (is_factorisation(method)) {
-    if (kind != Kind::automatic && kind != Kind::none)
-      refuse("the method {} takes no preconditioner", to_string(method));
-    return {{method}};
-  }
+  if (method == Method::direct) return {{method}};
   if (a.is_refused || (a.rows == 0 && a.storage != Traits::matrix_free))
     return {{method == Method::automatic ? Method::cg : method, kind == Kind::automatic ? Kind::jacobi : kind}};
   if (method != Method::automatic)

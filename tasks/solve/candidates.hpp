@@ -46,6 +46,9 @@ struct Candidate {
 /// Either choice may be `automatic`. The last candidate has no trial.
 std::vector<Candidate> candidates_for(const Traits& a, Method method, Preconditioner kind);
 
-inline bool is_factorisation(Method method) { return method == Method::direct || method == Method::cholesky; }
+inline bool is_dense_factorisation(Method method) {
+  return method == Method::cholesky || method == Method::lu || method == Method::qr;
+}
+inline bool is_factorisation(Method method) { return method == Method::direct || is_dense_factorisation(method); }
 
 }  // namespace startile::detail

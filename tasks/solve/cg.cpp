@@ -16,7 +16,7 @@ SolveOptions by_cg(SolveOptions options) {
 }  // namespace
 
 std::string_view to_string(Method method) {
-  return std::array{"auto", "cg", "minres", "gmres", "bicgstab", "cgls", "cholesky", "direct"}.at(
+  return std::array{"auto", "cg", "minres", "gmres", "bicgstab", "cgls", "cholesky", "direct", "lu", "qr"}.at(
       static_cast<std::size_t>(method));
 }
 

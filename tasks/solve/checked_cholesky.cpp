@@ -50,6 +50,7 @@ class CheckedCholesky {
       return singular(
           fmt::format("with its diagonal scaled to ones, it has an eigenvalue of {:.1g} or less", eigenvalue_));
     }
+    result_.log_determinant = cholesky_log_determinant(a_);
     if (sides_ != nullptr) return conclude_solve();
     if (check_factor) phase("check", [&] { result_.check = check_factor(a_); });
     result_.matrix = std::move(a_);

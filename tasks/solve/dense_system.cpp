@@ -4,7 +4,6 @@
 #include <mutex>
 #include <vector>
 
-#include "startile/tasks/cholesky.hpp"
 #include "startile/tasks/gemm.hpp"
 #include "tasks/dense/hermitian_operator.hpp"
 #include "tasks/krylov/narrow.hpp"
@@ -25,21 +24,6 @@ class GeneralOperator final : public SystemOperator<T> {
   }
 
   const Matrix<T>& a_;
-};
-
-/// Its vectors must be cut like the rows of L.
-template <Scalar T>
-class CholeskyInverse final : public Inverse<T> {
- public:
-  explicit CholeskyInverse(Matrix<T> l) : l_(std::move(l)) {}
-
- private:
-  void submit_product(const Matrix<T>& b, Matrix<T>& x) override {
-    combine<T>(1, b, 0, x);
-    cholesky_solve(l_, x);
-  }
-
-  Matrix<T> l_;
 };
 
 /// Collective. Every rank gets all of both.
@@ -194,22 +178,6 @@ Traits DenseSetUp<T>::traits() {
 }
 
 template <Scalar T>
-std::optional<SolveResult> DenseSetUp<T>::add_cholesky_factor(System<T>& system) const {
-  Tiles<T>& a = a_.tiles();
-  const auto for_each_lower = [&](auto visit) {
-    a.for_each_local([&](Index i, Index j) { i >= j ? visit(i, j) : void(); });
-  };
-  double bytes = 0;
-  for_each_lower([&](Index i, Index j) { bytes += static_cast<double>(a.bytes(i, j)); });
-  a.context().memory().require_tiles(bytes, std::pow(a.rows().longest(), 2), sizeof(T), "A beside its factor");
-  Matrix<T> l = make_matrix<T>(a.shared_context(), a.tiling());
-  for_each_lower([&](Index i, Index j) { combine<T>(1, std::array{a(i, j)}, 0, l.tiles()(i, j)); });
-  if (const std::optional<Index> pivot = cholesky(l)) return bad_pivot(*pivot, scalar_type<T>);
-  system.inverse = std::make_shared<CholeskyInverse<T>>(std::move(l));
-  return std::nullopt;
-}
-
-template <Scalar T>
 System<T> DenseSetUp<T>::system(Method method, Preconditioner kind) {
   check_dense_preconditioner(a_.tiles().context(), kind);
   if (is_refused_by(method, refusal_)) return {.refusal = refusal_};
@@ -222,9 +190,7 @@ System<T> DenseSetUp<T>::system(Method method, Preconditioner kind) {
   if (method == Method::cg || is_factorisation(method)) system.zero_rows = zero_rows_;
   if (a_.rows() == 0) return system;
 
-  if (method == Method::cholesky) {
-    if (auto refusal = add_cholesky_factor(system)) return {.refusal = refusal};
-  } else if (method == Method::direct) {
+  if (method == Method::direct) {
     const auto inverse = std::make_shared<SparseInverse<T>>(a_);
     inverse->factor();
     system.inverse = inverse;

@@ -16,9 +16,6 @@ class DenseSetUp final : public SetUp<T> {
   System<T> system(Method method, Preconditioner kind) override;
 
  private:
-  /// Returns the refusal if a pivot is not positive.
-  std::optional<SolveResult> add_cholesky_factor(System<T>& system) const;
-
   const Matrix<T>& a_;
   SolveOptions options_;
   bool is_exactly_hermitian_ = false;

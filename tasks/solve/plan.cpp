@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "tasks/dense/blocking.hpp"
+#include "tasks/dense/reduction_tree.hpp"
 #include "tasks/krylov/cg.hpp"
 #include "tasks/krylov/driver.hpp"
 #include "tasks/solve/dense_system.hpp"
@@ -56,6 +57,22 @@ double cholesky_bytes(const Runtime& runtime, Index n, const Layout& layout, std
   return std::min(square, square / 2 + column) + (runtime.ranks() > 1 ? 3 * column : 0);
 }
 
+/// One task factors a whole panel, so tiles are smaller than Cholesky's. Where memory is short, three panels must fit.
+Index stacking_tile(const Runtime& runtime, Index rows, Index cols, bool by_qr, std::size_t element_size) {
+  const auto [order, length] = std::minmax(rows, cols);
+  const Context& context = *runtime.context();
+  Index tile = cholesky_tile(runtime, by_qr ? length : order, element_size);
+  if (!context.all_keep_to_gpus()) tile = std::min<Index>(tile, by_qr && order > 512 ? 512 : 1024);
+  const auto fits = [&] {
+    const Index height = by_qr ? std::min(length, tiles_per_group * tile) : length;
+    const double entries = static_cast<double>(height + tile) * static_cast<double>(std::min(tile, order));
+    const auto room = static_cast<double>(context.room_for_tiles());
+    return entries < 0x1p30 && (room == 0 || 3 * entries * static_cast<double>(element_size) <= room);
+  };
+  while (tile > 16 && !fits()) tile = (tile - 1) / (tile > 256 ? 64 : 16) * (tile > 256 ? 64 : 16);
+  return tile;
+}
+
 /// One panel for a matrix that fits a core's cache, and otherwise about eight for each worker.
 Index panel_tile(const Runtime& runtime, Index rows, Index cols) {
   const double entries = static_cast<double>(rows) * static_cast<double>(cols);
@@ -101,6 +118,24 @@ Plan plan_cholesky(const Runtime& runtime, Index n, Index columns, const Layout&
 }
 
 template <Scalar T>
+Plan plan_factors(const Runtime& runtime, Index rows, Index cols, Index columns, const Layout& wish, Method method) {
+  const Index tile = method == Method::cholesky
+                         ? detail::cholesky_tile(runtime, rows, sizeof(T))
+                         : detail::stacking_tile(runtime, rows, cols, method == Method::qr || rows != cols, sizeof(T));
+  Plan plan = detail::plan_of_solve(runtime, rows, cols, columns, wish, tile, sizeof(T));
+  Layout layout = detail::checked_layout(rows, cols, plan.layout, sizeof(T), runtime.ranks());
+  // Pivots and reflectors run down the columns, so those are spread over few ranks, unless A has too few of them.
+  const int ranks = runtime.ranks();
+  const bool is_thin =
+      std::min(rows, cols) < 2 * layout.grid.rows * layout.tile && std::max(rows, cols) >= 4 * std::min(rows, cols);
+  if (wish.grid.rows == 0)
+    layout.grid = !is_thin ? Grid{layout.grid.cols, layout.grid.rows} : rows > cols ? Grid{ranks, 1} : Grid{1, ranks};
+  plan = detail::plan_of_solve(runtime, rows, cols, columns, layout, 0, sizeof(T));
+  plan.bytes += detail::local_bytes(rows, cols, layout, sizeof(T), runtime.rank());
+  return plan;
+}
+
+template <Scalar T>
 Plan plan_cgls(const Runtime& runtime, Index rows, Index cols, Index columns, const Layout& wish) {
   Plan plan =
       detail::plan_of_solve(runtime, rows, cols, columns, wish, detail::panel_tile(runtime, rows, cols), sizeof(T));
@@ -115,10 +150,11 @@ Plan plan_beside_sparse(const Runtime& runtime, Index rows, Index cols, Index co
   return detail::plan_of_solve(runtime, rows, cols, columns, {0, {runtime.ranks(), 1}}, tile, sizeof(T));
 }
 
-#define INSTANTIATE(T)                                                                   \
-  template Plan plan_cg<T>(const Runtime&, Index, Index, const Layout&, Preconditioner); \
-  template Plan plan_cholesky<T>(const Runtime&, Index, Index, const Layout&, bool);     \
-  template Plan plan_cgls<T>(const Runtime&, Index, Index, Index, const Layout&);        \
+#define INSTANTIATE(T)                                                                       \
+  template Plan plan_cg<T>(const Runtime&, Index, Index, const Layout&, Preconditioner);     \
+  template Plan plan_cholesky<T>(const Runtime&, Index, Index, const Layout&, bool);         \
+  template Plan plan_factors<T>(const Runtime&, Index, Index, Index, const Layout&, Method); \
+  template Plan plan_cgls<T>(const Runtime&, Index, Index, Index, const Layout&);            \
   template Plan plan_beside_sparse<T>(const Runtime&, Index, Index, Index);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -33,7 +33,7 @@ class SetUp {
 
 /// Whether what makes a matrix unfit for CG does so for this method too.
 inline bool is_refused_by(Method method, const std::optional<SolveResult>& refusal) {
-  return refusal && (refusal->status == Status::not_finite || method == Method::cg || method == Method::cholesky ||
+  return refusal && (refusal->status == Status::not_finite || method == Method::cg ||
                      (method == Method::minres && refusal->status == Status::not_symmetric));
 }
 

@@ -3,6 +3,7 @@
 #include "config/message.hpp"
 #include "startile/tasks/least_squares.hpp"
 #include "tasks/checkpoint/fingerprint.hpp"
+#include "tasks/factors/dense_solver.hpp"
 #include "tasks/krylov/cg.hpp"
 #include "tasks/krylov/columns.hpp"
 #include "tasks/krylov/driver.hpp"
@@ -24,9 +25,10 @@ struct Solver<T>::State {
     if (options.restart < 1 || options.restart > 10'000)
       detail::refuse("the basis of GMRES takes from 1 to 10000 vectors, not {}", options.restart);
     const Method method = options.method;
-    if (detail::is_factorisation(method) && (options.mixed_precision || m != nullptr))
-      detail::refuse("the method {} takes no {}", to_string(method),
-                     m != nullptr ? "preconditioner" : "mixed precision");
+    if (detail::is_factorisation(method) && (m != nullptr || names_preconditioner()))
+      detail::refuse("the method {} takes no preconditioner", to_string(method));
+    if (method == Method::direct && options.mixed_precision)
+      detail::refuse("the method direct takes no mixed precision");
     if (a != nullptr && (detail::is_factorisation(method) || method == Method::cgls))
       detail::refuse("the method {} needs a matrix, not an operator", to_string(method));
     if (a == nullptr && m == nullptr) return;
@@ -41,14 +43,21 @@ struct Solver<T>::State {
   /// Unknown for an operator.
   std::optional<std::pair<Index, Index>> shape{};
   const Matrix<T>* dense = nullptr;
-  /// After an update that threw, there is neither of these two.
+  /// After an update that threw, there is none of these three.
+  std::optional<detail::DenseSolver<T>> factored{};
   std::optional<detail::System<T>> system{};
   std::optional<LeastSquaresSolver<T>> least_squares{};
   std::optional<double> residual_norm{};
+  /// If `automatic` iterates because dense factors did not fit.
+  std::vector<SolverAttempt> failed_factors{};
   /// It outlasts a dense matrix, since it has the caller's options for multigrid.
   std::optional<detail::SparseSetUp<T>> sparse{};
   std::unique_ptr<detail::SetUp<T>> not_sparse{};
   std::optional<detail::AutomaticChoice<T>> choice{};
+
+  [[nodiscard]] bool names_preconditioner() const {
+    return kind != Preconditioner::automatic && kind != Preconditioner::none;
+  }
 
   void keep_numbers() const {
     if (options.reorder == Ordering::rcm)
@@ -62,19 +71,53 @@ struct Solver<T>::State {
     sparse.emplace(std::move(own), std::move(modes), will_update);
   }
 
-  /// Frees the old system first, so that there is never a need to hold two. Returns whether least squares has taken A.
-  template <class AnyMatrix>
-  bool replace_with(const AnyMatrix& a) {
+  /// Frees the old system first, so that there is never a need to hold two.
+  void make_way_for(const auto& a) {
     if (shape && std::pair{a.rows(), a.cols()} != *shape)
       detail::refuse("the solver is for a matrix of {}x{}, not {}x{}", shape->first, shape->second, a.rows(), a.cols());
+    factored.reset();
+    failed_factors.clear();
     system.reset();
     least_squares.reset();
     if (not_sparse) choice.reset(), not_sparse.reset();
     users_a = nullptr;
     dense = nullptr;
+  }
+
+  /// Returns whether dense factors have taken A. `saved` may be null.
+  bool try_factors(const Matrix<T>& a, detail::CheckpointStore* saved) {
+    const Method method = options.method;
+    const bool is_square = a.rows() == a.cols();
+    const bool must = saved != nullptr || detail::is_dense_factorisation(method);
+    const bool may = method == Method::automatic && users_preconditioner == nullptr &&
+                     (is_square ? kind == Preconditioner::automatic : !names_preconditioner());
+    if (!must && (!may || a.tiles().tiling().grid.rows == 0)) return false;
+    if (!is_square && method != Method::automatic && method != Method::qr)
+      detail::refuse_rectangle(method, a.rows(), a.cols());
+    if (a.tiles().tiling().grid.rows == 0)
+      detail::refuse("a factorisation needs square tiles, which wrap_rows does not give");
+    detail::begin_problem(options.checkpoint, "factors of solve", a);
+    expect_method();
+    if (options.checkpoint != nullptr)
+      options.checkpoint->store().expect("right-hand-sides", std::to_string(options.right_hand_sides));
+    try {
+      factored.emplace(a, options, saved);
+    } catch (const SystemError& error) {
+      if (must || options.checkpoint != nullptr) throw;
+      failed_factors.push_back({is_square ? Method::lu : Method::qr, Preconditioner::none, error.what()});
+      return false;
+    }
+    shape = {a.rows(), a.cols()};
+    dense = &a;
+    return true;
+  }
+
+  /// Returns whether cgls has taken A.
+  template <class AnyMatrix>
+  bool try_least_squares(const AnyMatrix& a) {
     if (options.method != Method::cgls && (options.method != Method::automatic || a.rows() == a.cols())) return false;
     keep_numbers();
-    if (users_preconditioner != nullptr || (kind != Preconditioner::automatic && kind != Preconditioner::none))
+    if (users_preconditioner != nullptr || names_preconditioner())
       detail::refuse("least squares takes no preconditioner");
     least_squares.emplace(a, options);
     shape = {a.rows(), a.cols()};
@@ -159,6 +202,13 @@ Solver<T>::Solver(const SparseMatrix<T>& a, const SolveOptions& options, Operato
 }
 
 template <Scalar T>
+Solver<T>::Solver(const Matrix<T>& a, const SavedFactors& factors, const SolveOptions& options)
+    : state_(std::make_unique<State>(options, Preconditioner::automatic)) {
+  state_->keep_numbers();
+  state_->try_factors(a, &factors.store());
+}
+
+template <Scalar T>
 Solver<T>::Solver(Operator<T>& a, const SolveOptions& options, Operator<T>* preconditioner)
     : state_(std::make_unique<State>(options, Preconditioner::none, &a, preconditioner)) {
   state_->not_sparse = std::make_unique<detail::OperatorSetUp<T>>();
@@ -176,9 +226,10 @@ template <Scalar T>
 void Solver<T>::update(const Matrix<T>& a) {
   State& state = *state_;
   state.keep_numbers();
-  if (state.replace_with(a)) return;
+  state.make_way_for(a);
   state.choice.reset();
   if (state.sparse) state.sparse->release();
+  if (state.try_factors(a, nullptr) || state.try_least_squares(a)) return;
   detail::begin_problem(state.options.checkpoint, state.command(), a);
   state.expect_method();
   state.not_sparse = std::make_unique<detail::DenseSetUp<T>>(a, state.options);
@@ -190,7 +241,12 @@ void Solver<T>::update(const Matrix<T>& a) {
 template <Scalar T>
 void Solver<T>::update(const SparseMatrix<T>& a) {
   State& state = *state_;
-  if (state.replace_with(a)) return;
+  state.make_way_for(a);
+  if (detail::is_dense_factorisation(state.options.method)) {
+    detail::refuse("{} is for a dense matrix; for a sparse one, take the method {}", to_string(state.options.method),
+                   a.rows() == a.cols() ? "direct" : "cgls");
+  }
+  if (state.try_least_squares(a)) return;
   const SolveOptions& options = state.options;
   const SparseMatrix<T> as_cut = detail::begin_problem(options.checkpoint, state.command(), a);
   state.expect_method();
@@ -220,28 +276,40 @@ SolveResult Solver<T>::solve(const Matrix<T>& b, Matrix<T>& x) {
     state.residual_norm = result.residual_norm;
     return static_cast<const SolveResult&>(result);
   }
-  if (!state.system) detail::refuse("the solver has no matrix, since its last update failed");
+  if (!state.system && !state.factored) detail::refuse("the solver has no matrix, since its last update failed");
   if (state.shape && b.rows() != state.shape->first)
     detail::refuse("A has {} rows, but the right-hand side has {}", state.shape->first, b.rows());
   if (&x == state.dense) detail::refuse("the solution and A must be two matrices");
-  detail::check_arguments(b, x, b.rows(), state.options);
-  return state.solve_square(b, x);
+  detail::check_arguments(b, x, state.shape ? state.shape->second : b.rows(), state.options);
+  return state.factored ? state.factored->solve(b, x) : state.solve_square(b, x);
+}
+
+template <Scalar T>
+void Solver<T>::save_factors(const std::string& path) {
+  if (!state_->factored)
+    detail::refuse("there are no factors to save: only the methods cholesky, lu and qr have those");
+  state_->factored->save(path);
 }
 
 template <Scalar T>
 SolverSummary Solver<T>::summary() const {
   const State& state = *state_;
+  if (state.factored) return state.factored->summary();
   if (state.least_squares) {
     return {.storage = "scaled columns",
             .bytes_per_iteration = state.least_squares->summary().bytes_per_iteration,
             .method = Method::cgls,
             .reason = state.options.method == Method::automatic ? "A is not square" : "",
-            .residual_norm = state.residual_norm};
+            .attempts = state.failed_factors,
+            .residual_norm = state.residual_norm,
+            .is_fit = true};
   }
   if (!state.system) return {};
   const detail::System<T>& system = *state.system;
   const auto& [method, kind, reason, trial, races] = state.choice->current();
   if (system.refusal) return {.method = method, .preconditioner = kind};
+  std::vector<SolverAttempt> attempts = state.failed_factors;
+  attempts.insert(attempts.end(), state.choice->attempts().begin(), state.choice->attempts().end());
   const bool in_single = system.narrow && !system.narrow->fell_short;
   const Index passes = method == Method::cg ? detail::vector_passes(kind, state.options.variant)
                                             : detail::vector_passes(method, kind, state.options.restart);
@@ -257,13 +325,14 @@ SolverSummary Solver<T>::summary() const {
           .preconditioner = kind,
           .ordering = system.renumbering ? Ordering::rcm : Ordering::none,
           .reason = reason,
-          .attempts = state.choice->attempts(),
+          .attempts = attempts,
           .levels = state.not_sparse ? std::vector<MultigridLevel>() : state.sparse->levels()};
 }
 
 template <Scalar T>
 void Solver<T>::apply(const Matrix<T>& x, Matrix<T>& y) {
   if (state_->system && state_->system->refusal) detail::refuse("{}", state_->system->refusal->message);
+  if (state_->factored && state_->factored->refusal()) detail::refuse("{}", state_->factored->refusal()->message);
   scale<T>(0, y);
   solve(x, y);
 }

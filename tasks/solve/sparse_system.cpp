@@ -66,7 +66,6 @@ void SparseSetUp<T>::take(const SparseMatrix<T>& a) {
   if (options_.mixed_precision) check_can_narrow<T>();
   const Method method = options_.method;
   if (a.rows() != a.cols()) refuse_rectangle(method, a.rows(), a.cols());
-  if (method == Method::cholesky) refuse("cholesky is for a dense matrix; for a sparse one, take the method direct");
   release();
   const SparseBlocks<T>& given = a.blocks();
   const std::uint64_t pattern = verdict_.pattern;

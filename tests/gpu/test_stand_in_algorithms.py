@@ -133,6 +133,21 @@ def cholesky(run):
     run.assert_on_gpu(report, potrf="cusolver", trsm="cublas", herk="cublas")
 
 
+def lu(run):
+    a, x = gaussian(500, 500), gaussian(500, 2)
+    report, found = run.solve("solve", a, a @ x, "--tile", 128, "--mixed-precision")
+    np.testing.assert_allclose(found, x, atol=1e-10)
+    assert (report["method"], report["mixed_precision"]) == ("lu", "used")
+    run.assert_on_gpu(report, getrf="cusolver", swap_rows="cuda", rescale_single="cuda", magnitudes="cuda")
+
+
+def qr(run):
+    a, b = gaussian(1500, 150), gaussian(1500, 2)
+    report, x = run.solve("solve", a, b, "--tile", 100)
+    np.testing.assert_allclose(x, np.linalg.lstsq(a, b, rcond=None)[0], atol=1e-13)
+    run.assert_on_gpu(report, geqrt="cusolver", copy="cuda", rescale="cuda")
+
+
 def cgls(run):
     a, b = gaussian(6000, 60), gaussian(6000)
     report, x = run.solve("cgls", a, b, "--tile", 128)
@@ -145,7 +160,7 @@ def hpcg(run):
     assert report["valid"] and report["relative_residual"] < 1e-13
 
 
-ALGORITHMS = [gemm, dense_cg, sparse_cg, multigrid, minres, gmres, bicgstab, cholesky, cgls, hpcg]
+ALGORITHMS = [gemm, dense_cg, sparse_cg, multigrid, minres, gmres, bicgstab, cholesky, lu, qr, cgls, hpcg]
 
 
 @pytest.mark.parametrize("name", SET_UPS)
@@ -179,6 +194,18 @@ def test_auto_moves_on_to_multigrid_in_a_renumbered_system(name):
     assert np.linalg.norm(b - a @ x) <= 1.05e-8 * np.linalg.norm(b)
     assert (report["preconditioner"], report["ordering"], len(report["attempts"])) == ("amg", "rcm", 1)
     run.assert_on_gpu(report, spmv_sliced="cuda")
+
+
+@pytest.mark.parametrize("name", ["one GPU", "two ranks with a GPU each"])
+def test_a_tree_of_panels_reveals_a_rank_and_normal_equations_fit(name):
+    run, a, b = Run(SET_UPS[name]), gaussian(400, 7) @ gaussian(7, 12), gaussian(400)
+    report, x = run.solve("solve", a, b, "--tile", 10)
+    np.testing.assert_allclose(x, np.linalg.lstsq(a, b, rcond=1e-10)[0], atol=1e-13)
+    assert report["rank"] == 7
+    a, x = gaussian(2**15, 32), gaussian(32)
+    report, found = run.solve("solve", a, a @ x, "--tile", 4096)
+    np.testing.assert_allclose(found, x, atol=1e-13)
+    run.assert_on_gpu(report, herk="cublas", potrf="cusolver")
 
 
 @needs_mumps

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import DEFAULT_GEMM
 from stand_in import FOLDER, OnStandIn, needs_cuda
 
 pytestmark = [needs_cuda, pytest.mark.usefixtures("startile")]
@@ -42,6 +43,7 @@ def test_the_functions_that_no_command_calls_pass_their_tests_on_the_gpu(gpus, r
     suites = ["Solver.*", "ReusedSolver/1.*", "UsersOperator.*", "Arithmetic/3.*", "SparseMultiply/1.*"]
     if ranks == 1:  # the polling workers of several ranks would take minutes over so many small solves
         suites += ["GeneralMethods/1.*", "Gmres.*", "Ilu0.*"] if gpus == 1 else ["GeneralMethods/2.*"]
+    suites += ["Triangular/3.*", "Cholesky/2.*", "Lu/3.*", "Qr/3.*"] if gpus == 1 else []
     gpu = OnStandIn(FOLDER.parent / "library_tests", gpus=gpus)
     printed = gpu.run("--gtest_filter=" + ":".join(suites), ranks=ranks).stdout
     assert all(suite[:-1] in printed for suite in suites) and gpu.calls["launch"] > 0
@@ -54,7 +56,7 @@ def test_a_bad_pivot_has_the_row_that_it_has_on_a_cpu():
 
 def test_a_task_too_large_for_the_device_runs_on_a_core():
     report = OnStandIn(memory=2).report("gemm", "random:400", "random:400", "--tile", 400, "--check")
-    assert report["implementations"]["gemm"] == {"openblas": 1}
+    assert report["implementations"]["gemm"] == {DEFAULT_GEMM: 1}
 
 
 def test_every_scheduler_ends_on_a_device_that_is_too_small():

@@ -32,9 +32,9 @@ enum class Status {
 std::string_view to_string(Status status);
 
 /// `minres` is for a symmetric or Hermitian A, `gmres` and `bicgstab` for any square one, and `cgls` for least squares.
-/// `cholesky` factors a dense positive definite A, and `direct` is the sparse factorisation. `automatic` picks among
-/// them, and moves on if one fails. A named method is never replaced.
-enum class Method { automatic, cg, minres, gmres, bicgstab, cgls, cholesky, direct };
+/// `cholesky`, `lu` and `qr` factor a dense A that is positive definite, square, or of any shape and rank. `direct` is
+/// the sparse factorisation. `automatic` picks among them, and moves on if one fails. A named method is never replaced.
+enum class Method { automatic, cg, minres, gmres, bicgstab, cgls, cholesky, direct, lu, qr };
 
 /// The classic form waits for two sums over the ranks in each iteration, and the others for one; the pipelined one
 /// multiplies meanwhile. Where rounding defeats one of those, the classic form takes over.
@@ -67,9 +67,9 @@ struct SolveOptions {
   /// Hears of each iteration of each column, with the recurrence's relative residual, on the calling thread.
   std::function<void(Index column, Index iteration, double relative_residual)> monitor{};
   CgVariant variant = CgVariant::classic;
-  /// For cg on a matrix in double precision: iterate on a copy in single precision, and correct in double. The
-  /// tolerance is the same. If the matrix is too ill-conditioned for that, the solve goes on in double.
-  /// With cgls, an Operator or a type of single precision, it is an InputError.
+  /// For a matrix in double precision: iterate on a copy in single precision, or factor that, and correct in double.
+  /// The tolerance is the same. If the matrix is too ill-conditioned for that, the solve goes on in double.
+  /// With cgls, direct, an Operator or a type of single precision, it is an InputError.
   bool mixed_precision = false;
   /// Is called after `monitor`. If it returns true on any rank, that column's solve ends there with Status::stopped,
   /// unless it has converged. What it throws is thrown on all ranks. The workers wait for its answer, and columns
@@ -87,6 +87,9 @@ struct SolveOptions {
   Method method = Method::automatic;
   /// The vectors in the basis of GMRES.
   Index restart = 30;
+  /// How many columns you expect to solve for in all. With many, `automatic` takes no dense factors that save time
+  /// only to need more refinement.
+  Index right_hand_sides = 1;
 };
 
 /// With several right-hand sides, each field has the worst value over the columns.
@@ -97,7 +100,8 @@ struct SolveResult {
   double relative_residual = 0;
   /// After a failure: what happened, and what to try. After a success of solve or Solver: a warning, or empty.
   std::string message{};
-  /// The condition number of the preconditioned matrix, estimated from below. NaN unless CG has iterated.
+  /// The condition number in the 2-norm, estimated from below: of the preconditioned matrix once CG has iterated, or of
+  /// a dense one with its rows and columns scaled, once it is factored. NaN otherwise.
   double condition_estimate = std::numeric_limits<double>::quiet_NaN();
   /// How often the iteration started again from the true residual.
   Index restarts = 0;

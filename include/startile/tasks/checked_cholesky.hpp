@@ -38,6 +38,8 @@ struct CholeskyResult {
   std::optional<CheckResult> check{};
   /// The part of the factorisation that a checkpoint supplied.
   double resumed_part = 0;
+  /// The natural logarithm of the determinant of A, if it was factored and is not singular.
+  std::optional<double> log_determinant{};
 };
 
 /// Collective. Finds the lower triangular L for which A = L Lᴴ. If the source can load single tiles, only half of A

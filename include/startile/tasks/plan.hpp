@@ -41,6 +41,12 @@ Plan plan_cg(const Runtime& runtime, Index n, Index columns = 1, const Layout& w
 template <Scalar T>
 Plan plan_cholesky(const Runtime& runtime, Index n, Index columns = 0, const Layout& wish = {0}, bool whole = true);
 
+/// For solving with the factors of a dense A, by `automatic`, `cholesky`, `lu` or `qr`. The bytes are those of A, b and
+/// x; a Solver asks for the rest when it knows which factors it makes.
+template <Scalar T>
+Plan plan_factors(const Runtime& runtime, Index rows, Index cols, Index columns = 1, const Layout& wish = {0},
+                  Method method = Method::automatic);
+
 template <Scalar T>
 Plan plan_cgls(const Runtime& runtime, Index rows, Index cols, Index columns = 1, const Layout& wish = {0});
 

@@ -27,7 +27,7 @@ struct SolverSummary {
   double bytes_per_iteration = 0;
   /// The largest that IC(0) needed, as a part of the diagonal.
   double diagonal_shift = 0;
-  /// With mixed precision, whether every column so far has done without iterations in double.
+  /// With mixed precision, whether every column so far has done without iterations or factors in double.
   std::optional<bool> stayed_in_single{};
   /// What is in use; the preconditioner only if it is built in. None is `automatic`.
   Method method = Method::cg;
@@ -40,10 +40,17 @@ struct SolverSummary {
   std::vector<MultigridLevel> levels{};
   /// After a solve by least squares: ‖b − A x‖, the largest among the columns.
   std::optional<double> residual_norm{};
+  /// The relative residual is that of the normal equations.
+  bool is_fit = false;
+  /// From dense factors, unless those leave it open.
+  std::optional<Index> rank{};
+  /// From dense Cholesky or LU in A's own precision: the determinant is sign · exp(log_determinant).
+  std::optional<double> log_determinant{};
+  std::complex<double> determinant_sign = 1;
 };
 
 /// Solves A x = b by the options' method, for one right-hand side after another. It examines and packs A, and builds
-/// the preconditioner or the factors, once. A rectangular A gets least squares, as from cgls. All calls are collective.
+/// the preconditioner or the factors, once. A rectangular A gets least squares. All calls are collective.
 ///
 /// A dense matrix and the operators are not copied: they must outlive the solver. After changing A, call update().
 template <Scalar T>
@@ -58,6 +65,9 @@ class Solver final : public Operator<T> {
   /// `preconditioner` applies an approximate inverse of A; null for none. Mixed precision is an InputError here.
   Solver(const Matrix<T>& a, const SolveOptions& options, Operator<T>* preconditioner);
   Solver(const SparseMatrix<T>& a, const SolveOptions& options, Operator<T>* preconditioner);
+  /// With dense factors from a file. Throws InputError unless they are of this A, with its tile edge.
+  Solver(const Matrix<T>& a, const SavedFactors& factors, const SolveOptions& options = {});
+  Solver(const Matrix<T>&& temporary, const SavedFactors& factors, const SolveOptions& options = {}) = delete;
   explicit Solver(Operator<T>& a, const SolveOptions& options = {}, Operator<T>* preconditioner = nullptr);
   template <class... Others>
   explicit Solver(const Matrix<T>&& temporary, const SolveOptions& options = {}, Others... preconditioner) = delete;
@@ -75,6 +85,9 @@ class Solver final : public Operator<T> {
 
   [[nodiscard]] SolverSummary summary() const;
 
+  /// Writes the dense factors to a file that all ranks see, whole or not at all. Throws InputError if there are none.
+  void save_factors(const std::string& path);
+
   /// Solves A y = x from a guess of zero, so that it can precondition another solve. Unless that one is by GMRES, it
   /// converges well only if this one's tolerance is tight. Throws InputError if A is unfit.
   void apply(const Matrix<T>& x, Matrix<T>& y) override;
@@ -86,8 +99,9 @@ class Solver final : public Operator<T> {
 
 /// Collective. Solves A x = b for any A, as a Solver does. x holds the first guess, and then the best solution found.
 template <Scalar T>
-SolveResult solve(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, const SolveOptions& options = {},
+SolveResult solve(const Matrix<T>& a, const Matrix<T>& b, Matrix<T>& x, SolveOptions options = {},
                   Preconditioner preconditioner = Preconditioner::automatic) {
+  options.right_hand_sides = b.cols();
   return Solver<T>(a, options, preconditioner).solve(b, x);
 }
 
