@@ -33,10 +33,12 @@ add_executable(heat_example ../examples/heat.cpp)
 target_link_libraries(heat_example PRIVATE startile startile_internal)
 add_executable(solved_again solved_again.cpp)
 target_link_libraries(solved_again PRIVATE startile startile_internal)
+add_executable(factor factor.cpp)
+target_link_libraries(factor PRIVATE startile startile_internal)
 add_executable(updated updated.cpp)
 target_link_libraries(updated PRIVATE startile startile_internal)
 
-add_custom_target(startile_peers DEPENDS placement scale multigrid_scale stencil_example heat_example solved_again updated openblas_peer scalapack_peer stencil_peer)
+add_custom_target(startile_peers DEPENDS placement scale multigrid_scale stencil_example heat_example solved_again updated factor openblas_peer scalapack_peer stencil_peer)
 
 if(STARTILE_WITH_CUDA)
   add_executable(cuda_peer peers/cuda.cpp)

@@ -4,7 +4,7 @@
 from functools import partial
 from itertools import product
 
-from harness import Comparison, main, peer_seconds, startile
+from harness import Comparison, fastest_lapack, main, peer_seconds, startile
 
 ORDER = 8192
 
@@ -14,9 +14,7 @@ def cholesky_seconds(ranks: int) -> float:
 
 
 def one_rank() -> Comparison:
-    triangle = min("LU", key=lambda name: peer_seconds("openblas", f"dpotrf-{name}", ORDER, 3))
-    theirs = partial(peer_seconds, "openblas", f"dpotrf-{triangle}", ORDER, 1)
-    peer = f"threaded OpenBLAS dpotrf, its faster triangle: {triangle}"
+    peer, theirs = fastest_lapack(["dpotrf-L", "dpotrf-U"], 1, ORDER)
     return Comparison(f"cholesky {ORDER}, f64, 1 rank", peer, partial(cholesky_seconds, 1), theirs, 1.0)
 
 

@@ -3,7 +3,7 @@
 
 from functools import partial
 
-from harness import Comparison, main, peer_seconds, startile
+from harness import Comparison, fastest_lapack, main, peer_seconds, startile
 
 MIB = 2**20
 
@@ -19,8 +19,8 @@ def gemm_shape(m: int, n: int, k: int, repeats: int, target: float, *options: st
         return float(startile("gemm", f"random:{m}x{k}", f"random:{k}x{n}", "--repeat", repeats, *options)["seconds"])
 
     work = f"gemm {m if m == n == k else f'{m}×{n}, k = {k}'}, f64{''.join(f', `{option}`' for option in options)}"
-    theirs = partial(peer_seconds, "openblas", "dgemm", m, repeats, n, k)
-    return Comparison(work, "threaded OpenBLAS dgemm", ours, theirs, target)
+    peer, theirs = fastest_lapack(["dgemm"], repeats, m, n, k)
+    return Comparison(work, peer, ours, theirs, target)
 
 
 def to_solution(*options: object) -> float:
@@ -91,12 +91,12 @@ if __name__ == "__main__":
             "simd": partial(gemm_shape, 4096, 4096, 4096, 3, 1.0, "--impl=gemm=simd"),
             "simd-8192": partial(gemm_shape, 8192, 8192, 8192, 1, 1.0, "--impl=gemm=simd"),
             "dgemm-512": partial(gemm_shape, 512, 512, 512, 101, 0.9),
-            "dgemm-1024": partial(gemm_shape, 1024, 1024, 1024, 21, 0.9),
+            "dgemm-1024": partial(gemm_shape, 1024, 1024, 1024, 21, 1.0),
             "tall": partial(gemm_shape, 20000, 256, 256, 21, 0.9),
             "deep": partial(gemm_shape, 256, 256, 100000, 7, 0.9),
             "ragged": partial(gemm_shape, 4099, 4097, 4095, 3, 0.9),
-            "strassen": partial(gemm_shape, 8192, 8192, 8192, 1, 1.1, "--algorithm=strassen"),
-            "strassen-simd": partial(gemm_shape, 8192, 8192, 8192, 1, 1.1, "--algorithm=strassen", "--impl=gemm=simd"),
+            "strassen": partial(gemm_shape, 8192, 8192, 8192, 1, 1.15, "--algorithm=strassen"),
+            "strassen-simd": partial(gemm_shape, 8192, 8192, 8192, 1, 1.15, "--algorithm=strassen", "--impl=gemm=simd"),
             "pdgemm": gemm_two_ranks,
             "cg": partial(cg, 1, "dsymv", 0.95),
             "cg-ranks": partial(cg, 2, "dgemv", 1.5),

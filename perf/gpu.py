@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from unittest import mock
 
-from harness import Comparison, main, peer_seconds, startile
+from harness import BUILD, Comparison, main, peer_seconds, run, startile
 
 COPY = "a device copy of 2 GiB, both ways"
 
@@ -41,6 +41,15 @@ def cholesky(n: int) -> Comparison:
     return Comparison(f"cholesky {n}", "one cuSOLVER potrf", ours, partial(peer_ms, "dpotrf", n), None, unit="ms")
 
 
+def factor(method: str, routine: str, rows: int, cols: int) -> Comparison:
+    def ours() -> float:
+        on_gpu("info")
+        return 1e3 * float(run([BUILD / "perf" / "factor", method, rows, cols])["seconds"])
+
+    theirs = partial(peer_ms, routine, rows)
+    return Comparison(f"`{method}`, {rows}×{cols}", f"one cuSOLVER {routine}", ours, theirs, None, unit="ms")
+
+
 def capped(mebibytes: int, *job: str) -> Comparison:
     def seconds(variables: dict[str, str]) -> float:
         with mock.patch.dict(os.environ, variables):
@@ -56,9 +65,9 @@ def iteration_ms(*arguments: object) -> float:
     return 1e3 * report["seconds"] / report["iterations"]
 
 
-def dense_cg(n: int) -> Comparison:
-    ours = partial(iteration_ms, f"spd:{n}")
-    work = f"dense cg {n}, one iteration"
+def dense_cg(n: int, *options: str) -> Comparison:
+    ours = partial(iteration_ms, f"spd:{n}", *options)
+    work = " ".join([f"dense cg {n}, one iteration", *(f"`{option}`" for option in options)])
     return Comparison(work, "one cuBLAS dsymv", ours, partial(peer_ms, "dsymv", n), 0.95, unit="ms")
 
 
@@ -153,8 +162,11 @@ if __name__ == "__main__":
             "tf32": partial(gemm, 16384, "f32", "tf32", None),
             "bf16": partial(gemm, 16384, "f32", "bf16", None),
             "cholesky": partial(cholesky, 32768),
+            "lu": partial(factor, "lu", "dgetrf", 32768, 32768),
+            "qr": partial(factor, "qr", "dgeqrf", 32768, 16384),
             "gemm-capped": partial(capped, 3072, "gemm", "random:16384", "random:16384"),
             "dense-cg": partial(dense_cg, 32768),
+            "dense-cg-tiles": partial(dense_cg, 32768, "--tile=10928", "--impl=symv=cublas"),
             "sparse-cg-100": partial(sparse_cg, 100),
             "sparse-cg": partial(sparse_cg, 200),
             "sweeps": partial(sweeps, 100),

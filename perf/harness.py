@@ -1,6 +1,7 @@
 """Runs Startile and a peer in turns, and prints medians and ratios."""
 
 import argparse
+import itertools
 import json
 import os
 import statistics
@@ -42,14 +43,31 @@ def scratch() -> Path:
     return folder
 
 
-def python_peer(*arguments: object) -> dict[str, Any]:
-    """Runs peers/scientific.py with a current NumPy and SciPy, which it installs at first use."""
+def current_python() -> Path:
+    """One with a current NumPy and SciPy, which it installs at first use."""
     home = BUILD / "perf" / "python"
     if not (home / "complete").exists():
         venv.create(home, clear=True, with_pip=True)
         subprocess.run([home / "bin" / "pip", "install", "--quiet", "scipy>=1.12"], check=True, timeout=TIME_LIMIT)
         (home / "complete").touch()
-    return run([home / "bin" / "python", ROOT / "perf" / "peers" / "scientific.py", *arguments])
+    return home / "bin" / "python"
+
+
+def python_peer(*arguments: object) -> dict[str, Any]:
+    return run([current_python(), ROOT / "perf" / "peers" / "scientific.py", *arguments])
+
+
+def fastest_lapack(routines: list[str], *arguments: object) -> tuple[str, Measure]:
+    """Of these routines of peers/lapack.py, each with either OpenBLAS, the one that is fastest in two trials."""
+
+    def seconds(choice: tuple[str, str]) -> float:
+        python = current_python() if choice[0] == "wheel" else "/usr/bin/python3"
+        return float(run([python, ROOT / "perf" / "peers" / "lapack.py", *choice, *arguments])["seconds"])
+
+    best = min(2 * list(itertools.product(("debian", "wheel"), routines)), key=seconds)
+    name = f"numpy.linalg.{best[1]}" if best[1] in ("solve", "lstsq") else f"threaded {best[1]}"
+    origin = "NumPy's" if best[0] == "wheel" else "Debian's"
+    return f"{name}, {origin} OpenBLAS", lambda: seconds(best)
 
 
 def data_file(kind: str, size: int, extension: str) -> Path:

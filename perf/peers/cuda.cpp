@@ -1,5 +1,5 @@
 // Times one call of NVIDIA's libraries on one GPU, with the operands in place:
-//   cuda_peer sgemm|dgemm|dpotrf|dsymv|copy N REPEATS    N×N matrices
+//   cuda_peer sgemm|dgemm|dpotrf|dgetrf|dgeqrf|dsymv|copy N REPEATS    N×N matrices, or N×N/2 for dgeqrf
 //   cuda_peer cg|sweeps N REPEATS                 the 27-point matrix of an N³ grid
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
@@ -69,29 +69,40 @@ double time_gemm(cublasHandle_t blas, Gemm gemm, int n, int repeats) {
                         [&] { check(gemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &alpha, a, n, b, n, &beta, c, n)); });
 }
 
-/// Of random values, with n on the diagonal.
-double time_potrf(int n, int repeats) {
-  const std::size_t count = static_cast<std::size_t>(n) * n;
+/// Of random values. dpotrf gets n on the diagonal, and the others something that keeps the repeating values regular.
+double time_factors(const std::string& routine, int m, int repeats) {
+  const int n = routine == "dgeqrf" ? m / 2 : m;
+  const std::size_t count = static_cast<std::size_t>(m) * n;
   auto* original = random_on_device<double>(count);
   auto* a = random_on_device<double>(count);
-  const std::vector<double> diagonal(n, n);
-  check(cublasSetVector(n, sizeof(double), diagonal.data(), 1, original, n + 1));
+  const std::vector<double> diagonal(n, routine == "dpotrf" ? n : -1);
+  check(cublasSetVector(n, sizeof(double), diagonal.data(), 1, original, m + 1));
   cusolverDnHandle_t solver = nullptr;
   check(cusolverDnCreate(&solver));
+  constexpr cudaDataType type = CUDA_R_64F;
+  constexpr cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
+  void* extras = allocate(n * sizeof(double));  // pivots, or the reflectors' factors
   std::size_t on_device = 0;
   std::size_t on_host = 0;
-  check(cusolverDnXpotrf_bufferSize(solver, nullptr, CUBLAS_FILL_MODE_LOWER, n, CUDA_R_64F, a, n, CUDA_R_64F,
-                                    &on_device, &on_host));
-  void* workspace = allocate(on_device + 1);
-  std::vector<char> host_workspace(on_host);
+  check(routine == "dpotrf"
+            ? cusolverDnXpotrf_bufferSize(solver, nullptr, lower, n, type, a, m, type, &on_device, &on_host)
+        : routine == "dgetrf"
+            ? cusolverDnXgetrf_bufferSize(solver, nullptr, m, n, type, a, m, type, &on_device, &on_host)
+            : cusolverDnXgeqrf_bufferSize(solver, nullptr, m, n, type, a, m, type, extras, type, &on_device, &on_host));
+  void* work = allocate(on_device + 1);
+  std::vector<char> host_work(on_host);
   int* info = static_cast<int*>(allocate(sizeof(int)));
   const auto reset = [&] {
     check(cudaMemcpy(a, original, count * sizeof(double), cudaMemcpyDeviceToDevice));
     check(cudaDeviceSynchronize());
   };
   const auto factor = [&] {
-    check(cusolverDnXpotrf(solver, nullptr, CUBLAS_FILL_MODE_LOWER, n, CUDA_R_64F, a, n, CUDA_R_64F, workspace,
-                           on_device, host_workspace.data(), on_host, info));
+    const auto call = [&](auto function, auto... first) {
+      check(function(solver, nullptr, first..., type, work, on_device, host_work.data(), on_host, info));
+    };
+    routine == "dpotrf"   ? call(cusolverDnXpotrf, lower, n, type, a, m)
+    : routine == "dgetrf" ? call(cusolverDnXgetrf, m, n, type, a, m, static_cast<std::int64_t*>(extras))
+                          : call(cusolverDnXgeqrf, m, n, type, a, m, type, extras);
     int bad_pivot = 0;
     check(cudaMemcpy(&bad_pivot, info, sizeof bad_pivot, cudaMemcpyDeviceToHost));
     check(bad_pivot);
@@ -223,8 +234,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
     peer::report(time_gemm<float>(blas, cublasSgemm, n, repeats));
   } else if (routine == "dgemm") {
     peer::report(time_gemm<double>(blas, cublasDgemm, n, repeats));
-  } else if (routine == "dpotrf") {
-    peer::report(time_potrf(n, repeats));
+  } else if (routine == "dpotrf" || routine == "dgetrf" || routine == "dgeqrf") {
+    peer::report(time_factors(routine, n, repeats));
   } else if (routine == "dsymv") {
     peer::report(time_symv(blas, n, repeats));
   } else if (routine == "copy") {

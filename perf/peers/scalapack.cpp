@@ -1,5 +1,5 @@
-// Times ScaLAPACK on square matrices: mpirun scalapack_peer N BLOCK GRID_ROWS REPEATS [L|U]
-// It runs pdgemm, or pdpotrf on the triangle that is named.
+// Times ScaLAPACK on square matrices: mpirun scalapack_peer N BLOCK GRID_ROWS REPEATS [L|U|pdgetrf]
+// It runs pdgemm, or pdpotrf on the triangle that is named, or pdgetrf.
 #include <cblas.h>
 #include <mpi.h>
 
@@ -18,6 +18,7 @@ int numroc_(const int*, const int*, const int*, const int*, const int*);
 void pdgemm_(const char*, const char*, const int*, const int*, const int*, const double*, const double*, const int*,
              const int*, const int*, const double*, const int*, const int*, const int*, const double*, double*,
              const int*, const int*, const int*);
+void pdgetrf_(const int*, const int*, double*, const int*, const int*, const int*, int*, int*);
 void pdpotrf_(const char*, const int*, double*, const int*, const int*, const int*, int*);
 }
 // NOLINTEND(readability-identifier-naming)
@@ -46,6 +47,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const std::array<int, 9> descriptor{1, grid, n, n, block, block, origin, origin, std::max(rows, 1)};
   const auto a = peer::random_array<double>(count);
   const bool factors = arguments.size() > 4;
+  const bool pivots = factors && arguments[4] == "pdgetrf";
+  std::vector<int> swaps(n + block);
+  std::mt19937_64 random(row * grid_cols + col);
   const auto b = peer::random_array<double>(factors ? 0 : count);
   const auto c = peer::random_array<double>(factors ? 0 : count);
 
@@ -54,7 +58,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
       return static_cast<int>((own / block * places + place) * block + own % block);
     };
     for (std::size_t k = 0; factors && k < count; ++k) {
-      a.get()[k] = peer::definite_entry(global(k % rows, row, grid_rows), global(k / rows, col, grid_cols));
+      a.get()[k] = pivots ? std::uniform_real_distribution()(random)
+                          : peer::definite_entry(global(k % rows, row, grid_rows), global(k / rows, col, grid_cols));
     }
     MPI_Barrier(MPI_COMM_WORLD);
   };
@@ -62,7 +67,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
     const double one = 1;
     const double zero = 0;
     int info = 0;
-    if (factors) {
+    if (pivots) {
+      pdgetrf_(&n, &n, a.get(), &first, &first, descriptor.data(), swaps.data(), &info);
+    } else if (factors) {
       pdpotrf_(arguments[4].c_str(), &n, a.get(), &first, &first, descriptor.data(), &info);
     } else {
       pdgemm_("N", "N", &n, &n, &n, &one, a.get(), &first, &first, descriptor.data(), b.get(), &first, &first,
