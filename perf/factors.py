@@ -21,13 +21,13 @@ def solve(work: str, arguments: list[str], routines: list[str], sizes: list[int]
     return Comparison(work, peer, partial(to_answer, *arguments), theirs, target)
 
 
-def in_place(method: str, cols: int, ranks: int = 1) -> float:
-    return float(run([BUILD / "perf" / "factor", method, ORDER, cols], ranks)["seconds"])
+def in_place(method: str, *arguments: object, ranks: int = 1) -> float:
+    return float(run([BUILD / "perf" / "factor", method, *arguments], ranks)["seconds"])
 
 
 def factor(method: str, routine: str, cols: int, target: float) -> Comparison:
     peer, theirs = fastest_lapack([routine], 1, ORDER, cols)
-    return Comparison(f"`{method}`, {ORDER}×{cols}", peer, partial(in_place, method, cols), theirs, target)
+    return Comparison(f"`{method}`, {ORDER}×{cols}", peer, partial(in_place, method, ORDER, cols), theirs, target)
 
 
 def two_ranks() -> Comparison:
@@ -36,14 +36,20 @@ def two_ranks() -> Comparison:
 
     best = min(product((64, 128, 256), (1, 2)), key=pdgetrf)
     peer = f"ScaLAPACK pdgetrf, best of 6 settings: block {best[0]}, grid {best[1]}x{2 // best[1]}"
-    return Comparison(f"`lu`, {ORDER}, 2 ranks", peer, partial(in_place, "lu", ORDER, 2), partial(pdgetrf, best), 1.2)
+    ours = partial(in_place, "lu", ORDER, ORDER, ranks=2)
+    return Comparison(f"`lu`, {ORDER}, 2 ranks", peer, ours, partial(pdgetrf, best), 1.2)
 
 
 def out_of_core(n: int) -> Comparison:
+    ours, theirs = (partial(in_place, "lu", n, n, cap, scratch()) for cap in (n * n // MIB, 0))
+    return Comparison(f"`lu`, {n}, in an eighth of A's memory", "Startile in memory", ours, theirs, 0.8)
+
+
+def solve_out_of_core(n: int) -> Comparison:
     job, cap = (f"random:{n}", "--method=lu"), n * n // MIB
     ours = partial(to_answer, *job, f"--memory={cap}M", "--scratch", scratch())
     work = f"`solve --method lu`, {n}, `--memory {cap}M`"
-    return Comparison(work, "Startile in memory", ours, partial(to_answer, *job), 0.8)
+    return Comparison(work, "Startile in memory", ours, partial(to_answer, *job), None)
 
 
 def memory(copies: float, *options: str) -> Comparison:
@@ -75,6 +81,7 @@ if __name__ == "__main__":
                 solve, f"`solve`, {ORDER}×{ORDER // 2}", tall, ["dgeqrf"], [ORDER, ORDER // 2], None
             ),
             "out-of-core": partial(out_of_core, 16384),
+            "solve-out-of-core": partial(solve_out_of_core, 16384),
             "memory": partial(memory, 2, "--method=lu"),
             "memory-mixed": partial(memory, 1.5),
         },

@@ -51,12 +51,12 @@ Blocks blocks_of(const TileStore& result, Index inner) {
   return {cut_evenly(rows, p, grid_rows), cut_evenly(cols, q, grid_cols)};
 }
 
-Blocks column_blocks_of(const TileStore& result) {
+Blocks column_blocks_of(const TileStore& result, Index passing) {
   const Index rows = result.rows().count();
   const Index cols = result.cols().count();
   if (rows == 0 || cols == 0) return {{{0, rows}}, {{0, cols}}};
   const Index own_rows = ceil_div(rows, period(rows, [&](Index i) { return result.owner(i, 0); }));
-  const Index fitting = result.context().room_for_tiles() / result.bytes(0, 0) / (own_rows + 1) - 1;
+  const Index fitting = (result.context().room_for_tiles() / result.bytes(0, 0) - passing) / own_rows;
   if (fitting < 1) return {{{0, rows}}, {{0, cols}}};
   return {{{0, rows}}, cut_evenly(cols, fitting, period(cols, [&](Index j) { return result.owner(0, j); }))};
 }

@@ -27,8 +27,8 @@ struct Blocks {
 /// The same on every rank. `inner` is the tile edge that the product sums over.
 Blocks blocks_of(const TileStore& result, Index inner);
 
-/// Blocks of whole columns, which stay while one more column passes by. If not even one fits, all is one block.
-Blocks column_blocks_of(const TileStore& result);
+/// Blocks of whole columns, which stay beside so many `passing` tiles. If not even one fits, all is one block.
+Blocks column_blocks_of(const TileStore& result, Index passing);
 
 /// The largest tile edge up to `wished` of which enough fit for such blocks.
 Index tile_that_fits(const Context& context, Index wished, std::size_t element_size);

@@ -70,6 +70,7 @@ Index tallest_panel(const TileStore& a) {
 template <Scalar T>
 void triangularise(Tiles<T>& a, const ReductionTree& tree, Tiles<T>& blocks, SweepMonitor& monitor) {
   Sweep sweep(Sweep::columns, {a}, diagonal_axis(a), TileView(a), TileView(a), &monitor);
+  sweep.leave_room_for(std::min(tiles_per_group, a.rows().count()));
   sweep.run([&](Index k) {
     for (const Group& group : tree.groups_of(k)) {
       sweep.panel([&](Index /*k*/, Index /*k*/) {

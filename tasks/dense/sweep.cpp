@@ -30,16 +30,17 @@ Sweep::Sweep(Shape shape, Result result, Axis inner, Factor left, Factor right, 
 // Right-looking within a block, and left-looking from block to block.
 void Sweep::run(const std::function<void(Index)>& step) {
   result_.drop_copies();
-  Blocks blocks = shape_ == columns ? column_blocks_of(result_) : blocks_of(result_, inner_.longest());
+  Blocks blocks = shape_ == columns ? column_blocks_of(result_, passing_) : blocks_of(result_, inner_.longest());
   if (is_turned_) std::swap(blocks.rows, blocks.cols);
   if (shape_ == backward) std::ranges::reverse(blocks.rows);
+  is_whole_ = blocks.is_whole();
   TracedIteration iteration;
   for (const TileRange& cols : blocks.cols) {
     for (const TileRange& rows : blocks.rows) {
       std::tie(rows_, cols_) = std::pair{rows, cols};
       if (is_triangle() && rows.end <= cols.begin) continue;
-      if (!run_block(step, blocks.is_whole(), iteration)) return result_.drop_copies();
-      if (!blocks.is_whole() && result_.context().has_lost_tiles()) result_.context().wait();
+      if (!run_block(step, iteration)) return result_.drop_copies();
+      if (!is_whole_ && result_.context().has_lost_tiles()) result_.context().wait();
     }
   }
   result_.drop_copies();
@@ -50,10 +51,10 @@ Index Sweep::steps_of_block() const {
   return shape_ == forward ? rows_.end : inner_.count() - (shape_ == backward ? rows_.begin : 0);
 }
 
-bool Sweep::run_block(const std::function<void(Index)>& step, bool is_whole, TracedIteration& iteration) {
+bool Sweep::run_block(const std::function<void(Index)>& step, TracedIteration& iteration) {
   const Index steps = steps_of_block();
   // Dropping waits for the last use. Where there is room it lags, so that the next panel is on its way by then.
-  const Index lag = is_factorisation() && is_whole ? 1 : 0;
+  const Index lag = is_factorisation() && is_whole_ ? 1 : 0;
   for (Index count = 0; count < steps; ++count, iteration.next()) {
     k_ = shape_ == backward ? inner_.count() - 1 - count : count;
     step(k_);
@@ -88,16 +89,22 @@ void Sweep::update(const TileTask& task, bool prunes) {
   PrunedStep tasks(
       result_, is_turned_, rows, first_col, [&](Index i) { return is_own(left_(i, k_)); },
       prunes && (monitor_ == nullptr || !monitor_->counts_tiles()));
+  // A block of whole columns leaves no room for a column of the left factor, so that passes by tile after tile.
+  const bool goes_by_rows = shape_ == columns && !is_whole_;
+  std::vector<std::pair<Index, Index>> waiting;
+  const auto submit_update = [&](Index i, Index j) {
+    submit(task, i, j, i == next_row || (is_factorisation() && j == k_ + 1) ? next_panel_priority : 0);
+  };
   for (Index j = first_col; j < cols_.end; ++j) {
     const TileId right = right_(k_, j);
     const Index top = is_triangle() ? std::max(j, rows.begin) : rows.begin;
     const std::vector<Index>& concerned = tasks.rows_in(j, is_own(right), top);
     if (monitor_ != nullptr) monitor_->pass_over(std::max<Index>(rows.end - top, 0) - std::ssize(concerned));
-    for (const Index i : concerned) {
-      submit(task, i, j, i == next_row || (is_factorisation() && j == k_ + 1) ? next_panel_priority : 0);
-    }
+    for (const Index i : concerned) goes_by_rows ? void(waiting.emplace_back(i, j)) : submit_update(i, j);
     if (right.store != left_(k_, k_).store) drop_copies(right);  // or it may still be needed on the left
   }
+  std::ranges::sort(waiting);
+  for (const auto& [i, j] : waiting) submit_update(i, j);
 }
 
 void Sweep::submit(const TileTask& task, Index i, Index j, int priority) {

@@ -43,6 +43,9 @@ class Sweep {
   /// There is a step for each tile of `inner`.
   Sweep(Shape shape, Result result, Axis inner, Factor left, Factor right, SweepMonitor* monitor = nullptr);
 
+  /// With `columns`: a block must leave room for so many more tiles, which a step uses again and again.
+  void leave_room_for(Index tiles) { passing_ += tiles; }
+
   /// Calls step(k) for each step of each block, until the monitor says to stop. A step calls the functions below.
   void run(const std::function<void(Index k)>& step);
 
@@ -57,7 +60,7 @@ class Sweep {
 
  private:
   /// Returns whether to go on.
-  bool run_block(const std::function<void(Index)>& step, bool is_whole, TracedIteration& iteration);
+  bool run_block(const std::function<void(Index)>& step, TracedIteration& iteration);
   [[nodiscard]] Index steps_of_block() const;
   [[nodiscard]] bool is_triangle() const { return shape_ == lower_triangle || shape_ == lower_product; }
   [[nodiscard]] bool is_factorisation() const { return shape_ == lower_triangle || shape_ == columns; }
@@ -75,6 +78,8 @@ class Sweep {
   TileRange rows_{};
   TileRange cols_{};
   Index k_ = 0;
+  bool is_whole_ = true;
+  Index passing_ = 4;
 };
 
 }  // namespace startile::detail

@@ -40,7 +40,7 @@ double dense_system_bytes(const Runtime& runtime, Index n, Index columns, const 
 Index cholesky_tile(const Runtime& runtime, Index n, std::size_t element_size) {
   const bool on_gpus = runtime.context()->all_keep_to_gpus();
   // Large tiles multiply faster, but the tasks that can run at once grow with the square of the tiles to a side.
-  const double per_side = on_gpus ? 4 * std::sqrt(runtime.cuda_workers()) : 5.6 * std::sqrt(runtime.cpu_workers());
+  const double per_side = on_gpus ? 4 * std::sqrt(runtime.cuda_workers()) : 7.5 * std::sqrt(runtime.cpu_workers());
   const Index largest = tile_that_fits(*runtime.context(), on_gpus ? 8192 : 2048, element_size);
   const Index edge =
       std::min(largest, std::max<Index>(on_gpus ? 2048 : 256, std::lround(static_cast<double>(n) / per_side)));
@@ -57,15 +57,23 @@ double cholesky_bytes(const Runtime& runtime, Index n, const Layout& layout, std
   return std::min(square, square / 2 + column) + (runtime.ranks() > 1 ? 3 * column : 0);
 }
 
-/// One task factors a whole panel, so tiles are smaller than Cholesky's. Where memory is short, three panels must fit.
-Index stacking_tile(const Runtime& runtime, Index rows, Index cols, bool by_qr, std::size_t element_size) {
+/// For LU and QR. One task factors a whole panel, so tiles are smaller than Cholesky's. Where memory is short, three
+/// panels and a few tiles must fit.
+Index stacking_tile(const Runtime& runtime, Index rows, Index cols, Method method, std::size_t element_size) {
   const auto [order, length] = std::minmax(rows, cols);
   const Context& context = *runtime.context();
-  Index tile = cholesky_tile(runtime, by_qr ? length : order, element_size);
-  if (!context.all_keep_to_gpus()) tile = std::min<Index>(tile, by_qr && order > 512 ? 512 : 1024);
+  const bool by_qr = method == Method::qr || order != length;
+  Index tile = cholesky_tile(runtime, length, element_size);
+  if (!context.all_keep_to_gpus()) {
+    // A later column has more work, so each column of the grid needs many of them to come out even.
+    const Index grid_cols = checked_layout(0, 0, {}, 1, runtime.ranks()).grid.rows;
+    const Index even = std::clamp<Index>(ceil_div(order, 11 * grid_cols * 64) * 64, 256, 768);
+    const bool is_narrow = method != Method::qr && order <= 512;  // then the normal equations come first
+    tile = std::min(tile, !by_qr ? even : is_narrow ? 1024 : 512);
+  }
   const auto fits = [&] {
     const Index height = by_qr ? std::min(length, tiles_per_group * tile) : length;
-    const double entries = static_cast<double>(height + tile) * static_cast<double>(std::min(tile, order));
+    const double entries = static_cast<double>(height + 3 * tile) * static_cast<double>(std::min(tile, order));
     const auto room = static_cast<double>(context.room_for_tiles());
     return entries < 0x1p30 && (room == 0 || 3 * entries * static_cast<double>(element_size) <= room);
   };
@@ -119,9 +127,8 @@ Plan plan_cholesky(const Runtime& runtime, Index n, Index columns, const Layout&
 
 template <Scalar T>
 Plan plan_factors(const Runtime& runtime, Index rows, Index cols, Index columns, const Layout& wish, Method method) {
-  const Index tile = method == Method::cholesky
-                         ? detail::cholesky_tile(runtime, rows, sizeof(T))
-                         : detail::stacking_tile(runtime, rows, cols, method == Method::qr || rows != cols, sizeof(T));
+  const Index tile = method == Method::cholesky ? detail::cholesky_tile(runtime, rows, sizeof(T))
+                                                : detail::stacking_tile(runtime, rows, cols, method, sizeof(T));
   Plan plan = detail::plan_of_solve(runtime, rows, cols, columns, wish, tile, sizeof(T));
   Layout layout = detail::checked_layout(rows, cols, plan.layout, sizeof(T), runtime.ranks());
   // Pivots and reflectors run down the columns, so those are spread over few ranks, unless A has too few of them.
