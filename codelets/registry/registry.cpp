@@ -17,7 +17,9 @@ std::map<std::string, AnyCodelet*, std::less<>>& codelets() {
 }
 
 AnyCodelet& find_codelet(std::string_view name) {
-  if (const auto found = codelets().find(name); found != codelets().end()) return *found->second;
+  for (const std::string& key : {std::string(name) + own_suffix, std::string(name)}) {
+    if (const auto found = codelets().find(key); found != codelets().end()) return *found->second;
+  }
   std::vector<std::string> names;
   for (const auto& entry : codelets()) names.push_back(entry.first);
   refuse("there is no codelet {}; there are {}", quote(name), format_list(names));

@@ -11,6 +11,9 @@ namespace startile::detail {
 
 const std::map<std::string, AnyCodelet*, std::less<>>& all_codelets();
 
+/// Is added to the name of a user's codelet if Startile has one of that name. The plain name then means the user's.
+inline constexpr const char* own_suffix = "+own";
+
 void register_codelet(AnyCodelet& codelet);
 
 /// Throws InputError unless `name` can stand on a command line, in a trace and in the name of a model's file.

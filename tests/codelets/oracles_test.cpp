@@ -36,7 +36,7 @@ TEST(Oracles, CoverEveryCodeletWithNothingElseToCompare) {
   std::vector<std::string> alone;
   for (const auto& [name, codelet] : detail::all_codelets()) {
     const auto on_cpu = std::ranges::count(codelet->implementations(), Device::cpu, &detail::Implementation::device);
-    if (on_cpu == 1 && !name.starts_with("test_")) alone.push_back(name);
+    if (on_cpu == 1 && !name.starts_with("test_") && !name.ends_with(detail::own_suffix)) alone.push_back(name);
   }
   EXPECT_THAT(alone, ElementsAre("cg_step", "copy", "from_single", "pick", "prolong", "reduce", "rescale",
                                  "rescale_single", "spmv_coupling", "to_single"));

@@ -7,7 +7,9 @@
 namespace startile::test {
 namespace {
 
-bool is_builtin(const std::string& codelet) { return !codelet.starts_with("test_"); }
+bool is_builtin(const std::string& codelet) {
+  return !codelet.starts_with("test_") && !codelet.ends_with(detail::own_suffix);
+}
 
 void verify_all(Device device) {
   for (const auto& [name, codelet] : detail::all_codelets()) {

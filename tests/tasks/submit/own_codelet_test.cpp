@@ -96,6 +96,16 @@ TEST(OwnCodelet, RefusesClashesAndWrongKernels) {
   EXPECT_THAT([] { add_implementation("gemm", "mine", Device::cpu, set_two); }, throws("signature"));
 }
 
+TEST(OwnCodelet, MayHaveTheNameOfOneThatStartileBringsLater) {
+  const Codelet codelet("rescale", set_one);
+  add_implementation("rescale", "two", Device::cpu, set_two);
+  Matrix<double> a(runtime(), 1, 1);
+  Matrix<double> x(runtime(), 1, 1);
+  codelet.submit({}, a.tile(0));
+  EXPECT_EQ(solve(a, column({6}).as<double>(), x).status, Status::converged);
+  EXPECT_DOUBLE_EQ(x.at(0, 0), 3);
+}
+
 TEST(OwnCodelet, IsRefusedOnEveryRankIfItExceedsTheMemoryCap) {
   stop_runtime();
   const Runtime capped({.memory = 1 << 20});
