@@ -3,7 +3,7 @@
 
 #include <cblas.h>
 
-#include "codelets/dense/triangular.hpp"
+#include "codelets/registry/codelet.hpp"
 #include "config/runtime/blas.hpp"
 
 namespace startile::detail {
@@ -11,8 +11,6 @@ namespace startile::detail {
 inline CBLAS_TRANSPOSE for_cblas(Op op) {
   return op == Op::none ? CblasNoTrans : op == Op::transpose ? CblasTrans : CblasConjTrans;
 }
-
-inline CBLAS_UPLO for_cblas(Triangle triangle) { return triangle == Triangle::lower ? CblasLower : CblasUpper; }
 
 /// CBLAS takes real scalars by value and complex ones by address.
 template <class T>
@@ -41,16 +39,5 @@ void blas_gemm(const GemmArguments<T>& arguments, Block<const T> a, Block<const 
   gemm(CblasColMajor, for_cblas(op_a), for_cblas(op_b), c.rows, c.cols, op_a == Op::none ? a.cols : a.rows,
        for_cblas(alpha), a.data, a.ld, b.data, b.ld, for_cblas(beta), c.data, c.ld);
 }
-
-template <class T>
-void blas_herk(const HerkArguments& form, Block<const T> a, Block<T> c) {
-  const auto herk = for_type<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk);
-  herk(CblasColMajor, for_cblas(form.triangle), for_cblas(form.op), c.rows, form.op == Op::none ? a.cols : a.rows,
-       form.alpha, a.data, a.ld, form.beta, c.data, c.ld);
-}
-
-/// As the codelet trsm, nearly at the rate of gemm.
-template <Scalar T>
-void solve_triangle(const TrsmArguments& form, Block<const T> a, Block<T> b);
 
 }  // namespace startile::detail

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "codelets/blas.hpp"
+#include "codelets/dense/triangular_blas.hpp"
 #include "codelets/lapack.hpp"
 
 namespace startile::detail {

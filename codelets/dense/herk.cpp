@@ -1,5 +1,5 @@
-#include "codelets/blas.hpp"
 #include "codelets/dense/gemm.hpp"
+#include "codelets/dense/triangular_blas.hpp"
 
 namespace startile::detail {
 namespace {

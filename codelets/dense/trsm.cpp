@@ -1,5 +1,5 @@
-#include "codelets/blas.hpp"
 #include "codelets/dense/gemm.hpp"
+#include "codelets/dense/triangular_blas.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "codelets/dense/trsm.cpp"
