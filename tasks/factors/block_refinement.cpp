@@ -19,7 +19,7 @@ class Residuals {
     copy(b, r_);
     of_r_ = of_b_ = scaled_norms(scaled.left, r_);
     if (is_fit) {
-      if (spread_of_sizes(scaled.row_weights) > 1 || scaled.is_wide())
+      if (scaled.is_wide() || std::ranges::count(scaled.row_weights, 1.0) < b.rows())
         by_columns_.emplace(scaled.a, largest, Scaling::columns);
       std::vector<double> lengths;
       for (const ScaledNorms& norms : of_b_) lengths.push_back(static_cast<double>(norms[0]));
@@ -99,18 +99,12 @@ class Residuals {
   std::vector<ScaledNorms> goals_;
 };
 
-/// At most 1 for a column that needs no further step.
+/// A step costs little beside the factorisation, unless there are many columns.
 template <Scalar T>
-double excess(const ColumnError& error) {
-  const double beyond_rounding = error.backward_error / (2 * epsilon<T>);
-  // A tolerance of zero is never met, and must not hide the progress.
-  return std::isnan(beyond_rounding) ? HUGE_VAL
-                                     : std::max(beyond_rounding, std::isinf(error.shortfall) ? 2 : error.shortfall);
-}
-
-template <Scalar T>
-double worst_excess(const std::vector<ColumnError>& errors) {
-  return excess<T>(std::ranges::max(errors, {}, excess<T>));
+double backward_error_to_reach(const Factored<T>& factored, Index columns) {
+  const Matrix<T>& a = factored.scaled.a;
+  const bool is_cheap = columns <= std::max<Index>(32, std::min(a.rows(), a.cols()) / rows_per_right_side);
+  return is_cheap || factored.in_single ? 2 * epsilon<T> : rounding_level(a);
 }
 
 }  // namespace
@@ -121,6 +115,15 @@ Refined refine_together(Factored<T>& factored, const LargestEntries& largest, bo
   constexpr double least_gain = 3;
   const Index limit = iteration_limit(options, b.rows());
   const bool is_fixed = options.fixed_iterations.has_value();
+  // At most 1 for a column that needs no further step. A tolerance of zero is never met, and must not hide the
+  // progress.
+  const auto excess = [aim = backward_error_to_reach(factored, b.cols())](const ColumnError& error) {
+    const double shortfall = std::isinf(error.shortfall) ? 2 : error.shortfall;
+    return std::isnan(error.backward_error) ? HUGE_VAL : std::max(error.backward_error / aim, shortfall);
+  };
+  const auto worst_excess = [&](const std::vector<ColumnError>& errors) {
+    return excess(std::ranges::max(errors, {}, excess));
+  };
   Residuals<T> residuals(factored.scaled, largest, is_fit, b, options);
   Matrix<T> best = laid_out_like<T>(residuals.r(), x.rows(), x.cols());
   copy(x, best);
@@ -136,8 +139,8 @@ Refined refine_together(Factored<T>& factored, const LargestEntries& largest, bo
     if (stops) refined.ending = Status::stopped;
     return refined.ending != Status::converged;
   };
-  const bool is_solved = !is_fixed && worst_excess<T>(refined.columns) <= 1 && factored.least_steps == 1;
-  if (is_cut_short() || (is_solved && !(has_guess && factored.is_singular))) return refined;
+  const bool is_solved = !is_fixed && worst_excess(refined.columns) <= 1 && factored.least_steps == 1;
+  if (is_cut_short() || (is_solved && (!has_guess || factored.rank == x.rows()))) return refined;
   if (has_guess) residuals.measure(nullptr);
 
   for (Index step = 1;; ++step) {
@@ -147,14 +150,14 @@ Refined refine_together(Factored<T>& factored, const LargestEntries& largest, bo
     const bool is_needed = step <= factored.least_steps || is_fixed;
     bool gains = false;
     for (Index j = 0; j < b.cols(); ++j)
-      gains = gains || (excess<T>(errors[j]) > 1 &&
-                        (is_needed || least_gain * excess<T>(errors[j]) < excess<T>(refined.columns[j])));
-    const bool is_better = is_needed || worst_excess<T>(errors) <= worst_excess<T>(refined.columns);
+      gains = gains ||
+              (excess(errors[j]) > 1 && (is_needed || least_gain * excess(errors[j]) < excess(refined.columns[j])));
+    const bool is_better = is_needed || worst_excess(errors) <= worst_excess(refined.columns);
     if (is_better) std::tie(best, refined.columns) = std::pair{std::move(next), std::move(errors)};
     ++refined.iterations;
     if (is_cut_short() || !is_better || !(gains || is_fixed || step < factored.least_steps)) break;
   }
-  if (std::isfinite(worst_excess<T>(refined.columns))) copy(best, x);
+  if (std::isfinite(worst_excess(refined.columns))) copy(best, x);
   return refined;
 }
 

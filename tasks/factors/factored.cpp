@@ -22,7 +22,7 @@ bool is_seminormal(const Stage& stage, bool is_square) {
 template <Scalar T>
 Factored<T>::Factored(const Matrix<T>& a, const LargestEntries& largest, const Stage& stage,
                       CheckpointStore* checkpoint, CheckpointScope* saved)
-    : scaled(a, largest, stage.scaling) {
+    : scaled(a, largest, stage.scaling), in_single(stage.in_single) {
   const bool seminormal = is_seminormal(stage, a.rows() == a.cols());
   factors = seminormal                   ? seminormal_factors(scaled, stage.in_single)
             : stage.method == Method::qr ? orthogonal_factors(scaled)
@@ -32,7 +32,7 @@ Factored<T>::Factored(const Matrix<T>& a, const LargestEntries& largest, const S
   estimate_condition();
   rank = std::min(a.rows(), a.cols());
   if (!seminormal) {
-    stage.method == Method::qr ? judge_rank() : judge_square(stage.in_single);
+    stage.method == Method::qr ? judge_rank() : judge_square();
     return;
   }
   const double contraction = 8 * condition * (stage.in_single ? epsilon<float> : condition * epsilon<T>);
@@ -51,7 +51,7 @@ void Factored<T>::estimate_condition() {
 // The condition number is only a bound: a triangular or oddly scaled matrix may solve far better. So where that bound
 // is bad, a trial decides.
 template <Scalar T>
-void Factored<T>::judge_square(bool in_single) {
+void Factored<T>::judge_square() {
   const double bound = condition * (in_single ? epsilon<float> : epsilon<T>);
   if (in_single) {
     is_too_coarse = bound > doubtful_error<float> && !(error_of_solves(1) <= slowest_contraction);

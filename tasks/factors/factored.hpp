@@ -29,6 +29,7 @@ class Factored {
   std::optional<double> excessive_growth();
 
   Equilibrated<T> scaled;
+  bool in_single;
   std::unique_ptr<Factors<T>> factors;
   /// The column of a pivot that leaves the factors useless. Nothing below is set then.
   std::optional<Index> bad_pivot;
@@ -48,7 +49,7 @@ class Factored {
 
  private:
   void estimate_condition();
-  void judge_square(bool in_single);
+  void judge_square();
   void judge_rank();
   double error_of_solves(Index probes);
 };

@@ -5,8 +5,6 @@ namespace {
 
 /// Below this order, refinement costs about what single precision saves.
 constexpr Index least_order_for_single = 2048;
-/// The same holds with more right-hand sides than this part of the order.
-constexpr Index rows_per_right_side = 64;
 /// The normal equations are worth a try from this ratio of A's sides on, and from so many entries.
 constexpr Index least_aspect = 4;
 constexpr Index least_entries_for_normal = 1 << 20;

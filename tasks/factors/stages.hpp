@@ -6,6 +6,9 @@
 
 namespace startile::detail {
 
+/// With more right-hand sides than one for so many rows, refinement costs a good part of a factorisation.
+inline constexpr Index rows_per_right_side = 64;
+
 struct Stage {
   /// For a rectangle, `cholesky` is that of the normal equations.
   Method method;

@@ -143,7 +143,7 @@ def lu(run):
 
 def qr(run):
     a, b = gaussian(1500, 150), gaussian(1500, 2)
-    report, x = run.solve("solve", a, b, "--tile", 100)
+    report, x = run.solve("solve", a, b, "--tile", 64)
     np.testing.assert_allclose(x, np.linalg.lstsq(a, b, rcond=None)[0], atol=1e-13)
     run.assert_on_gpu(report, geqrt="cusolver", copy="cuda", rescale="cuda")
 

@@ -42,10 +42,13 @@ void sample_combine(Bench<T>& bench, int n, int which) {
 
 template <Scalar T>
 void sample_copy(Bench<T>& bench, int n, int which) {
-  const int cols = std::max(1, 3 * which - 2);
+  const int rows = which < 2 ? n : n / 32 + 5;
+  const int cols = which < 2 ? 1 : 2 * which;
+  const int shift = std::min(which, 1);
   bench.run(copy_codelet(),
-            {n, which, which, 2 * which, 2 * which, cols, static_cast<Part>(which / 2), static_cast<Rest>(which % 3)},
-            bench.random(n + which, cols + which), bench.note(bench.random(n + 3 * which, cols + 2 * which)));
+            {rows, shift, shift, 2 * shift, shift, cols, static_cast<Part>(std::max(0, which - 1) / 2),
+             static_cast<Rest>(which % 3)},
+            bench.random(rows + shift, cols + shift), bench.note(bench.random(rows + 3 * shift, cols + shift)));
 }
 
 template <Scalar T>
@@ -213,7 +216,7 @@ Samples<T> dense_samples() {
           {"cg_weigh", {sample_cg_weigh<T>, 1, cpu, gpu}},
           {"combine", {sample_combine<T>, 3, cpu / 8, gpu / 8}},
           {"compare_mirror", {sample_compare_mirror<T>, 4, 1024, 4096}},
-          {"copy", {sample_copy<T>, 7, cpu / 4, gpu}},
+          {"copy", {sample_copy<T>, 9, cpu, gpu}},
           {"dot", {sample_dot<T>, 1, cpu, gpu}},
           {"from_single", {sample_from_single<T>, 2, cpu, gpu}},
           {"to_single", {sample_to_single<T>, 2, cpu, gpu}},

@@ -117,7 +117,7 @@ void sample_rescale(Bench<T>& bench, int n, int which) {
 
 template <Scalar T>
 Samples<T> factor_samples() {
-  return {{"magnitudes", {sample_magnitudes<T>, 2, 1024, 8192}},
+  return {{"magnitudes", {sample_magnitudes<T>, 2, 1024, 4096}},
           {"rescale", {sample_rescale<T, false>, 3, 1 << 17, 1 << 22}},
           {"rescale_single", {sample_rescale<T, true>, 3, 1 << 17, 1 << 22}},
           {"geqrt", {sample_geqrt<T>, 2, 256, 2048}},

@@ -118,6 +118,15 @@ def test_qr_gives_the_shortest_best_fit_and_the_rank(startile, shape, rank, dtyp
     assert report["residual_norm"] == pytest.approx(max(np.linalg.norm(b - a @ expected, axis=0)), abs=1e-4)
 
 
+@pytest.mark.parametrize("size", [1e-100, 1e100])
+def test_a_square_fit_is_the_shortest_whatever_the_guess_and_the_size(startile, size):
+    a, b = np.outer([1, 2, 3], [1, 1, 2]) * size, np.array([1, 0, 2]) * size
+    np.save("x0.npy", [0.5, 0, 0])
+    report, x = run_on(startile, a, b, "--method", "qr", "--x0", "x0.npy")
+    np.testing.assert_allclose(x, np.array([1, 1, 2]) / 12, rtol=1e-14)
+    assert report["rank"] == 1
+
+
 def test_auto_gives_a_singular_system_its_shortest_solution(startile):
     a = normal(30, 11) @ normal(11, 30)
     report, x = run_on(startile, a, a @ np.ones(30))

@@ -192,7 +192,7 @@ def test_a_fit_takes_an_intercept(startile):
     Path("t.csv").write_text("hours,score\n0,0\n1,2\n2,1\n")
     report = startile.report("solve", "t.csv:hours", "t.csv:score", "--intercept", "-o", "x.npy")
     np.testing.assert_allclose(np.load("x.npy").ravel(), [0.5, 0.5])
-    assert report["method"] == "cgls" and report["residual_norm"] == pytest.approx(1.5**0.5)
+    assert report["method"] == "qr" and report["residual_norm"] == pytest.approx(1.5**0.5)
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,15 @@ TEST(LuPivots, ComeFromAnyRankAndTiesGoToTheFirstRow) {
   }
 }
 
+TEST(LuStorage, MayBeTheCallersArray) {
+  std::vector<double> array{1, 4, 2, -9, 2, 4, 8, -9, 3, 8, 1, -9};
+  auto a = Matrix<double>::wrap(runtime(), 3, 3, array.data(), 4, {2, {1, 1}});
+  EXPECT_THAT(lu(a).rows, testing::ElementsAre(1, 2, 2));
+  a.sync();
+  const std::vector<double> expected{4, 0.5, 0.25, -9, 4, 6, 1.0 / 6, -9, 8, -3, 1.5, -9};
+  EXPECT_TRUE(runtime().rank() != 0 || testing::Value(array, testing::Pointwise(testing::DoubleEq(), expected)));
+}
+
 TEST(LuPivots, NameTheFirstZero) {
   Matrix<double> a = Plain({{1, 2, 3, 2}, {2, 4, 7, 4}, {4, 8, 1, 8}, {1, 2, 5, 2}}).as<double>({3});
   Matrix<double> b(runtime(), 4, 1, {3});
