@@ -54,8 +54,10 @@ std::vector<Index> candidate_tiles(const GemmProblem& problem, Index largest) {
 Index strassen_tile(const Runtime& runtime, const GemmProblem& problem, Index largest) {
   const Index least = std::min({problem.m, problem.n, problem.k});
   const Index parts = least >= 2 * largest ? 4 : 2;
+  // Cores would wait for each other between products of one tile each.
+  const Index longest = runtime.cuda_workers() > 0 ? largest : largest / 2;
   const auto for_workers = static_cast<Index>(std::sqrt(std::max(runtime.cpu_workers() / 2, runtime.ranks())) + 0.999);
-  const Index count = parts * std::max({Index{1}, for_workers, least / (parts * (largest + largest / 8)) + 1});
+  const Index count = parts * std::max({Index{1}, for_workers, least / (parts * (longest + longest / 8)) + 1});
   return least < 256 ? 0 : std::max<Index>(128, least / count / 8 * 8);
 }
 
