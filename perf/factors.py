@@ -76,7 +76,9 @@ if __name__ == "__main__":
             "dgetrf": partial(factor, "lu", "dgetrf", ORDER, 1.05),
             "pdgetrf": two_ranks,
             "dgeqrf": partial(factor, "qr", "dgeqrf", ORDER // 2, 1.1),
-            "by-lu": partial(solve, f"`solve --method lu`, {ORDER}", [*general, "--method=lu"], ["solve"], [ORDER], None),
+            "by-lu": partial(
+                solve, f"`solve --method lu`, {ORDER}", [*general, "--method=lu"], ["dgetrf"], [ORDER], None
+            ),
             "by-qr": partial(
                 solve, f"`solve`, {ORDER}×{ORDER // 2}", tall, ["dgeqrf"], [ORDER, ORDER // 2], None
             ),
