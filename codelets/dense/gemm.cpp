@@ -16,9 +16,12 @@ void gemm_openblas(const GemmArguments<T>& arguments, In<T> a, In<T> b, InOut<T>
   // gemm would first pack a, which doubles the cost of a single column.
   if (c.cols == 1 && op_b == Op::none) {
     if (beta == T(0)) std::fill_n(c.data, c.rows, T(0));  // some versions scale NaN by 0
+    // Some versions' complex kernels read one entry beyond the vector, where there may be no memory.
+    std::vector<T> padded(is_complex<T> ? b.rows + 1 : 0);
+    if (is_complex<T>) std::copy_n(b.data, b.rows, padded.begin());
     const auto gemv = for_type<T>(cblas_sgemv, cblas_dgemv, cblas_cgemv, cblas_zgemv);
-    gemv(CblasColMajor, for_cblas(op_a), a.rows, a.cols, for_cblas(alpha), a.data, a.ld, b.data, 1, for_cblas(beta),
-         c.data, 1);
+    gemv(CblasColMajor, for_cblas(op_a), a.rows, a.cols, for_cblas(alpha), a.data, a.ld,
+         is_complex<T> ? padded.data() : b.data, 1, for_cblas(beta), c.data, 1);
     return;
   }
   blas_gemm<T>(arguments, a, b, c);

@@ -1,3 +1,6 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "tasks/dense/gemm_plan.hpp"
 #include "tests/oracle.hpp"
 #include "tests/property.hpp"
@@ -117,6 +120,23 @@ TEST(Gemm, RunsMoreTasksThanTheWindowHolds) {
     gemm(1, a.as<double>({2}), a.as<double>({2}), 0, c, algorithm);
     EXPECT_TRUE(is_near(Plain(c), a * a, 1e-14));
   }
+}
+
+TEST(Gemm, ReadsNothingBeyondAComplexColumn) {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  void* pages = mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  Number* end = static_cast<Number*>(pages) + page / sizeof(Number);
+  ASSERT_EQ(mprotect(end, page, PROT_NONE), 0);
+  std::fill(end - 5, end, 1);
+  const Layout layout{8, {1, 1}};
+  for (Index rows = 1; rows <= 8; ++rows) {
+    const auto x = Matrix<Number>::wrap(runtime(), 5, 1, end - 5, 5, layout);
+    const Matrix<Number> a = Plain(rows, 5, 2).as<Number>(layout);
+    Matrix<Number> y(runtime(), rows, 1, layout);
+    gemm(1, a, x, 0, y);
+    EXPECT_EQ(y.at(rows - 1, 0), Number(10));
+  }
+  munmap(pages, 2 * page);
 }
 
 TEST(Gemm, ReachesEntriesBeyondTwoToThe31) {
