@@ -190,6 +190,7 @@ FactorFindings DenseSolver<T>::findings() const {
 template <Scalar T>
 SolveResult DenseSolver<T>::solve(const Matrix<T>& b, Matrix<T>& x) {
   if (options_.history != nullptr) options_.history->clear();
+  if (!factored_ && !refusal_ && order() > 0) factor();  // an earlier solve moved on, and found no memory for that
   if (const std::optional<SolveResult> refusal = refusal_ ? refusal_ : refuse_not_finite(b, x)) return *refusal;
   if (order() == 0 || b.cols() == 0) {
     scale<T>(0, x);
@@ -237,7 +238,7 @@ SolverSummary DenseSolver<T>::summary() const {
   summary.reason = stage().reason;
   if (std::ranges::any_of(stages_.begin(), stages_.begin() + place_ + 1, &Stage::in_single))
     summary.stayed_in_single = stage().in_single;
-  summary.rank = factored_ ? factored_->rank : 0;
+  summary.rank = order() == 0 ? 0 : factored_ ? factored_->rank : std::nullopt;
   if (!factored_ || refusal_) return summary;
   summary.is_fit = is_fit();
   if (summary.is_fit || a_.rows() != a_.cols()) summary.residual_norm = residual_norm_;
