@@ -120,7 +120,7 @@ template <Scalar T, class AnyMatrix, class SetUp>
 int solve_with(SolverJob& solver, const Options& options, Preconditioner preconditioner, const AnyMatrix& a,
                Index entries, SetUp set_up) {
   Job& job = solver.job;
-  const std::string command = options.command();
+  const std::string& command = options.command();
   const std::optional<std::string> factor_file = options.text("save-factors");
   if (factor_file) const OutputFile trial(job.runtime().context()->world(), *factor_file);
   SolverJob::Vectors<T> vectors = solver.load_vectors<T>();

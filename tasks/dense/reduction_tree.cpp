@@ -23,8 +23,7 @@ ReductionTree::ReductionTree(const TileStore& a) {
 }
 
 std::span<const ReductionTree::Group> ReductionTree::groups_of(Index k) const {
-  const auto found = std::ranges::equal_range(groups_, k, {}, &Group::k);
-  return {found.begin(), found.end()};
+  return {std::ranges::lower_bound(groups_, k, {}, &Group::k), std::ranges::upper_bound(groups_, k, {}, &Group::k)};
 }
 
 }  // namespace startile::detail

@@ -60,7 +60,8 @@ double cholesky_bytes(const Runtime& runtime, Index n, const Layout& layout, std
 /// For LU and QR. One task factors a whole panel, so tiles are smaller than Cholesky's. Where memory is short, three
 /// panels and a few tiles must fit.
 Index stacking_tile(const Runtime& runtime, Index rows, Index cols, Method method, std::size_t element_size) {
-  const auto [order, length] = std::minmax(rows, cols);
+  const Index order = std::min(rows, cols);
+  const Index length = std::max(rows, cols);
   const Context& context = *runtime.context();
   const bool by_qr = method == Method::qr || order != length;
   Index tile = cholesky_tile(runtime, length, element_size);
