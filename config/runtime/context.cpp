@@ -39,7 +39,7 @@ Context::Context(const Settings& settings, ScopedEnvironment&& variables)
       cap_(settings, world_, variables),
       starpu_(settings, world_, node_, cap_.bytes() > 0, variables),
       memory_(world_, node_, starpu_.cpu_workers(), cap_),
-      pool_(world_, world_.max(starpu_.cpu_workers())),
+      pool_(world_, world_.max(starpu_.cpu_workers()), &interruption_),
       cpu_workers_(world_.sum(starpu_.cpu_workers())),
       cuda_workers_(world_.sum(starpu_.cuda_workers())),
       keeps_to_gpus_(starpu_.cuda_workers() > 0 && !wants_cpus(settings)),
@@ -62,6 +62,7 @@ Context::Context(const Settings& settings, ScopedEnvironment&& variables)
 }
 
 Context::~Context() {
+  CoreSharing::end_rest();
   retiring_.throttle(0, 0);
   for (const auto& [setting, undo] : undoings_) undo();
 }
@@ -203,6 +204,7 @@ void Context::wait() {
   std::unique_lock lock(error_mutex_);
   const std::exception_ptr error = std::exchange(error_, nullptr);
   lock.unlock();
+  interruption_.check();
   // What a task made of a lost tile says less than the loss.
   if (cap_.scratch() != nullptr) world_.together([&] { cap_.scratch()->check(); });
   world_.agree(error);

@@ -7,6 +7,7 @@
 #include "config/memory/memory_budget.hpp"
 #include "config/memory/tile_cache.hpp"
 #include "config/mpi/communicator.hpp"
+#include "config/runtime/interruption.hpp"
 #include "config/runtime/starpu_session.hpp"
 #include "config/runtime/submission.hpp"
 #include "config/runtime/worker_pool.hpp"
@@ -47,6 +48,7 @@ class Context {
   void clear(Handle handle, std::optional<int> cpu_worker);
 
   [[nodiscard]] Submission& submission() { return submission_; }
+  [[nodiscard]] Interruption& interruption() { return interruption_; }
   /// Tasks and transfers that were submitted and have not ended.
   [[nodiscard]] Window& pending() { return pending_; }
   /// Bytes of received and temporary tiles whose last use was submitted and has not ended.
@@ -105,6 +107,7 @@ class Context {
   Communicator world_;
   Communicator node_;
   Submission submission_;
+  Interruption interruption_;
   Window pending_;
   Window retiring_;
   std::mutex error_mutex_;

@@ -1,6 +1,7 @@
 #include "startile/config/runtime.hpp"
 
 #include "config/message.hpp"
+#include "config/runtime/blas.hpp"
 #include "config/runtime/context.hpp"
 #include "config/runtime/mpi_session.hpp"
 
@@ -23,6 +24,21 @@ std::string Runtime::scheduler() const { return context()->starpu().scheduler();
 
 void Runtime::wait() const { context()->wait(); }
 
+void Runtime::pause() const { detail::CoreSharing::allow_rest(); }
+
+void Runtime::interrupt() const {
+  if (ranks() == 1) context()->interruption().begin();
+}
+
+void Runtime::resume() const {
+  detail::CoreSharing::end_rest();
+  context()->interruption().end();
+}
+
+std::string Runtime::warning() const {
+  return detail::blas_kernel_warning(detail::blas_kernel(), detail::cpu_vector_unit()).value_or("");
+}
+
 const std::shared_ptr<detail::Context>& Runtime::context() const {
   if (!context_) detail::refuse("this Runtime has been closed");
   return context_;
@@ -31,6 +47,7 @@ const std::shared_ptr<detail::Context>& Runtime::context() const {
 void Runtime::close() {
   const detail::Communicator world(context()->world().get());
   std::exception_ptr error;
+  resume();
   try {
     wait();
   } catch (const Error&) {

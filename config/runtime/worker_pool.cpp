@@ -60,6 +60,7 @@ starpu_codelet* pool_codelet() {
 }  // namespace
 
 void WorkerPool::for_each(const char* name, Index count, const std::function<void(Index)>& work) const {
+  if (interruption_ != nullptr) interruption_->check();
   if (workers_ == 1 || count <= 1) {
     for (Index k = 0; k < count; ++k) work(k);
     return;

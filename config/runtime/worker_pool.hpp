@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "config/mpi/communicator.hpp"
+#include "config/runtime/interruption.hpp"
 
 namespace startile::detail {
 
@@ -10,7 +11,8 @@ namespace startile::detail {
 class WorkerPool {
  public:
   /// With one worker, StarPU need not be running.
-  WorkerPool(const Communicator& ranks, int workers) : ranks_(ranks), workers_(workers) {}
+  WorkerPool(const Communicator& ranks, int workers, const Interruption* interruption = nullptr)
+      : ranks_(ranks), workers_(workers), interruption_(interruption) {}
 
   [[nodiscard]] const Communicator& ranks() const { return ranks_; }
   /// The same on every rank.
@@ -28,6 +30,7 @@ class WorkerPool {
  private:
   const Communicator& ranks_;
   int workers_;
+  const Interruption* interruption_;
 };
 
 }  // namespace startile::detail

@@ -51,6 +51,17 @@ void note_late_start() {
   if (++count >= 8) crowded_until = now + std::chrono::seconds(1);
 }
 
+std::mutex rest_mutex;
+constexpr Clock::time_point never = Clock::time_point::max();
+std::atomic<Clock::time_point> rest_from = never;
+bool is_resting = false;
+
+void rest_if_allowed() {
+  if (Clock::now() < rest_from.load() || starpu_task_nsubmitted() > 0) return;
+  const std::lock_guard lock(rest_mutex);
+  if (rest_from.load() != never && !std::exchange(is_resting, true)) starpu_pause();
+}
+
 unsigned when_worker_idles(void* /*unused*/) {
   if (poller_sleeps.exchange(false)) {
     { const std::lock_guard lock(poller_mutex); }
@@ -64,6 +75,7 @@ unsigned when_worker_idles(void* /*unused*/) {
     std::this_thread::yield();
     was_held_up = Clock::now() - start > longest_sleep;
   } else {
+    rest_if_allowed();
     std::this_thread::sleep_for(std::min<Clock::duration>(idle / 64, longest_sleep));
   }
   return 1;
@@ -128,6 +140,14 @@ CoreSharing::~CoreSharing() {
 bool CoreSharing::can_pace_mpi() { return add_poll_callback() != nullptr && remove_poll_callback() != nullptr; }
 
 bool CoreSharing::is_crowded() { return Clock::now() < crowded_until.load(); }
+
+void CoreSharing::allow_rest() { rest_from = Clock::now() + spin_before_sleeping; }
+
+void CoreSharing::end_rest() {
+  const std::lock_guard lock(rest_mutex);
+  rest_from = never;
+  if (std::exchange(is_resting, false)) starpu_resume();
+}
 
 CoreSharing::PollingAtWork::PollingAtWork() { is_at_work = true; }
 

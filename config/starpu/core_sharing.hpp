@@ -21,6 +21,10 @@ class CoreSharing {
   /// Whether, in the last second, tasks kept waiting for a worker whose core something else was using.
   static bool is_crowded();
 
+  /// From now on, a worker that finds no task anywhere puts all workers to sleep, until end_rest().
+  static void allow_rest();
+  static void end_rest();
+
   /// Marks the calling CPU worker as busy while it lives.
   class Busy {
    public:

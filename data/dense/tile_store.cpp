@@ -195,7 +195,11 @@ void TileStore::access(Index i, Index j, Access access, const std::function<void
   Handle tile = handle(i, j);
   context_->make_room({&tile, 1});
   starpu_data_acquire(tile, access == Access::read ? STARPU_R : access == Access::write ? STARPU_W : STARPU_RW);
-  const std::unique_ptr<_starpu_data_state, void (*)(Handle)> release(tile, starpu_data_release);
+  std::unique_ptr<_starpu_data_state, void (*)(Handle)> held(tile, starpu_data_release);
+  if (context_->interruption().is_on()) {
+    held.reset();
+    return context_->interruption().check();
+  }
   use(starpu_data_handle_to_pointer(tile, STARPU_MAIN_RAM), static_cast<int>(starpu_matrix_get_local_ld(tile)));
 }
 

@@ -5,7 +5,6 @@
 #include <sstream>
 
 #include "codelets/registry/registry.hpp"
-#include "config/runtime/blas.hpp"
 #include "config/runtime/context.hpp"
 #include "drivers/cli/byte_size.hpp"
 #include "drivers/report/progress.hpp"
@@ -174,9 +173,9 @@ Job::Job(const Options& options, std::optional<std::string> output)
       table_hints_(table_hints_from(options)),
       runtime_(start_runtime(options, scheduler_variables_)) {
   if (output_) check_output(runtime_, *output_);
-  const std::optional<std::string> warning = blas_kernel_warning(blas_kernel(), cpu_vector_unit());
-  if (runtime_.context()->world().min(warning ? runtime_.rank() : runtime_.ranks()) == runtime_.rank()) {
-    tell("warning: " + *warning);
+  const std::string warning = runtime_.warning();
+  if (runtime_.context()->world().min(warning.empty() ? runtime_.ranks() : runtime_.rank()) == runtime_.rank()) {
+    tell("warning: " + warning);
   }
   report_.field("command", command_);
   const double interval = options.tolerance("checkpoint-every").value_or(600);

@@ -119,7 +119,7 @@ void CheckpointStore::save() {
     const Index previous = std::exchange(newest_sound_, next_number_++);
     folder_->keep_only(newest_sound_, previous);
   } catch (const Error& error) {
-    if (stopping || context_->has_lost_tiles()) throw;
+    if (stopping || context_->interruption().is_on() || context_->has_lost_tiles()) throw;
     if (context_->rank() == 0) tell(fmt::format("warning: going on without a new checkpoint: {}", error.what()));
   }
   last_save_ = std::chrono::steady_clock::now();

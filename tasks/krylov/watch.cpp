@@ -73,6 +73,7 @@ std::vector<char> iterate_ahead(const Recurrence& recurrence, Place& place, cons
   const auto ends_within = [&](std::size_t distance) {
     for (; awaited.size() > distance && !last.have_ended(); awaited.pop_front()) {
       before = std::exchange(last, awaited.front().get());
+      states.context().interruption().check();
       for (Index column = 0; column < last.count(); ++column) tell_of(watch, column, last[column]);
     }
     return last.have_ended();

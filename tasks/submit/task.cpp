@@ -124,7 +124,7 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
 void Task::run(Device device, int slot, void** buffers) noexcept {
   std::optional<CoreSharing::Busy> busy;
   if (device == Device::cpu) busy.emplace();
-  if (needless_ && *needless_) return;
+  if ((needless_ && *needless_) || context_->interruption().is_on()) return;
   std::optional<SerialBlas> serial;
   if (device == Device::cpu) serial.emplace();
   try {
@@ -151,7 +151,7 @@ class TaskLoop::Runner final : public Task {
  private:
   void call(AnyKernel /*none*/, const Block<char>* tiles) override {
     std::vector<Block<char>> own;
-    for (Index time = 0; time < times_ && !ended_; ++time) {
+    for (Index time = 0; time < times_ && !ended_ && !context_->interruption().is_on(); ++time) {
       for (auto step = loop_.steps_.begin(); step != loop_.steps_.end() && !ended_; ++step) {
         own.clear();
         for (const std::size_t place : step->operands) own.push_back(tiles[place]);

@@ -22,7 +22,8 @@ class SystemError : public Error {
   using Error::Error;
 };
 
-/// Ends a solve that has a Checkpoint and was sent SIGTERM, once it has saved its progress.
+/// Ends a solve that has a Checkpoint and was sent SIGTERM, once it has saved its progress. Most calls that
+/// Runtime::interrupt cuts short throw it too.
 class Stopped : public Error {
  public:
   using Error::Error;

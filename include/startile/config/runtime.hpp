@@ -48,6 +48,19 @@ class Runtime {
   /// Collective. Returns when every rank's tasks have ended, and throws the first error that one of them met.
   void wait() const;
 
+  /// Lets idle workers sleep, where they would look for tasks every millisecond. It takes effect after 5 ms without a
+  /// task, so a brief pause costs nothing. Call resume() before you use this runtime or its matrices again.
+  void pause() const;
+  /// Any thread may call it, also while another is inside Startile. Tasks that have not begun are dropped, and calls
+  /// that wait for a result throw an Error, until resume(). Matrices that were being written then hold nothing of use,
+  /// and a solver that was at work must be made anew. On several ranks it does nothing.
+  void interrupt() const;
+  /// Ends a pause or an interruption.
+  void resume() const;
+
+  /// What makes this rank slower than it could be, and the remedy; or empty.
+  [[nodiscard]] std::string warning() const;
+
   /// Collective. Ends it now, and throws what a destructor cannot: a task's error, or that the trace is not whole.
   /// Throws InputError, and stays open, if a matrix, a solver or a copy of it still exists. Later calls throw too.
   void close();
