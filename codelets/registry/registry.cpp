@@ -94,6 +94,14 @@ void reset_task_counts() {
 
 }  // namespace detail
 
+std::vector<ImplementationName> list_implementations() {
+  std::vector<ImplementationName> names;
+  for (const auto& [codelet, known] : detail::codelets()) {
+    for (const detail::Implementation& own : known->implementations()) names.push_back({codelet, own.name, own.device});
+  }
+  return names;
+}
+
 void select_implementation(const Runtime& runtime, std::string_view codelet, std::string_view implementation) {
   detail::AnyCodelet& found = detail::find_codelet(codelet);
   const bool automatic = implementation == "auto";

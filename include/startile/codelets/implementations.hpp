@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 #include <typeinfo>
+#include <vector>
 
 #include "startile/codelets/kernel.hpp"
 #include "startile/config/runtime.hpp"
@@ -20,6 +21,15 @@ void add_kernel(std::string_view codelet, std::string_view name, Device device, 
 /// Scalar types for which it has no kernel keep the default. An empty name restores the default, and "auto" lets a
 /// model-driven scheduler choose. Throws InputError, with the names that exist, for an unknown one.
 void select_implementation(const Runtime& runtime, std::string_view codelet, std::string_view implementation);
+
+struct ImplementationName {
+  std::string codelet;
+  std::string name;
+  Device device;
+};
+
+/// All that select_implementation takes, with those of plug-ins and your own, in the order of the codelets' names.
+std::vector<ImplementationName> list_implementations();
 
 /// Gives an implementation of a codelet its kernel for one scalar type: the one that the kernel's signature has.
 /// Throws InputError if that is not the codelet's signature, or if the name has another kernel for that type.

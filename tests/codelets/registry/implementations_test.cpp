@@ -76,5 +76,13 @@ TEST(Registry, ListsWhatExistsForAnUnknownName) {
   EXPECT_THAT([] { select_implementation(runtime(), "gemm", "blis"); }, throws("openblas"));
 }
 
+TEST(Registry, ListsTheNamesThatCanBeSelected) {
+  std::vector<std::string> of_gemm;
+  for (const ImplementationName& own : list_implementations()) {
+    if (own.codelet == "gemm" && own.device == Device::cpu) of_gemm.push_back(own.name);
+  }
+  EXPECT_THAT(of_gemm, testing::IsSupersetOf({"openblas", "reference", "simd"}));
+}
+
 }  // namespace
 }  // namespace startile::test
