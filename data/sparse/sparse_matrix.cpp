@@ -19,9 +19,34 @@ void check_rows(int rank, Index cols, std::span<const Integer> starts, std::span
     refuse("rank {}: row_starts ends at {}, but there are {} and {}", rank, count,
            counted(std::ssize(columns), "column"), counted(values, "value"));
   }
-  for (const Index column : columns) {
-    if (column < 0 || column >= cols) refuse("rank {}: the column {} is not in [0, {})", rank, column, cols);
-  }
+}
+
+/// Gives nothing unless each row's columns ascend. Throws InputError for a column that is out of range.
+template <Scalar T, class Integer>
+std::optional<Csr<T>> copy_sorted_rows(const WorkerPool& pool, Index top, Index cols, std::span<const Integer> starts,
+                                       std::span<const Integer> columns, std::span<const T> values) {
+  constexpr Index rows_at_once = 1 << 14;
+  const Index rows = std::max<Index>(std::ssize(starts) - 1, 0);
+  Csr<T> csr{top, Buffer<Index>(rows + 1), Buffer<Index>(columns.size()), Buffer<T>(values.size())};
+  csr.starts[rows] = std::ssize(values);
+  std::atomic<bool> is_sorted = true;
+  pool.for_each("copy", ceil_div(rows, rows_at_once), [&](Index strip) {
+    const Index first = strip * rows_at_once;
+    const Index end = std::min(rows, first + rows_at_once);
+    bool ascends = true;
+    for (Index row = first; row < end; ++row) {
+      Index before = -1;
+      for (Index k = csr.starts[row] = starts[row]; k < starts[row + 1]; ++k) {
+        const Index column = csr.columns[k] = columns[k];
+        if (column < 0 || column >= cols)
+          refuse("rank {}: the column {} is not in [0, {})", pool.ranks().rank(), column, cols);
+        ascends &= std::exchange(before, column) < column;
+      }
+    }
+    std::copy(values.begin() + starts[first], values.begin() + starts[end], csr.values.begin() + starts[first]);
+    if (!ascends) is_sorted = false;
+  });
+  return is_sorted ? std::optional(std::move(csr)) : std::nullopt;
 }
 
 template <Scalar T, class Integer>
@@ -38,6 +63,10 @@ SparseRows<T> copy_rows(const Runtime& runtime, Index cols, std::span<const Inte
   const Index top = tops[world.rank()];
   SparseRows<T> matrix{runtime.context(), tops.back(), cols};
   world.together([&] {
+    if (std::optional<Csr<T>> sorted = copy_sorted_rows(context.pool(), top, cols, starts, columns, values)) {
+      matrix.own = std::move(*sorted);
+      return;
+    }
     SparseAssembly<T> assembly(context.pool(), top, top + rows);
     for_each_round(top, starts, columns, values, [&](std::span<Batch> batches) { assembly.add(batches); });
     matrix.own = assembly.finish();
