@@ -31,8 +31,9 @@ std::optional<SolveResult> refuse_not_finite(const Matrix<T>& b, const Matrix<T>
   return refusal ? refusal : find_not_finite(x, "x0");
 }
 
-bool tell_monitors(const Context& context, const SolveOptions& options, Index column, Index iteration,
+bool tell_monitors(Context& context, const SolveOptions& options, Index column, Index iteration,
                    double relative_residual) {
+  const ScopedValue never_skipped(context.submission().needless, nullptr);  // a callback may submit tasks too
   if (options.monitor) options.monitor(column, iteration, relative_residual);
   if (!options.stop) return false;
   bool stops = false;

@@ -17,7 +17,7 @@ template <Scalar T>
 std::optional<SolveResult> refuse_not_finite(const Matrix<T>& b, const Matrix<T>& x);
 
 /// Collective if the options have a callback that may stop the solve. Returns whether it does so on any rank.
-bool tell_monitors(const Context& context, const SolveOptions& options, Index column, Index iteration,
+bool tell_monitors(Context& context, const SolveOptions& options, Index column, Index iteration,
                    double relative_residual);
 
 /// Makes each field the worse of the two. With several columns, a message names its own.

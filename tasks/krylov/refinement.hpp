@@ -112,7 +112,7 @@ class Refinement {
     next.cycle = cycle;
     iterations_ += cycle.iterations;
     condition_ = std::fmax(condition_, cycle.condition);
-    combine<T>(1, latest_ ? *latest_ : x_, system_.sign * next.sigma, next.x);
+    add_step(next.sigma, next.x);
   }
 
   /// Runs cycles until there is a verdict. If the first has been made, r holds the product of A and its x.
@@ -143,6 +143,11 @@ class Refinement {
  private:
   [[nodiscard]] const KrylovMethod& method() const {
     return fell_back_ && method_.fallback != nullptr ? *method_.fallback : method_;
+  }
+
+  /// Turns a cycle's result into a solution.
+  void add_step(Real<T> sigma, Matrix<T>& step) const {
+    combine<T>(1, latest_ ? *latest_ : x_, system_.sign * sigma, step);
   }
 
   /// From then on their residual is rounding, so the cycles need not have their columns. Returns ‖x‖.
@@ -192,7 +197,21 @@ class Refinement {
     if (refining && !latest_) latest_ = vector_like(b_);
     if (refining) scope.keep("x", *latest_);
     const auto run_on = [&]<Scalar U>(const System<U>& system, Matrix<U>& r, Matrix<U>& step) {
-      const auto monitor = [&](Index /*column*/, const Progress& state) { return hear(next, state); };
+      const auto so_far = [&] {
+        Matrix<T> sum = vector_like(b_);
+        if constexpr (std::is_same_v<U, T>) {
+          combine<T>(1, step, 0, sum);
+        } else {
+          convert_vector(system_.narrow->scale, step, sum);
+        }
+        add_step(next.sigma, sum);
+        return sum;
+      };
+      const auto monitor = [&](Index /*column*/, const Progress& state) {
+        std::optional<ScopedValue<std::function<Matrix<T>()>>> offer;
+        if (system_.so_far != nullptr) offer.emplace(*system_.so_far, so_far);
+        return hear(next, state);
+      };
       CycleRequest<U> request{system, r, step, {next.limits}, monitor, checkpoint, bool{options_.stop}};
       if constexpr (std::is_same_v<U, T>) request.row_weights = measure_.row_weights();
       return method().run(request).front();

@@ -64,6 +64,8 @@ struct System {
   std::vector<int> zero_rows{};
   /// The operators do nothing but submit tasks, the same each time, so those can be kept and run again.
   bool repeatable = false;
+  /// If set, a solve keeps a function there while its monitors run, which submits the solution so far.
+  std::function<Matrix<T>()>* so_far = nullptr;
   /// What carries the iteration's sums, if not StarPU-MPI.
   std::shared_ptr<TransportQueue> queue{};
 

@@ -14,6 +14,7 @@
 #include "tasks/solve/dense_system.hpp"
 #include "tasks/solve/sparse_system.hpp"
 #include "tasks/solve/users_operator.hpp"
+#include "tasks/sparse/renumbering.hpp"
 
 namespace startile {
 
@@ -54,6 +55,8 @@ struct Solver<T>::State {
   std::optional<detail::SparseSetUp<T>> sparse{};
   std::unique_ptr<detail::SetUp<T>> not_sparse{};
   std::optional<detail::AutomaticChoice<T>> choice{};
+  /// As in System.
+  std::function<Matrix<T>()> so_far{};
 
   [[nodiscard]] bool names_preconditioner() const {
     return kind != Preconditioner::automatic && kind != Preconditioner::none;
@@ -140,7 +143,9 @@ struct Solver<T>::State {
   }
 
   /// A user's operator takes vectors like b, may do more than submit tasks, and is called on this thread alone.
-  [[nodiscard]] detail::System<T> with_users_operators(detail::System<T> made, const Matrix<T>& b) const {
+  [[nodiscard]] detail::System<T> with_users_code(detail::System<T> made, const Matrix<T>& b) {
+    if (options.stop) made.so_far = &so_far;
+    if (users_a == nullptr && users_preconditioner == nullptr) return made;
     made.repeatable = false;
     made.takes_many = false;
     if (users_a != nullptr) {
@@ -156,8 +161,8 @@ struct Solver<T>::State {
 
   SolveResult solve_square(const Matrix<T>& b, Matrix<T>& x) {
     typename detail::AutomaticChoice<T>::Completion complete;
-    if (users_a != nullptr || users_preconditioner != nullptr)
-      complete = [&](const detail::System<T>& made) { return with_users_operators(made, b); };
+    if (users_a != nullptr || users_preconditioner != nullptr || options.stop)
+      complete = [&](const detail::System<T>& made) { return with_users_code(made, b); };
     if (users_a != nullptr && options.checkpoint != nullptr)
       options.checkpoint->store().expect("tile", std::to_string(b.tiles().rows().edge()));
     const std::optional<detail::System<T>> completed = complete ? std::optional(complete(*system)) : std::nullopt;
@@ -327,6 +332,16 @@ SolverSummary Solver<T>::summary() const {
           .reason = reason,
           .attempts = attempts,
           .levels = state.not_sparse ? std::vector<MultigridLevel>() : state.sparse->levels()};
+}
+
+template <Scalar T>
+void Solver<T>::solution_so_far(Matrix<T>& x) const {
+  if (!state_->so_far) detail::refuse("there is a solution so far only while a Krylov method calls the options' stop");
+  const Matrix<T> own = state_->so_far();
+  if (x.rows() != own.rows() || x.cols() != 1)
+    detail::refuse("the solution so far is {}x1, not {}x{}", own.rows(), x.rows(), x.cols());
+  const std::shared_ptr<const detail::Renumbering>& numbers = state_->system->renumbering;
+  numbers ? numbers->outward(own, 0, x, 0) : copy(own, x);
 }
 
 template <Scalar T>

@@ -76,6 +76,10 @@ class Solver final : public Operator<T> {
   /// x holds the first guess, and then the best solution found. Throws InputError if the shapes do not match.
   SolveResult solve(const Matrix<T>& b, Matrix<T>& x);
 
+  /// Within the options' `stop`: sets the vector x to that iteration's solution, or for GMRES to that of its last
+  /// restart. Throws InputError at any other time, and with cgls or dense factors.
+  void solution_so_far(Matrix<T>& x) const;
+
   /// Takes new values for A, and builds a built-in preconditioner or the factors anew. Throws InputError for another
   /// shape. For the same sparse pattern it keeps the ordering, and multigrid keeps its aggregates and prolongators
   /// until solves take half as many iterations again as at first.
