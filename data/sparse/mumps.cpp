@@ -9,6 +9,7 @@
 #include <zmumps_c.h>
 
 #include <cmath>
+#include <numbers>
 #include <thread>
 
 #include "config/runtime/blas.hpp"
@@ -54,6 +55,7 @@ class Mumps<T>::Instance {
     for (const int stream : {1, 2, 3, 4}) control(stream) = 0;
     control(13) = 1;  // keeps the last front from ScaLAPACK, which finds no null pivots
     control(24) = 1;  // finds them
+    control(33) = 1;  // multiplies up the determinant
     control(12) = 2;  // pairs each zero on the diagonal with a neighbour; the default can take twenty times as long
     // Fronts with fewer pivots are merged. That adds flops, but on a plane mesh it halves the time of a solve.
     id_.keep[0] = 16;
@@ -100,6 +102,12 @@ class Mumps<T>::Instance {
           error == -8 || error == -9 || error == -14 || error == -15 || error == -17 || error == -20;
       if (!lacks_room || control(14) > 1'000'000) report(error);
     }
+  }
+
+  [[nodiscard]] std::complex<double> log_determinant() const {
+    const std::complex<double> mantissa(id_.rinfog[12 - 1], is_complex<T> ? id_.rinfog[13 - 1] : 0);
+    const std::complex<double> own = std::log(mantissa) + id_.infog[34 - 1] * std::numbers::ln2;
+    return world_.broadcast(std::vector{own}).front();
   }
 
   void solve(T* b) {
@@ -208,6 +216,7 @@ class Mumps<T>::Instance {
   void update(const Buffer<T>& /*values*/) {}
   double flops() { return 0; }
   Index factor() { return 0; }
+  std::complex<double> log_determinant() { return 0; }
   void solve(T* /*b*/) {}
 };
 
@@ -235,6 +244,11 @@ double Mumps<T>::flops() const {
 template <Scalar T>
 Index Mumps<T>::factor() {
   return instance_->factor();
+}
+
+template <Scalar T>
+std::complex<double> Mumps<T>::log_determinant() const {
+  return instance_->log_determinant();
 }
 
 template <Scalar T>

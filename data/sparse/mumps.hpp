@@ -35,6 +35,10 @@ class Mumps {
   /// Checks the memory that it needs first. Returns how many pivots were zero.
   Index factor();
 
+  /// After factor() has found no zero pivot: the natural logarithm of the determinant, with its angle as the imaginary
+  /// part.
+  [[nodiscard]] std::complex<double> log_determinant() const;
+
   /// Overwrites b with A⁻¹b. Only rank 0 has one.
   void solve(T* b);
 

@@ -56,6 +56,9 @@ void report_factors(Report& report, const SolverSummary& summary, const SolveRes
     report.line("condition", fmt::format("about {:.2g}, with rows and columns scaled", result.condition_estimate));
   if (summary.rank) report.field("rank", *summary.rank);
   if (summary.rank.value_or(order) < order) report.line("rank", fmt::format("{} of {}", *summary.rank, order));
+}
+
+void report_determinant(Report& report, const SolverSummary& summary) {
   if (!summary.log_determinant) return;
   report.field("log_determinant", *summary.log_determinant);
   if (summary.determinant_sign.imag() == 0) report.field("determinant_sign", summary.determinant_sign.real());
@@ -108,6 +111,7 @@ void report_solve(SolverJob& solver, const SolverSummary& summary, const SolveRe
   } else if (!std::isnan(result.condition_estimate)) {
     report.line("condition", fmt::format("at least {:.3g}, after preconditioning", result.condition_estimate));
   }
+  report_determinant(report, summary);
 }
 
 /// By counts, so that it is the same on any machine: about a quarter of a second, and twice what multigrid would take.

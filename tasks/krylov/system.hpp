@@ -21,6 +21,8 @@ class Inverse : public SystemOperator<T> {
  public:
   /// How many pivots were zero.
   Index null_pivots = 0;
+  /// If none was: that of the determinant, with its angle as the imaginary part.
+  std::optional<std::complex<double>> log_determinant{};
   /// The relative error in x that rounding explained in the first solve.
   std::optional<double> first_error{};
 };

@@ -322,6 +322,9 @@ SolverSummary Solver<T>::summary() const {
                                            (in_single ? sizeof(detail::Narrow<T>) : sizeof(T)));
   const double matrix =
       (method == Method::bicgstab ? 2 : 1) * (in_single ? system.narrow->system.matrix_bytes : system.matrix_bytes);
+  const bool has_factors_of_a = system.inverse && system.sign == 1 && !system.boundary;
+  const auto logarithm = has_factors_of_a ? system.inverse->log_determinant : std::nullopt;
+  const std::complex<double> sign = std::polar(1.0, logarithm.value_or(0).imag());
   return {.storage = system.storage,
           .bytes_per_iteration = system.inverse ? 0 : matrix + vectors,
           .diagonal_shift = system.shift,
@@ -331,17 +334,9 @@ SolverSummary Solver<T>::summary() const {
           .ordering = system.renumbering ? Ordering::rcm : Ordering::none,
           .reason = reason,
           .attempts = attempts,
-          .levels = state.not_sparse ? std::vector<MultigridLevel>() : state.sparse->levels()};
-}
-
-template <Scalar T>
-void Solver<T>::solution_so_far(Matrix<T>& x) const {
-  if (!state_->so_far) detail::refuse("there is a solution so far only while a Krylov method calls the options' stop");
-  const Matrix<T> own = state_->so_far();
-  if (x.rows() != own.rows() || x.cols() != 1)
-    detail::refuse("the solution so far is {}x1, not {}x{}", own.rows(), x.rows(), x.cols());
-  const std::shared_ptr<const detail::Renumbering>& numbers = state_->system->renumbering;
-  numbers ? numbers->outward(own, 0, x, 0) : copy(own, x);
+          .levels = state.not_sparse ? std::vector<MultigridLevel>() : state.sparse->levels(),
+          .log_determinant = logarithm ? std::optional(logarithm->real()) : std::nullopt,
+          .determinant_sign = detail::is_complex<T> ? sign : sign.real()};
 }
 
 template <Scalar T>

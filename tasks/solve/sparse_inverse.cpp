@@ -112,6 +112,7 @@ void SparseInverse<T>::factor() {
   if (is_factored_) return;
   on_first_rank_.tiles().context().wait();
   this->null_pivots = mumps_->factor();
+  this->log_determinant = this->null_pivots == 0 ? std::optional(mumps_->log_determinant()) : std::nullopt;
   is_factored_ = true;
 }
 

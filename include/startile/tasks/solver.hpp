@@ -44,7 +44,8 @@ struct SolverSummary {
   bool is_fit = false;
   /// From dense factors, unless those leave it open.
   std::optional<Index> rank{};
-  /// From dense Cholesky or LU in A's own precision: the determinant is sign · exp(log_determinant).
+  /// From dense Cholesky or LU in A's own precision, and from `direct` unless `automatic` first simplified A: the
+  /// determinant is sign · exp(log_determinant).
   std::optional<double> log_determinant{};
   std::complex<double> determinant_sign = 1;
 };

@@ -149,5 +149,40 @@ TEST(Solver, NamesWhatIsUnfitAndRecovers) {
   EXPECT_TRUE(is_near(Plain(x), column({1, 1}), 1e-14));
 }
 
+TEST(Solver, ShowsTheSolutionSoFarToItsCallback) {
+  const Entries a = random_sparse<double>(order, Shape::scattered);
+  const Plain b = random_plain<double>(order, 1, 1);
+  for (SolveOptions options : {SolveOptions{.reorder = Ordering::rcm, .method = Method::cg},
+                               SolveOptions{.mixed_precision = true, .method = Method::cg},
+                               SolveOptions{.method = Method::minres}, SolveOptions{.method = Method::bicgstab}}) {
+    std::optional<Solver<double>> solver;
+    Matrix<double> seen(runtime(), order, 1, {7});
+    Index calls = 0;
+    options.stop = [&](Index /*column*/, Index /*iteration*/, double residual) {
+      solver->solution_so_far(seen);
+      const double found = norm((b - a * Plain(seen)).as<double>()) / norm(b.as<double>());
+      EXPECT_NEAR(found, residual, 1e-3 * residual + (options.mixed_precision ? 1e-6 : 1e-14));
+      return ++calls < 0;
+    };
+    solver.emplace(a.as<double>(9), options, Preconditioner::none);
+    Matrix<double> x = random_plain<double>(order, 1, 2).as<double>();
+    const SolveResult result = solver->solve(b.as<double>(), x);
+    EXPECT_EQ(calls, result.iterations + 1);
+    EXPECT_TRUE(is_near(Plain(seen), Plain(x), 1e-14));
+    EXPECT_THAT([&] { solver->solution_so_far(seen); }, throws("only while"));
+  }
+}
+
+TEST(Solver, GivesTheDeterminantOfSparseFactors) {
+  if (!has_direct_method) GTEST_SKIP() << "this build lacks MUMPS";
+  for (const auto& [a, determinant] : {std::pair{Plain({{0, 2, 0}, {3, 1, 0}, {0, 1, 5}}), Number(-30)},
+                                       std::pair{Plain({{-2, 1, 0}, {1, -2, 1}, {0, 1, -2}}), Number(-4)},
+                                       std::pair{Plain({{Number(0, 2), 1}, {0, 3}}), Number(0, 6)}}) {
+    const SolverSummary summary = Solver(Entries(a).as<Number>(0), {.method = Method::direct}).summary();
+    const Number found = summary.determinant_sign * std::exp(summary.log_determinant.value_or(NAN));
+    EXPECT_NEAR(std::abs(found - determinant), 0, 1e-13) << found;
+  }
+}
+
 }  // namespace
 }  // namespace startile::test
