@@ -13,7 +13,7 @@ class Residuals {
  public:
   Residuals(const Equilibrated<T>& scaled, const LargestEntries& largest, bool is_fit, const Matrix<T>& b,
             const SolveOptions& options)
-      : b_(b), options_(options), scaled_(scaled), r_(laid_out_like<T>(scaled.a, b.rows(), b.cols())) {
+      : b_(b), options_(options), scaled_(scaled), r_(laid_out_like<T>(scaled.a.matrix(), b.rows(), b.cols())) {
     require_copies(laid_out_like<T>(r_, std::max(b.rows(), scaled.a.cols()), b.cols()).tiles(), 4,
                    "refining the solutions");
     copy(b, r_);
@@ -77,8 +77,7 @@ class Residuals {
     if (!is_fit()) return row_weights_ ? scaled_norms(*row_weights_, r_) : of_r_;
     const Matrix<T> weights = vector_beside(r_, side_weights_);
     const Matrix<T> r = rescaled_matrix<T, T>(nullptr, r_, &weights);
-    Matrix<T> normal = laid_out_like<T>(r_, scaled_.a.cols(), r_.cols());
-    gemm<T>(1, adjoint(scaled_.a), r, 0, normal);
+    const Matrix<T> normal = scaled_.unscaled_times(Op::adjoint, r);
     std::vector<ScaledNorms> norms = scaled_norms(by_columns_ ? by_columns_->right : scaled_.right, normal);
     for (Index j = 0; j < r_.cols(); ++j) {
       for (long double& norm : norms[j]) norm /= side_weights_[j];
@@ -102,7 +101,7 @@ class Residuals {
 /// A step costs little beside the factorisation, unless there are many columns.
 template <Scalar T>
 double backward_error_to_reach(const Factored<T>& factored, Index columns) {
-  const Matrix<T>& a = factored.scaled.a;
+  const View<T> a = factored.scaled.a;
   const bool is_cheap = columns <= std::max<Index>(32, std::min(a.rows(), a.cols()) / rows_per_right_side);
   return is_cheap || factored.in_single ? 2 * epsilon<T> : rounding_level(a);
 }
@@ -127,7 +126,7 @@ Refined refine_together(Factored<T>& factored, const LargestEntries& largest, bo
   Residuals<T> residuals(factored.scaled, largest, is_fit, b, options);
   Matrix<T> best = laid_out_like<T>(residuals.r(), x.rows(), x.cols());
   copy(x, best);
-  const bool has_guess = std::ranges::max(largest_entries(best).cols) > 0;
+  const bool has_guess = std::ranges::max(largest_entries<T>(best).cols) > 0;
   Refined refined{residuals.measure(has_guess ? &best : nullptr), iterations};
   const auto is_cut_short = [&] {
     bool stops = false;

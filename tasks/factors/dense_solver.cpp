@@ -29,7 +29,7 @@ SolveResult refusal_with(Status status, std::string message) { return {status, 0
 }  // namespace
 
 template <Scalar T>
-DenseSolver<T>::DenseSolver(const Matrix<T>& a, SolveOptions options, CheckpointStore* saved)
+DenseSolver<T>::DenseSolver(View<T> a, SolveOptions options, CheckpointStore* saved)
     : a_(a), options_(std::move(options)), largest_(largest_entries(a)) {
   if (options_.mixed_precision) check_can_narrow<T>();
   const DenseTraits traits = examine();
@@ -46,20 +46,22 @@ DenseTraits DenseSolver<T>::examine() {
   DenseTraits traits{a_.rows(), a_.cols(), scalar_type<T>, false,
                      std::ranges::all_of(a_.rows() < a_.cols() ? largest_.rows : largest_.cols, is_moderate)};
   if (std::ranges::any_of(largest_.cols, [](double size) { return std::isinf(size); }))
-    refusal_ = find_not_finite(a_, "A");
+    refusal_ = with_plain_a([](const Matrix<T>& a) { return find_not_finite(a, "A"); });
   if (refusal_ || a_.rows() != a_.cols() || order() == 0) return traits;
   if (options_.method == Method::cholesky) {
-    if (const Asymmetry asymmetry = find_asymmetry(a_); asymmetry.serious) refusal_ = asymmetry.refusal;
+    if (find_asymmetry(a_.matrix()).serious)
+      refusal_ = with_plain_a([](const Matrix<T>& a) { return find_asymmetry(a).refusal; });
   } else if (options_.method == Method::automatic) {
-    traits.may_be_definite = std::ranges::all_of(diagonal_entries(a_), [](T entry) { return real_part(entry) > 0; }) &&
-                             is_nearly_hermitian(a_);
+    traits.may_be_definite =
+        std::ranges::all_of(diagonal_entries(a_.matrix()), [](T entry) { return real_part(entry) > 0; }) &&
+        is_nearly_hermitian(a_.matrix());
   }
   return traits;
 }
 
 template <Scalar T>
 void DenseSolver<T>::read_factors(DenseTraits traits, CheckpointStore& saved) {
-  for (const auto& [name, value] : identity_of(a_)) {
+  for (const auto& [name, value] : with_plain_a(identity_of<T>)) {
     if (const std::string theirs = saved.recorded_text(name).value_or("missing"); theirs != value) {
       refuse("the factors in {} are of another matrix: their {} is {}, and A's is {}", saved.place(), name,
              quote(theirs), quote(value));
@@ -87,9 +89,9 @@ void DenseSolver<T>::read_factors(DenseTraits traits, CheckpointStore& saved) {
 template <Scalar T>
 void DenseSolver<T>::save(const std::string& path) {
   if (refusal_ || !factored_) refuse("there are no factors to save: {}", refusal_ ? refusal_->message : "A is empty");
-  CheckpointStore file(a_.tiles().shared_context());
+  CheckpointStore file(a_.matrix().tiles().shared_context());
   file.expect("command", "factors");
-  for (const auto& [name, value] : identity_of(a_)) file.expect(name, value);
+  for (const auto& [name, value] : with_plain_a(identity_of<T>)) file.expect(name, value);
   CheckpointScope scope(&file, "factors");
   keep_stage(scope, stages_[place_]);
   scope.keep("weak_column", weak_column_);

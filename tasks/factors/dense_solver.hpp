@@ -13,8 +13,8 @@ template <Scalar T>
 class DenseSolver {
  public:
   /// Factors A, which must be block-cyclic and outlive this object, or reads the factors from `saved`.
-  /// Throws SystemError if they do not fit.
-  DenseSolver(const Matrix<T>& a, SolveOptions options, CheckpointStore* saved = nullptr);
+  /// Throws SystemError if they do not fit. A may be a transpose, but not an adjoint.
+  DenseSolver(View<T> a, SolveOptions options, CheckpointStore* saved = nullptr);
 
   SolveResult solve(const Matrix<T>& b, Matrix<T>& x);
   /// Throws InputError if A was refused.
@@ -28,6 +28,8 @@ class DenseSolver {
   using Clock = std::chrono::steady_clock;
 
   DenseTraits examine();
+  /// Calls use(matrix) with A itself, or with a copy of a transpose.
+  auto with_plain_a(const auto& use) const { return a_.op() == Op::none ? use(a_.matrix()) : use(plain_copy(a_)); }
   void read_factors(DenseTraits traits, CheckpointStore& saved);
   /// Begins with the current stage.
   void factor(CheckpointScope* saved = nullptr);
@@ -42,7 +44,7 @@ class DenseSolver {
   [[nodiscard]] bool is_fit() const;
   [[nodiscard]] FactorFindings findings() const;
 
-  const Matrix<T>& a_;
+  View<T> a_;
   SolveOptions options_;
   LargestEntries largest_;
   std::optional<SolveResult> refusal_;

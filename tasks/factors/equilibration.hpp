@@ -15,6 +15,10 @@ Matrix<U> laid_out_like(const Matrix<T>& a, Index rows, Index cols) {
   return make_matrix<U>(tiles.shared_context(), block_cyclic(rows, cols, {tiles.rows().edge(), tiles.tiling().grid}));
 }
 
+/// Submits a copy that is laid out like the view's matrix.
+template <Scalar T>
+Matrix<T> plain_copy(View<T> a);
+
 /// Throws SystemError unless so many more matrices like this one fit.
 void require_copies(const TileStore& like, double count, std::string_view purpose);
 
@@ -24,9 +28,9 @@ struct LargestEntries {
   std::vector<double> cols;
 };
 
-/// The weights of the rows, if there are any, count for the columns alone.
+/// The weights of the rows, if there are any, count for the columns alone. Here and below, a view is not an adjoint.
 template <Scalar T>
-LargestEntries largest_entries(const Matrix<T>& a, const Matrix<T>* row_weights = nullptr);
+LargestEntries largest_entries(View<T> a, const Matrix<T>* row_weights = nullptr);
 
 /// The largest size over the least that is positive.
 double spread_of_sizes(std::span<const double> sizes);
@@ -41,7 +45,8 @@ Matrix<T> vector_beside(const Matrix<T>& a, std::span<const double> entries);
 /// Submits diag(rows) · from · diag(cols), in T or its single precision. Null weights are ones. With `lower`, the tiles
 /// above the diagonal stay blank.
 template <Scalar U, Scalar T>
-Matrix<U> rescaled_matrix(const Matrix<T>* rows, const Matrix<T>& from, const Matrix<T>* cols, bool lower = false);
+Matrix<U> rescaled_matrix(const Matrix<T>* rows, std::type_identity_t<View<T>> from, const Matrix<T>* cols,
+                          bool lower = false);
 
 /// `symmetric` makes the diagonal even. Scaling the rows changes a fit, and scaling the columns the shortest solution.
 /// Saved factors store these numbers.
@@ -52,18 +57,22 @@ template <Scalar T>
 class Equilibrated {
  public:
   /// A must outlive it.
-  Equilibrated(const Matrix<T>& matrix, const LargestEntries& largest, Scaling scaling);
+  Equilibrated(View<T> matrix, const LargestEntries& largest, Scaling scaling);
 
+  /// Submits A x, or Aᴴ x.
+  [[nodiscard]] Matrix<T> unscaled_times(Op op, const Matrix<T>& x) const;
+  /// Submits the upper triangle of Aᴴ A, or of A Aᴴ if that is smaller.
+  [[nodiscard]] Matrix<T> unscaled_gram() const;
   /// Submits Â x, or Âᴴ x.
   [[nodiscard]] Matrix<T> times(Op op, const Matrix<T>& x) const;
   /// Submits a copy of Â.
   template <Scalar U>
   [[nodiscard]] Matrix<U> copy(bool lower = false) const {
-    return rescaled_matrix<U>(&left, a, &right, lower);
+    return rescaled_matrix<U, T>(&left, a, &right, lower);
   }
   [[nodiscard]] bool is_wide() const { return a.rows() < a.cols(); }
 
-  const Matrix<T>& a;
+  View<T> a;
   std::vector<double> row_weights;
   std::vector<double> col_weights;
   /// The same as vectors.

@@ -20,8 +20,8 @@ bool is_seminormal(const Stage& stage, bool is_square) {
 }  // namespace
 
 template <Scalar T>
-Factored<T>::Factored(const Matrix<T>& a, const LargestEntries& largest, const Stage& stage,
-                      CheckpointStore* checkpoint, CheckpointScope* saved)
+Factored<T>::Factored(View<T> a, const LargestEntries& largest, const Stage& stage, CheckpointStore* checkpoint,
+                      CheckpointScope* saved)
     : scaled(a, largest, stage.scaling), in_single(stage.in_single) {
   const bool seminormal = is_seminormal(stage, a.rows() == a.cols());
   factors = seminormal                   ? seminormal_factors(scaled, stage.in_single)

@@ -7,7 +7,7 @@ namespace startile::detail {
 
 /// What rounding may leave in the factors of a matrix, beside its norm. A singular value below that counts as zero.
 template <Scalar T>
-double rounding_level(const Matrix<T>& a) {
+double rounding_level(View<T> a) {
   return (8 + std::sqrt(std::max(a.rows(), a.cols()))) * epsilon<T>;
 }
 
@@ -20,7 +20,7 @@ template <Scalar T>
 class Factored {
  public:
   /// Makes the factors, or reads them if there is a `saved` scope. Both pointers may be null, and A must outlive this.
-  Factored(const Matrix<T>& a, const LargestEntries& largest, const Stage& stage, CheckpointStore* checkpoint,
+  Factored(View<T> a, const LargestEntries& largest, const Stage& stage, CheckpointStore* checkpoint,
            CheckpointScope* saved);
 
   /// Submits the solution for each column of b, which has these lengths once its rows are scaled.

@@ -17,7 +17,7 @@ class OrthogonalFactors final : public Factors<T> {
  public:
   explicit OrthogonalFactors(const Equilibrated<T>& a)
       : a_(a),
-        factors_(laid_out_like<T>(a.a, std::max(a.a.rows(), a.a.cols()), std::min(a.a.rows(), a.a.cols()))),
+        factors_(laid_out_like<T>(a.a.matrix(), std::max(a.a.rows(), a.a.cols()), std::min(a.a.rows(), a.a.cols()))),
         tree_(factors_.tiles()),
         reflectors_{make_matrix<T>(factors_.tiles().shared_context(), tree_.blocks())} {
     require_copies(factors_.tiles(), 1.1, "A beside its factors");
@@ -77,9 +77,9 @@ template <Scalar T>
 class SeminormalFactors final : public Factors<T> {
  public:
   SeminormalFactors(const Equilibrated<T>& a, bool in_single)
-      : a_(a), in_single_(in_single), r_(laid_out_like<T>(a.a, order(), order())) {
+      : a_(a), in_single_(in_single), r_(laid_out_like<T>(a.a.matrix(), order(), order())) {
     const double part = static_cast<double>(order()) / static_cast<double>(std::max(a.a.rows(), a.a.cols()));
-    require_copies(a.a.tiles(), 2 * part + (in_single ? 0.55 : 0), "A beside its factors");
+    require_copies(a.a.matrix().tiles(), 2 * part + (in_single ? 0.55 : 0), "A beside its factors");
   }
 
   std::optional<Index> make(CheckpointStore* checkpoint) override {
@@ -90,8 +90,7 @@ class SeminormalFactors final : public Factors<T> {
       return first_zero_on_diagonal(r_);
     }
     const Matrix<T>& weights = a_.is_wide() ? a_.left : a_.right;
-    rank_update<T>(1, {a_.a, a_.is_wide() ? Op::none : Op::adjoint}, 0, r_, Triangle::upper);
-    r_ = rescaled_matrix<T>(&weights, r_, &weights);
+    r_ = rescaled_matrix<T>(&weights, a_.unscaled_gram(), &weights);
     return cholesky(r_, Triangle::upper);
   }
 

@@ -10,7 +10,7 @@ template <Scalar T, Scalar U>
 class SquareFactors final : public Factors<T> {
  public:
   SquareFactors(const Equilibrated<T>& a, bool by_cholesky)
-      : a_(a), factors_(laid_out_like<U>(a.a, a.a.rows(), a.a.cols())) {
+      : a_(a), factors_(laid_out_like<U>(a.a.matrix(), a.a.rows(), a.a.cols())) {
     if (!by_cholesky) swaps_.emplace(factors_.tiles());
     const double columns = 1 / static_cast<double>(factors_.tile_cols());
     require_copies(factors_.tiles(), by_cholesky ? (1 + columns) / 2 : 1 + columns, "A beside its factors");
@@ -44,7 +44,7 @@ class SquareFactors final : public Factors<T> {
 
   Index weakest_column() override { return least_on_diagonal(factors_); }
 
-  double growth() override { return swaps_ ? std::ranges::max(largest_entries(factors_).cols) : 1; }
+  double growth() override { return swaps_ ? std::ranges::max(largest_entries<U>(factors_).cols) : 1; }
 
  private:
   const Equilibrated<T>& a_;

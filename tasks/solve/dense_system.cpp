@@ -16,31 +16,36 @@ namespace {
 template <Scalar T>
 class GeneralOperator final : public SystemOperator<T> {
  public:
-  explicit GeneralOperator(const Matrix<T>& a) : a_(a) {}
+  explicit GeneralOperator(View<T> a) : a_(a) {}
 
  private:
   void submit_product(const Matrix<T>& x, Matrix<T>& y) override {
     gemm<T>(1, a_, x, 0, y, GemmAlgorithm::stationary_a);
   }
 
-  const Matrix<T>& a_;
+  View<T> a_;
 };
 
 /// Collective. Every rank gets all of both.
 template <Scalar T>
-void read_rows(Tiles<T>& a, std::vector<T>& diagonal, std::vector<double>& largest) {
+void read_rows(View<T> view, std::vector<T>& diagonal, std::vector<double>& largest) {
+  Tiles<T>& a = view.matrix().tiles();
+  const bool is_plain = view.op() == Op::none;
   std::vector<Widened<T>> wide(a.rows().size());
   largest.resize(wide.size());
   std::mutex mutex;
   visit_written_tiles("examine", a, [&](In<T> tile, Index top, Index left) {
-    std::vector<Real<T>> own(tile.rows);
+    std::vector<Real<T>> own(is_plain ? tile.rows : tile.cols);
     for (int j = 0; j < tile.cols; ++j) {
-      for (int i = 0; i < tile.rows; ++i)
-        own[i] = std::max(own[i], std::abs(real_part(tile(i, j))) + std::abs(imaginary_part(tile(i, j))));
+      for (int i = 0; i < tile.rows; ++i) {
+        Real<T>& most = own[is_plain ? i : j];
+        most = std::max(most, std::abs(real_part(tile(i, j))) + std::abs(imaginary_part(tile(i, j))));
+      }
       if (top == left) wide[top + j] = tile(j, j);
     }
     const std::lock_guard lock(mutex);
-    for (int i = 0; i < tile.rows; ++i) largest[top + i] = std::max<double>(largest[top + i], own[i]);
+    double* sizes = &largest[is_plain ? top : left];
+    for (std::size_t i = 0; i < own.size(); ++i) sizes[i] = std::max<double>(sizes[i], own[i]);
   });
   a.context().world().sum_each(std::span(reinterpret_cast<double*>(wide.data()), wide.size() * parts<T>));
   a.context().world().max_each(std::span(largest));
@@ -66,8 +71,8 @@ std::vector<Buffer<T>> diagonal_tiles(Tiles<T>& a) {
 
 /// Takes A on trust. With `by_triangle`, a product reads half of it.
 template <Scalar T>
-System<T> unchecked_system(const Matrix<T>& matrix, bool by_triangle, Method method, Preconditioner kind) {
-  Tiles<T>& a = matrix.tiles();
+System<T> unchecked_system(View<T> matrix, bool by_triangle, Method method, Preconditioner kind) {
+  Tiles<T>& a = matrix.matrix().tiles();
   const auto n = static_cast<double>(matrix.rows());
   Matrix<T> weights = inverse_diagonal_of(a);
   System<T> system{.vectors = weights.tiles().tiling(),
@@ -79,7 +84,7 @@ System<T> unchecked_system(const Matrix<T>& matrix, bool by_triangle, Method met
                    .remedy = method == Method::cg ? "solve it directly with cholesky" : "take the method auto"};
   std::vector<T> diagonal;
   std::vector<double> largest;
-  if (method != Method::cg) read_rows(a, diagonal, largest);
+  if (method != Method::cg) read_rows(matrix, diagonal, largest);
   for (T& entry : diagonal) entry = method == Method::minres ? std::abs(entry) : entry;
   const ScaledRows<T> rows{0, diagonal, largest};
   method == Method::cg ? set_diagonal(system, std::move(weights), kind)
@@ -124,7 +129,7 @@ std::shared_ptr<NarrowSystem<T>> narrow_dense_system(Tiles<T>& a, bool by_triang
   narrow->scale = size > 0 ? power_of_two_near<T>(size) : 1;
   Tiles<Narrow<T>>& copy = narrow->matrix.emplace(make_matrix<Narrow<T>>(a.shared_context(), a.tiling())).tiles();
   for_each_read([&](Index i, Index j) { convert_tile(narrow->scale, a(i, j), copy(i, j)); });
-  narrow->system = unchecked_system(*narrow->matrix, by_triangle, method, kind);
+  narrow->system = unchecked_system<Narrow<T>>(*narrow->matrix, by_triangle, method, kind);
   return narrow;
 }
 
@@ -151,9 +156,17 @@ void check_dense_preconditioner(const Context& context, Preconditioner kind) {
 }
 
 template <Scalar T>
-DenseSetUp<T>::DenseSetUp(const Matrix<T>& a, SolveOptions options) : a_(a), options_(std::move(options)) {
+bool DenseSetUp<T>::suits_transpose(const SolveOptions& options, Preconditioner kind) {
+  return !options.mixed_precision && !is_factored(kind) && options.method != Method::automatic &&
+         options.method != Method::direct;
+}
+
+template <Scalar T>
+DenseSetUp<T>::DenseSetUp(View<T> view, SolveOptions options)
+    : a_(view.matrix()), op_(view.op()), options_(std::move(options)) {
+  const Matrix<T>& a = a_;
   if (options_.mixed_precision) check_can_narrow<T>();
-  if (a.rows() != a.cols()) refuse_rectangle(options_.method, a.rows(), a.cols());
+  if (a.rows() != a.cols()) refuse_rectangle(options_.method, view.rows(), view.cols());
   if (a.tiles().rows() != a.tiles().cols()) refuse("a solver needs square tiles, which wrap_rows does not give");
   const Asymmetry asymmetry = find_asymmetry(a);
   is_exactly_hermitian_ = !asymmetry.any;
@@ -181,11 +194,12 @@ template <Scalar T>
 System<T> DenseSetUp<T>::system(Method method, Preconditioner kind) {
   check_dense_preconditioner(a_.tiles().context(), kind);
   if (is_refused_by(method, refusal_)) return {.refusal = refusal_};
-  const bool by_triangle = method == Method::cg || method == Method::minres || is_exactly_hermitian_;
-  System<T> system = unchecked_system(a_, by_triangle, method, kind);
+  const bool by_triangle = (method == Method::cg || method == Method::minres || is_exactly_hermitian_) &&
+                           (op_ == Op::none || !is_complex<T>);
+  System<T> system = unchecked_system<T>({a_, op_}, by_triangle, method, kind);
   system.repeatable = system.repeatable && !options_.stepwise;
   system.nearly_hermitian = by_triangle && !is_exactly_hermitian_;
-  if (system.nearly_hermitian) system.exact_a = std::make_shared<GeneralOperator<T>>(a_);
+  if (system.nearly_hermitian) system.exact_a = std::make_shared<GeneralOperator<T>>(View<T>(a_, op_));
   system.takes_many = method == Method::cg && a_.rows() >= least_order_for_groups;
   if (method == Method::cg || is_factorisation(method)) system.zero_rows = zero_rows_;
   if (a_.rows() == 0) return system;

@@ -9,14 +9,19 @@ namespace startile::detail {
 template <Scalar T>
 class DenseSetUp final : public SetUp<T> {
  public:
-  /// Collective. Examines A. Throws InputError unless it is square.
-  DenseSetUp(const Matrix<T>& a, SolveOptions options);
+  /// Collective. Examines A. Throws InputError unless it is square. A transpose must suit the method and
+  /// preconditioner, and not be refused by traits().
+  DenseSetUp(View<T> a, SolveOptions options);
+
+  /// Whether these need nothing of A but its products, its diagonal and the sizes of its rows.
+  static bool suits_transpose(const SolveOptions& options, Preconditioner kind);
 
   Traits traits() override;
   System<T> system(Method method, Preconditioner kind) override;
 
  private:
   const Matrix<T>& a_;
+  Op op_;
   SolveOptions options_;
   bool is_exactly_hermitian_ = false;
   /// Why A is unfit for CG, if it is.

@@ -44,6 +44,8 @@ struct Solver<T>::State {
   /// Unknown for an operator.
   std::optional<std::pair<Index, Index>> shape{};
   const Matrix<T>* dense = nullptr;
+  /// Of a view that the method cannot read in place.
+  std::optional<Matrix<T>> copy_of_view{};
   /// After an update that threw, there is none of these three.
   std::optional<detail::DenseSolver<T>> factored{};
   std::optional<detail::System<T>> system{};
@@ -85,21 +87,22 @@ struct Solver<T>::State {
     if (not_sparse) choice.reset(), not_sparse.reset();
     users_a = nullptr;
     dense = nullptr;
+    copy_of_view.reset();
   }
 
   /// Returns whether dense factors have taken A. `saved` may be null.
-  bool try_factors(const Matrix<T>& a, detail::CheckpointStore* saved) {
+  bool try_factors(View<T> a, detail::CheckpointStore* saved) {
+    const bool has_square_tiles = a.matrix().tiles().tiling().grid.rows > 0;
     const Method method = options.method;
     const bool is_square = a.rows() == a.cols();
     const bool must = saved != nullptr || detail::is_dense_factorisation(method);
     const bool may = method == Method::automatic && users_preconditioner == nullptr &&
                      (is_square ? kind == Preconditioner::automatic : !names_preconditioner());
-    if (!must && (!may || a.tiles().tiling().grid.rows == 0)) return false;
+    if (!must && (!may || !has_square_tiles)) return false;
     if (!is_square && method != Method::automatic && method != Method::qr)
       detail::refuse_rectangle(method, a.rows(), a.cols());
-    if (a.tiles().tiling().grid.rows == 0)
-      detail::refuse("a factorisation needs square tiles, which wrap_rows does not give");
-    detail::begin_problem(options.checkpoint, "factors of solve", a);
+    if (!has_square_tiles) detail::refuse("a factorisation needs square tiles, which wrap_rows does not give");
+    detail::begin_problem(options.checkpoint, "factors of solve", a.matrix());
     expect_method();
     if (options.checkpoint != nullptr)
       options.checkpoint->store().expect("right-hand-sides", std::to_string(options.right_hand_sides));
@@ -111,8 +114,31 @@ struct Solver<T>::State {
       return false;
     }
     shape = {a.rows(), a.cols()};
-    dense = &a;
+    dense = &a.matrix();
     return true;
+  }
+
+  /// Returns whether a Krylov method has taken a transpose in place.
+  bool try_transpose(View<T> a) {
+    if (options.method == Method::cgls || !detail::DenseSetUp<T>::suits_transpose(options, kind)) return false;
+    auto set_up = std::make_unique<detail::DenseSetUp<T>>(a, options);
+    if (set_up->traits().is_refused) return false;  // its message would have rows for columns
+    iterate_on(a, std::move(set_up));
+    return true;
+  }
+
+  void iterate_on(View<T> a, std::unique_ptr<detail::SetUp<T>> set_up) {
+    not_sparse = std::move(set_up);
+    choice.emplace(*not_sparse, system, options.method, kind);
+    shape = {a.rows(), a.cols()};
+    dense = &a.matrix();
+  }
+
+  const Matrix<T>& keep_copy(View<T> a) {
+    if (a.matrix().tiles().tiling().grid.rows == 0)
+      detail::refuse("a solver needs square tiles, which wrap_rows does not give");
+    detail::require_copies(a.matrix().tiles(), 1, "a transposed copy of A");
+    return copy_of_view.emplace(detail::plain_copy(a));
   }
 
   /// Returns whether cgls has taken A.
@@ -207,6 +233,18 @@ Solver<T>::Solver(const SparseMatrix<T>& a, const SolveOptions& options, Operato
 }
 
 template <Scalar T>
+Solver<T>::Solver(View<T> a, const SolveOptions& options, Preconditioner preconditioner)
+    : state_(std::make_unique<State>(options, preconditioner)) {
+  update(a);
+}
+
+template <Scalar T>
+Solver<T>::Solver(View<T> a, const SolveOptions& options, Operator<T>* preconditioner)
+    : state_(std::make_unique<State>(options, Preconditioner::none, nullptr, preconditioner)) {
+  update(a);
+}
+
+template <Scalar T>
 Solver<T>::Solver(const Matrix<T>& a, const SavedFactors& factors, const SolveOptions& options)
     : state_(std::make_unique<State>(options, Preconditioner::automatic)) {
   state_->keep_numbers();
@@ -229,18 +267,25 @@ Solver<T>::~Solver() = default;
 
 template <Scalar T>
 void Solver<T>::update(const Matrix<T>& a) {
+  update(View<T>(a));
+}
+
+template <Scalar T>
+void Solver<T>::update(View<T> view) {
   State& state = *state_;
   state.keep_numbers();
-  state.make_way_for(a);
+  state.make_way_for(view);
   state.choice.reset();
   if (state.sparse) state.sparse->release();
-  if (state.try_factors(a, nullptr) || state.try_least_squares(a)) return;
+  const bool conjugates = detail::is_complex<T> && view.op() == Op::adjoint;
+  if (view.op() != Op::none)
+    view = conjugates || state.options.checkpoint != nullptr ? state.keep_copy(view) : transpose(view.matrix());
+  if (state.try_factors(view, nullptr) || (view.op() != Op::none && state.try_transpose(view))) return;
+  const Matrix<T>& a = view.op() == Op::none ? view.matrix() : state.keep_copy(view);
+  if (state.try_least_squares(a)) return state.copy_of_view.reset();
   detail::begin_problem(state.options.checkpoint, state.command(), a);
   state.expect_method();
-  state.not_sparse = std::make_unique<detail::DenseSetUp<T>>(a, state.options);
-  state.choice.emplace(*state.not_sparse, state.system, state.options.method, state.kind);
-  state.shape = {a.rows(), a.cols()};
-  state.dense = &a;
+  state.iterate_on(a, std::make_unique<detail::DenseSetUp<T>>(a, state.options));
 }
 
 template <Scalar T>
@@ -287,6 +332,16 @@ SolveResult Solver<T>::solve(const Matrix<T>& b, Matrix<T>& x) {
   if (&x == state.dense) detail::refuse("the solution and A must be two matrices");
   detail::check_arguments(b, x, state.shape ? state.shape->second : b.rows(), state.options);
   return state.factored ? state.factored->solve(b, x) : state.solve_square(b, x);
+}
+
+template <Scalar T>
+void Solver<T>::solution_so_far(Matrix<T>& x) const {
+  if (!state_->so_far) detail::refuse("there is a solution so far only while a Krylov method calls the options' stop");
+  const Matrix<T> own = state_->so_far();
+  if (x.rows() != own.rows() || x.cols() != 1)
+    detail::refuse("the solution so far is {}x1, not {}x{}", own.rows(), x.rows(), x.cols());
+  const std::shared_ptr<const detail::Renumbering>& numbers = state_->system->renumbering;
+  numbers ? numbers->outward(own, 0, x, 0) : copy(own, x);
 }
 
 template <Scalar T>

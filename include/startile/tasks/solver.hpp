@@ -66,6 +66,12 @@ class Solver final : public Operator<T> {
   /// `preconditioner` applies an approximate inverse of A; null for none. Mixed precision is an InputError here.
   Solver(const Matrix<T>& a, const SolveOptions& options, Operator<T>* preconditioner);
   Solver(const SparseMatrix<T>& a, const SolveOptions& options, Operator<T>* preconditioner);
+  /// For transpose(a), adjoint(a) or a RowMajor, whose matrix must outlive the solver. Factorisations read it in place,
+  /// as do named Krylov methods with `jacobi`, `none` or an operator. Otherwise the solver keeps a copy, as it does of
+  /// a complex adjoint, for a checkpoint, and for a Krylov method in mixed precision.
+  explicit Solver(View<T> a, const SolveOptions& options = {},
+                  Preconditioner preconditioner = Preconditioner::automatic);
+  Solver(View<T> a, const SolveOptions& options, Operator<T>* preconditioner);
   /// With dense factors from a file. Throws InputError unless they are of this A, with its tile edge.
   Solver(const Matrix<T>& a, const SavedFactors& factors, const SolveOptions& options = {});
   Solver(const Matrix<T>&& temporary, const SavedFactors& factors, const SolveOptions& options = {}) = delete;
@@ -85,6 +91,7 @@ class Solver final : public Operator<T> {
   /// shape. For the same sparse pattern it keeps the ordering, and multigrid keeps its aggregates and prolongators
   /// until solves take half as many iterations again as at first.
   void update(const Matrix<T>& a);
+  void update(View<T> a);
   void update(const SparseMatrix<T>& a);
   void update(const Matrix<T>&& temporary) = delete;
 
