@@ -5,6 +5,8 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <set>
 
 #include "config/environment.hpp"
 #include "config/message.hpp"
@@ -16,6 +18,19 @@ namespace {
 bool has_launcher() {
   return environment("OMPI_COMM_WORLD_SIZE") || environment("PMIX_RANK") || environment("PMI_RANK") ||
          environment("SLURM_PROCID");
+}
+
+std::set<std::string> variable_names() {
+  std::set<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry) names.emplace(*entry, std::strcspn(*entry, "="));
+  return names;
+}
+
+/// Open MPI notes in the environment that this is a lone process, and an mpirun that inherited that would fail.
+void forget_variables_beyond(const std::set<std::string>& kept) {
+  for (const std::string& name : variable_names()) {
+    if (!kept.contains(name)) unsetenv(name.c_str());  // NOLINT(concurrency-mt-unsafe)
+  }
 }
 
 bool finalised() {
@@ -46,7 +61,8 @@ void start_mpi() {
     MPI_Query_thread(&threading);
   } else {
     ScopedEnvironment variables;
-    if (!has_launcher()) {
+    const bool is_alone = !has_launcher();
+    if (is_alone) {
       // A lone process needs neither a daemon nor a network: looking for them takes 0.3 s.
       variables.set_default("OMPI_MCA_ess_singleton_isolated", "1");
       variables.set_default("OMPI_MCA_pml", "ob1");
@@ -54,7 +70,9 @@ void start_mpi() {
       // All lone processes would share one session folder, which one that ends removes under one that starts.
       variables.set_default("OMPI_MCA_orte_create_session_dirs", "0");
     }
+    const std::set<std::string> before = variable_names();
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &threading);
+    if (is_alone) forget_variables_beyond(before);
     starter_of_mpi = getpid();
     if (std::atexit(finalise_at_exit) != 0) fail("cannot arrange for MPI to be finalised at exit");
   }
