@@ -44,8 +44,7 @@ Context::Context(const Settings& settings, ScopedEnvironment&& variables)
       cuda_workers_(world_.sum(starpu_.cuda_workers())),
       keeps_to_gpus_(starpu_.cuda_workers() > 0 && !wants_cpus(settings)),
       all_keep_to_gpus_(!world_.any(!keeps_to_gpus_)),
-      gives_homes_(starpu_.cuda_workers() == 0 && starpu_.cpu_workers() > 1 && settings.scheduler.empty() &&
-                   !environment("STARPU_SCHED")) {
+      is_unscheduled_(starpu_.cuda_workers() == 0 && settings.scheduler.empty() && !environment("STARPU_SCHED")) {
   const auto own_cpu = static_cast<int>(own_cpu_type());
   announce_cpu_type(world_.any(world_.max(own_cpu) != own_cpu) ? CpuType::other : own_cpu_type());
   Index room = std::numeric_limits<Index>::max();
@@ -85,8 +84,13 @@ void Context::retire(Handle handle, bool counted) {
 }
 
 std::optional<int> Context::home_worker(Index block) const {
-  if (!gives_homes_ || CoreSharing::is_crowded()) return std::nullopt;
+  if (!is_unscheduled_ || starpu_.cpu_workers() == 1 || CoreSharing::is_crowded()) return std::nullopt;
   return static_cast<int>(block % starpu_.cpu_workers());
+}
+
+bool Context::works_on_caller() const {
+  return submission_.is_brief && is_unscheduled_ && ranks() == 1 && !cache_ && !Tracing::is_on() &&
+         starpu_task_nsubmitted() == 0;
 }
 
 void Context::clear(Handle handle, std::optional<int> cpu_worker) {

@@ -44,6 +44,9 @@ class Context {
   /// alone moves a block from core to core, which takes twice as long where the cores share no cache.
   /// But it is the better way while other programs take a core, so there is none then.
   [[nodiscard]] std::optional<int> home_worker(Index block) const;
+  /// Whether the next task should run at once on the submitting thread: it is brief, and no other is pending. That
+  /// takes one rank with no GPU, memory cap, trace or named scheduler.
+  [[nodiscard]] bool works_on_caller() const;
   /// Submits a task that zeroes a tile: on that CPU worker, or else in a GPU's memory.
   void clear(Handle handle, std::optional<int> cpu_worker);
 
@@ -120,7 +123,7 @@ class Context {
   int cuda_workers_;
   bool keeps_to_gpus_;
   bool all_keep_to_gpus_;
-  bool gives_homes_;
+  bool is_unscheduled_;  // no GPU and no named scheduler
   std::optional<TileCache> cache_;
   Index room_for_tiles_ = 0;
   std::unordered_map<int, Index> sent_;

@@ -16,6 +16,8 @@ struct Submission {
   int priority = 0;
   /// Tasks do nothing if this is set by the time they start.
   std::shared_ptr<const std::atomic<bool>> needless;
+  /// The tasks are so brief that the submitting thread should run them itself, where the Context allows that.
+  bool is_brief = false;
   /// Keeps the tasks, instead of running them.
   TaskLoop* loop = nullptr;
   /// Is charged the tasks' time: under `account`, a literal, or else under their own names.
@@ -36,6 +38,17 @@ class ScopedValue {
  private:
   Value& variable_;
   Value outer_;
+};
+
+/// Held round a user's operator or callback. What that submits is never skipped, and is not taken to be brief.
+class UsersTasks {
+ public:
+  explicit UsersTasks(Submission& submission)
+      : needless_(submission.needless, nullptr), is_brief_(submission.is_brief, false) {}
+
+ private:
+  ScopedValue<std::shared_ptr<const std::atomic<bool>>> needless_;
+  ScopedValue<bool> is_brief_;
 };
 
 }  // namespace startile::detail

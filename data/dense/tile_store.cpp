@@ -39,6 +39,7 @@ TileStore::TileStore(std::shared_ptr<Context> context, Tiling tiling, std::size_
 
 TileStore::~TileStore() {
   for (const auto& [key, slot] : slots_) {
+    if (slot.handle == nullptr) continue;
     if (!slot.adopted && (array_ == nullptr || !is_local(key.first, key.second))) {
       context_->retire(slot.handle, false);
       continue;
@@ -66,15 +67,15 @@ void TileStore::partition(void* local, Index leading_dimension, const Layout& la
   filter.filter_arg_ptr = &tile;
   starpu_data_partition(array_, &filter);
   unsigned child = 0;
-  for_each_local([&](Index i, Index j) { slots_[{i, j}] = {starpu_data_get_child(array_, child++), true, {}}; });
+  for_each_local([&](Index i, Index j) {
+    slots_[{i, j}] = {.handle = starpu_data_get_child(array_, child++), .current = true};
+  });
 }
 
 void TileStore::adopt(Index i, Index j, void* data, Index leading_dimension) {
-  Slot& tile = slots_[{i, j}] = {nullptr, true, {}, true};
-  starpu_matrix_data_register(&tile.handle, STARPU_MAIN_RAM, reinterpret_cast<std::uintptr_t>(data),
-                              static_cast<std::uint32_t>(leading_dimension),
-                              static_cast<std::uint32_t>(rows().extent(i)),
-                              static_cast<std::uint32_t>(cols().extent(j)), element_size_);
+  const Block<char> array{static_cast<char*>(data), static_cast<int>(rows().extent(i)),
+                          static_cast<int>(cols().extent(j)), static_cast<int>(leading_dimension)};
+  slots_[{i, j}] = {.plain = array, .current = true, .adopted = true};
 }
 
 void TileStore::reserve(double bytes) {
@@ -113,14 +114,41 @@ Index TileStore::bytes(Index i, Index j) const {
   return rows().extent(i) * cols().extent(j) * static_cast<Index>(element_size_);
 }
 
-TileStore::Slot& TileStore::slot(Index i, Index j) {
-  Slot& slot = slots_[{i, j}];
-  if (slot.handle == nullptr) {
-    const auto height = static_cast<std::uint32_t>(rows().extent(i));
-    const auto width = static_cast<std::uint32_t>(cols().extent(j));
-    starpu_matrix_data_register(&slot.handle, -1, 0, height, height, width, element_size_);
+Handle TileStore::handle(Index i, Index j) {
+  Slot& tile = slot(i, j);
+  if (tile.handle != nullptr) return tile.handle;
+  const auto height = static_cast<std::uint32_t>(rows().extent(i));
+  const auto width = static_cast<std::uint32_t>(cols().extent(j));
+  const Block<char> plain = std::exchange(tile.plain, {});
+  if (tile.adopted) {
+    starpu_matrix_data_register(&tile.handle, STARPU_MAIN_RAM, reinterpret_cast<std::uintptr_t>(plain.data), plain.ld,
+                                height, width, element_size_);
+    return tile.handle;
   }
-  return slot;
+  starpu_matrix_data_register(&tile.handle, -1, 0, height, height, width, element_size_);
+  if (const Buffer<char> own = std::move(tile.own); plain) {
+    starpu_data_acquire(tile.handle, STARPU_W);
+    std::memcpy(starpu_data_handle_to_pointer(tile.handle, STARPU_MAIN_RAM), own.data(), own.size());
+    starpu_data_release(tile.handle);
+  }
+  return tile.handle;
+}
+
+Block<char> TileStore::memory(Index i, Index j) {
+  Slot& tile = slot(i, j);
+  const auto height = static_cast<int>(rows().extent(i));
+  const auto width = static_cast<int>(cols().extent(j));
+  if (tile.handle == nullptr && !tile.plain) {
+    tile.own.resize(bytes(i, j));
+    tile.plain = {tile.own.data(), height, width, height};
+  }
+  if (tile.plain) return tile.plain;
+  if (starpu_data_is_on_node(tile.handle, STARPU_MAIN_RAM) == 0) {  // nothing has written it yet
+    starpu_data_acquire(tile.handle, STARPU_W);
+    starpu_data_release(tile.handle);
+  }
+  return {static_cast<char*>(starpu_data_handle_to_pointer(tile.handle, STARPU_MAIN_RAM)), height, width,
+          static_cast<int>(starpu_matrix_get_local_ld(tile.handle))};
 }
 
 void TileStore::bring(Index i, Index j, int rank) {
@@ -132,16 +160,16 @@ void TileStore::bring(Index i, Index j, int rank) {
   if (!tile.current) {
     const std::optional<int> home = home_worker(i);
     if (me == from && (context_->keeps_to_gpus() || home)) {
-      context_->clear(tile.handle, home);
+      context_->clear(handle(i, j), home);
     } else if (me == from) {
       access(i, j, Access::write, [&](void* data, int /*ld*/) { std::memset(data, 0, bytes(i, j)); });
     } else {
-      context_->receive(tile.handle, from);
+      context_->receive(handle(i, j), from);
     }
     tile.current = keeps_copies_ || me == from;
   }
   if (me != rank && std::find(tile.holders.begin(), tile.holders.end(), rank) == tile.holders.end()) {
-    context_->send(tile.handle, rank);
+    context_->send(handle(i, j), rank);
     if (keeps_copies_) tile.holders.push_back(rank);
   }
 }
@@ -166,7 +194,7 @@ void TileStore::outdate_copies() {
 void TileStore::discard(Index i, Index j) {
   const auto tile = slots_.find({i, j});
   if (tile == slots_.end()) return;
-  context_->retire(tile->second.handle, true);
+  if (tile->second.handle != nullptr) context_->retire(tile->second.handle, true);
   slots_.erase(tile);
   const Index limit = context_->retiring_limit(rows().longest() * cols().longest() * static_cast<Index>(element_size_));
   context_->retiring().throttle(limit, limit);
@@ -185,13 +213,18 @@ void TileStore::drop_copies() {
     if (is_local(tile->first.first, tile->first.second)) {
       (tile++)->second.holders.clear();
     } else {
-      context_->retire(tile->second.handle, false);
+      if (tile->second.handle != nullptr) context_->retire(tile->second.handle, false);
       tile = slots_.erase(tile);
     }
   }
 }
 
 void TileStore::access(Index i, Index j, Access access, const std::function<void(void*, int)>& use) {
+  if (slot(i, j).plain || context_->works_on_caller()) {
+    context_->interruption().check();
+    const Block<char> here = memory(i, j);
+    return use(here.data, here.ld);
+  }
   Handle tile = handle(i, j);
   context_->make_room({&tile, 1});
   starpu_data_acquire(tile, access == Access::read ? STARPU_R : access == Access::write ? STARPU_W : STARPU_RW);
@@ -204,6 +237,7 @@ void TileStore::access(Index i, Index j, Access access, const std::function<void
 }
 
 void TileStore::read_later(Index i, Index j, std::function<void(const void*)> use) {
+  if (const Block<char> plain = slot(i, j).plain) return use(plain.data);
   Handle tile = handle(i, j);
   context_->make_room({&tile, 1});
   when_available(tile, STARPU_MAIN_RAM, Access::read,

@@ -76,7 +76,9 @@ class TileStore {
   /// Makes the tiles messages: each use on another rank sends them anew.
   void keep_no_copies() { keeps_copies_ = false; }
   /// The handle of a tile that this rank owns or was brought.
-  [[nodiscard]] Handle handle(Index i, Index j) { return slot(i, j).handle; }
+  [[nodiscard]] Handle handle(Index i, Index j);
+  /// The memory of such a tile, while Context::works_on_caller holds.
+  [[nodiscard]] Block<char> memory(Index i, Index j);
 
   /// Frees the tile's copies after their last submitted use. Waits if too many bytes are on their way out.
   void drop_copies(Index i, Index j);
@@ -87,14 +89,18 @@ class TileStore {
 
   /// Waits for the tile, which this rank owns or was brought, and shows it to `use` in main memory.
   void access(Index i, Index j, Access access, const std::function<void(void* data, int ld)>& use);
-  /// Does not wait: `use` runs on another thread, once earlier tasks have written the tile.
+  /// Does not wait: `use` may run on another thread, once earlier tasks have written the tile.
   void read_later(Index i, Index j, std::function<void(const void*)> use);
 
  private:
+  /// It gets its handle when StarPU first needs one. Until then it may be in plain memory: a caller's array, or its
+  /// own.
   struct Slot {
     Handle handle = nullptr;
-    bool current = false;      // has the latest value, once submitted tasks and transfers end
-    std::vector<int> holders;  // on the owner: the ranks whose copies are current
+    Block<char> plain{};
+    Buffer<char> own{};
+    bool current = false;        // has the latest value, once submitted tasks and transfers end
+    std::vector<int> holders{};  // on the owner: the ranks whose copies are current
     bool adopted = false;
   };
   using Key = std::pair<Index, Index>;
@@ -102,7 +108,7 @@ class TileStore {
     std::size_t operator()(const Key& key) const { return static_cast<std::size_t>(key.first) * 1000003U + key.second; }
   };
 
-  Slot& slot(Index i, Index j);
+  Slot& slot(Index i, Index j) { return slots_[{i, j}]; }
   /// Keeps their memory.
   void outdate_copies();
   /// Found at the first call.

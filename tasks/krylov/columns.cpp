@@ -33,7 +33,7 @@ std::optional<SolveResult> refuse_not_finite(const Matrix<T>& b, const Matrix<T>
 
 bool tell_monitors(Context& context, const SolveOptions& options, Index column, Index iteration,
                    double relative_residual) {
-  const ScopedValue never_skipped(context.submission().needless, nullptr);  // a callback may submit tasks too
+  const UsersTasks users(context.submission());
   if (options.monitor) options.monitor(column, iteration, relative_residual);
   if (!options.stop) return false;
   bool stops = false;

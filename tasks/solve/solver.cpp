@@ -185,6 +185,15 @@ struct Solver<T>::State {
     return made;
   }
 
+  /// Whether the tasks of a solve follow one another, and each takes less time than waking a worker does.
+  [[nodiscard]] bool is_brief(const Matrix<T>& b) const {
+    constexpr Index most_rows = 2048;
+    const Index blocks = factored             ? dense->tile_rows() * dense->tile_cols()
+                         : users_a != nullptr ? b.tile_rows()
+                                              : system->vectors.rows.count();
+    return blocks == 1 && b.tile_cols() == 1 && b.rows() <= most_rows && !options.stepwise;
+  }
+
   SolveResult solve_square(const Matrix<T>& b, Matrix<T>& x) {
     typename detail::AutomaticChoice<T>::Completion complete;
     if (users_a != nullptr || users_preconditioner != nullptr || options.stop)
@@ -331,6 +340,7 @@ SolveResult Solver<T>::solve(const Matrix<T>& b, Matrix<T>& x) {
     detail::refuse("A has {} rows, but the right-hand side has {}", state.shape->first, b.rows());
   if (&x == state.dense) detail::refuse("the solution and A must be two matrices");
   detail::check_arguments(b, x, state.shape ? state.shape->second : b.rows(), state.options);
+  const detail::ScopedValue brief(b.tiles().context().submission().is_brief, state.is_brief(b));
   return state.factored ? state.factored->solve(b, x) : state.solve_square(b, x);
 }
 

@@ -17,7 +17,7 @@ class UsersOperator final : public SystemOperator<T> {
  private:
   void submit_product(const Matrix<T>& x, Matrix<T>& y) override {
     Context& context = x.tiles().context();
-    const ScopedValue never_skipped(context.submission().needless, nullptr);
+    const UsersTasks users(context.submission());
     const Matrix<T>& input = x_.read(x, 0);
     y_.write(y, 0, false, [&](Matrix<T>& output) { context.submit_together([&] { map_.apply(input, output); }); });
   }

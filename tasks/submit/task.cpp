@@ -88,6 +88,7 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
   if (submission.loop != nullptr) return submission.loop->keep(std::move(task), operands);
   task->needless_ = submission.needless;
   task->bill_ = {submission.clock, submission.account != nullptr ? submission.account : name};
+  if (context.works_on_caller()) return task->run_here(operands);
   bool may_use_gpu = context.starpu().cuda_workers() > 0 && choice.runs_on(Device::cuda);
   if (context.room_for_tiles() > 0) {
     std::vector<Handle> handles;
@@ -124,7 +125,7 @@ void Task::insert(std::unique_ptr<Task> task, const char* name, const Choice& ch
 void Task::run(Device device, int slot, void** buffers) noexcept {
   std::optional<CoreSharing::Busy> busy;
   if (device == Device::cpu) busy.emplace();
-  if ((needless_ && *needless_) || context_->interruption().is_on()) return;
+  if (is_dropped()) return;
   std::optional<SerialBlas> serial;
   if (device == Device::cpu) serial.emplace();
   try {
@@ -135,6 +136,21 @@ void Task::run(Device device, int slot, void** buffers) noexcept {
     context_->record(std::current_exception());
   }
 }
+
+void Task::run_here(std::span<const TaskOperand> operands) {
+  std::vector<Block<char>> tiles;
+  tiles.reserve(operands.size());
+  for (const auto& [tile, access] : operands) tiles.push_back(tile.store->memory(tile.i, tile.j));
+  try {
+    const BlasThreadLimit serial(1);
+    if (!is_dropped()) execute(Device::cpu, 0, tiles.data());
+  } catch (...) {
+    context_->record(std::current_exception());
+  }
+  bill_.settle();
+}
+
+bool Task::is_dropped() const { return (needless_ && *needless_) || context_->interruption().is_on(); }
 
 void Task::execute(Device device, int slot, const Block<char>* tiles) {
   if (choice_->on(device).empty()) return call(nullptr, tiles);

@@ -47,6 +47,8 @@ class Task : public Invocation {
  private:
   friend class TaskLoop;
 
+  void run_here(std::span<const TaskOperand> operands);
+  [[nodiscard]] bool is_dropped() const;
   void execute(Device device, int slot, const Block<char>* tiles);
   /// `kernel` is null for a host task.
   virtual void call(AnyKernel kernel, const Block<char>* tiles) = 0;
