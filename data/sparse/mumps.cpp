@@ -110,10 +110,10 @@ class Mumps<T>::Instance {
     return world_.broadcast(std::vector{own}).front();
   }
 
-  void solve(T* b) {
-    if (!is_factored_) return b != nullptr ? std::fill(b, b + id_.n, T(0)) : void();
+  void solve(T* b, int columns) {
+    if (!is_factored_) return b != nullptr ? std::fill(b, b + Index{id_.n} * columns, T(0)) : void();
     id_.rhs = numbers(b);
-    id_.nrhs = 1;
+    id_.nrhs = columns;
     id_.lrhs = id_.n;
     run(Job::solve);
   }
@@ -217,7 +217,7 @@ class Mumps<T>::Instance {
   double flops() { return 0; }
   Index factor() { return 0; }
   std::complex<double> log_determinant() { return 0; }
-  void solve(T* /*b*/) {}
+  void solve(T* /*b*/, int /*columns*/) {}
 };
 
 #endif
@@ -252,8 +252,8 @@ std::complex<double> Mumps<T>::log_determinant() const {
 }
 
 template <Scalar T>
-void Mumps<T>::solve(T* b) {
-  instance_->solve(b);
+void Mumps<T>::solve(T* b, int columns) {
+  instance_->solve(b, columns);
 }
 
 #define INSTANTIATE(T) template class Mumps<T>;

@@ -39,8 +39,8 @@ class Mumps {
   /// part.
   [[nodiscard]] std::complex<double> log_determinant() const;
 
-  /// Overwrites b with A⁻¹b. Only rank 0 has one.
-  void solve(T* b);
+  /// Overwrites the columns of b with A⁻¹b. Only rank 0 has one.
+  void solve(T* b, int columns = 1);
 
  private:
   class Instance;

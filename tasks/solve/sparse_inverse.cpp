@@ -35,17 +35,20 @@ struct Census {
   Index all = 0;
   /// Not Hermitian, which MUMPS makes no use of.
   bool is_symmetric = false;
+  double largest_entry = 0;
 };
 
 template <class AnyMatrix>
 Census census_of(const Communicator& world, const AnyMatrix& a) {
   Index own = 0;
   std::uint64_t difference = 0;
+  double largest = 0;
   for_each_own_entry(a, [&](Index row, Index col, auto value) {
     ++own;
+    largest = std::max<double>(largest, magnitude(value));
     difference += row > col ? entry_hash(row, col, value) : row < col ? -entry_hash(col, row, value) : 0;
   });
-  return {own, world.sum(own), world.sum(difference) == 0};
+  return {own, world.sum(own), world.sum(difference) == 0, world.max(largest)};
 }
 
 /// MUMPS takes no empty matrix, so a zero comes first.
@@ -80,6 +83,7 @@ SparseInverse<T>::SparseInverse(const std::shared_ptr<Context>& context, Index o
   context->wait();
   const Census census = census_of(context->world(), a);
   nonzeros_ = census.all;
+  largest_entry_ = census.largest_entry;
   is_symmetric_ = census.is_symmetric;
   mumps_.emplace(context, static_cast<int>(order), is_symmetric_, triplets_of<T>(*context, a, census));
 }
@@ -95,6 +99,7 @@ bool SparseInverse<T>::update(const SparseBlocks<T>& a) {
   const Census census = census_of(a.context->world(), a);
   if (census.is_symmetric != is_symmetric_) return false;
   mumps_->update(triplets_of<T>(*a.context, a, census).values);
+  largest_entry_ = census.largest_entry;
   is_factored_ = false;
   this->first_error.reset();
   return true;
@@ -113,7 +118,26 @@ void SparseInverse<T>::factor() {
   on_first_rank_.tiles().context().wait();
   this->null_pivots = mumps_->factor();
   this->log_determinant = this->null_pivots == 0 ? std::optional(mumps_->log_determinant()) : std::nullopt;
+  invert_if_small();
   is_factored_ = true;
+}
+
+// Each call of MUMPS has a tenth of a millisecond of overhead, which is many products with a small inverse. Such a
+// product loses as many digits as the condition number has, so this is for an A where one step of refinement makes up
+// for that.
+template <Scalar T>
+void SparseInverse<T>::invert_if_small() {
+  constexpr Index largest_order = 200;
+  const Index order = on_first_rank_.rows();
+  columns_.reset();
+  if (order > largest_order || this->null_pivots > 0) return;
+  const Communicator& world = on_first_rank_.tiles().context().world();
+  std::vector<T> inverse(world.rank() == 0 ? order * order : 0);
+  for (std::size_t k = 0; k < inverse.size(); k += order + 1) inverse[k] = 1;
+  mumps_->solve(inverse.data(), static_cast<int>(order));
+  const double limit = 1 / (std::sqrt(epsilon<T>) * largest_entry_ * static_cast<double>(order));
+  if (!world.any(!std::ranges::all_of(inverse, [&](T entry) { return magnitude(entry) <= limit; })))
+    columns_ = std::move(inverse);
 }
 
 template <Scalar T>
@@ -124,7 +148,14 @@ void SparseInverse<T>::submit_product(const Matrix<T>& b, Matrix<T>& x) {
   Buffer<T> entries;
   if (whole.is_local(0, 0))
     whole(0).access(Access::read, [&](Block<T> given) { entries.assign(given.data, given.data + given.rows); });
-  mumps_->solve(entries.data());
+  if (columns_) {
+    const Buffer<T> given = std::exchange(entries, Buffer<T>(entries.size(), T(0)));
+    for (std::size_t j = 0; j < given.size(); ++j) {
+      for (std::size_t i = 0; i < given.size(); ++i) entries[i] += (*columns_)[i + j * given.size()] * given[j];
+    }
+  } else {
+    mumps_->solve(entries.data());
+  }
   if (whole.is_local(0, 0))
     whole(0).access(Access::write, [&](Block<T> found) { std::ranges::copy(entries, found.data); });
   copy_column(on_first_rank_, 0, x, 0);

@@ -28,13 +28,17 @@ class SparseInverse final : public Inverse<T> {
   template <class AnyMatrix>
   SparseInverse(const std::shared_ptr<Context>& context, Index order, const AnyMatrix& a);
 
+  void invert_if_small();
   void submit_product(const Matrix<T>& b, Matrix<T>& x) override;
 
   Matrix<T> on_first_rank_;
   Index nonzeros_ = 0;
+  double largest_entry_ = 0;
   bool is_symmetric_ = false;
   bool is_factored_ = false;
   std::optional<Mumps<T>> mumps_;
+  /// If A is inverted, rank 0 has the columns of that here.
+  std::optional<std::vector<T>> columns_;
 };
 
 }  // namespace startile::detail
