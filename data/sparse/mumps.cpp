@@ -56,7 +56,7 @@ class Mumps<T>::Instance {
     control(13) = 1;  // keeps the last front from ScaLAPACK, which finds no null pivots
     control(24) = 1;  // finds them
     control(33) = 1;  // multiplies up the determinant
-    control(12) = 2;  // pairs each zero on the diagonal with a neighbour; the default can take twenty times as long
+    control(12) = order > 1 ? paired : unpaired;
     // Fronts with fewer pivots are merged. That adds flops, but on a plane mesh it halves the time of a solve.
     id_.keep[0] = 16;
     id_.n = order;
@@ -122,6 +122,10 @@ class Mumps<T>::Instance {
   using Structure = decltype(structure_of(mumps_entry<T>));
   enum class Job { end = -2, start = -1, analyse = 1, factor = 2, solve = 3 };
   enum class Order { minimum_fill = 2, dissection = 4, quasi_dense_minimum_degree = 6 };
+  // Pairing each zero on the diagonal with a neighbour can be twenty times as fast as the default. But MUMPS 5.5 writes
+  // outside its arrays if it has skipped the search for pairs, as it does for a single row.
+  static constexpr int unpaired = 1;
+  static constexpr int paired = 2;
   static constexpr int structurally_singular = -6;
   static constexpr int numerically_singular = -10;
 
@@ -177,6 +181,7 @@ class Mumps<T>::Instance {
     const int error = attempt(Job::analyse);
     if (error == structurally_singular) {
       control(6) = 0;
+      control(12) = unpaired;
       run(Job::analyse);
     } else if (error < 0) {
       report(error);

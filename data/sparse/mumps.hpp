@@ -20,7 +20,9 @@ struct Triplets {
 template <Scalar T>
 class Mumps {
  public:
-  /// Gathers the matrix on rank 0, and orders its unknowns. A `symmetric` one is given by one triangle.
+  /// Gathers the matrix on rank 0, and orders its unknowns. A `symmetric` one is given by one triangle. It needs
+  /// an entry on its diagonal, if only a zero: without one, MUMPS 5.5 may find no row to order, and write outside its
+  /// arrays.
   Mumps(std::shared_ptr<Context> context, int order, bool symmetric, Triplets<T> own);
   Mumps(const Mumps&) = delete;
   Mumps& operator=(const Mumps&) = delete;

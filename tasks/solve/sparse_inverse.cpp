@@ -33,7 +33,7 @@ void for_each_own_entry(const Matrix<T>& a, Visit visit) {
 struct Census {
   Index own = 0;
   Index all = 0;
-  /// Not Hermitian, which MUMPS makes no use of.
+  /// Not Hermitian, which MUMPS makes no use of; and with an entry on the diagonal, which it needs.
   bool is_symmetric = false;
   double largest_entry = 0;
 };
@@ -43,12 +43,14 @@ Census census_of(const Communicator& world, const AnyMatrix& a) {
   Index own = 0;
   std::uint64_t difference = 0;
   double largest = 0;
+  bool on_diagonal = false;
   for_each_own_entry(a, [&](Index row, Index col, auto value) {
     ++own;
+    on_diagonal = on_diagonal || row == col;
     largest = std::max<double>(largest, magnitude(value));
     difference += row > col ? entry_hash(row, col, value) : row < col ? -entry_hash(col, row, value) : 0;
   });
-  return {own, world.sum(own), world.sum(difference) == 0, world.max(largest)};
+  return {own, world.sum(own), world.sum(difference) == 0 && world.any(on_diagonal), world.max(largest)};
 }
 
 /// MUMPS takes no empty matrix, so a zero comes first.
