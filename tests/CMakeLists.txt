@@ -46,8 +46,19 @@ file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS test_*.py)
 foreach(file ${python_tests})
   get_filename_component(name ${file} NAME_WE)
   string(REPLACE "test_" "" name ${name})
-  add_test(NAME ${name} COMMAND ${STARTILE_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
+  set(python ${STARTILE_TEST_PYTHON})
+  if(file MATCHES "/tests/bindings/python/")  # these run where the wheel is installed
+    set(name python_${name})
+    set(python ${PROJECT_BINARY_DIR}/python/env/bin/python)
+    list(APPEND wheel_tests ${name})
+  endif()
+  add_test(NAME ${name} COMMAND ${python} -B -m pytest -q -rs -p no:cacheprovider ${file})
 endforeach()
+add_test(NAME python_install COMMAND ${CMAKE_COMMAND} -E env STARTILE_BUILD=${PROJECT_BINARY_DIR}
+         STARTILE_CUDA=${STARTILE_CUDA} --modify PKG_CONFIG_PATH=path_list_prepend:${STARPU_LIBDIR}/pkgconfig
+         ${PROJECT_SOURCE_DIR}/scripts/python-env)
+set_tests_properties(python_install PROPERTIES FIXTURES_SETUP wheel)
+set_tests_properties(${wheel_tests} PROPERTIES FIXTURES_REQUIRED wheel)
 
 get_directory_property(all_tests TESTS)
 set(test_environment
@@ -58,7 +69,7 @@ set_tests_properties(${all_tests} PROPERTIES TIMEOUT 300 ENVIRONMENT "${test_env
 set_tests_properties(two_hosts PROPERTIES SKIP_REGULAR_EXPRESSION "two hosts need")
 set_tests_properties(stand_in_verify PROPERTIES TIMEOUT 600)
 # These compile, which takes minutes on a busy machine, and so start first.
-set_tests_properties(subproject package PROPERTIES TIMEOUT 1500 COST 900)
+set_tests_properties(subproject package python_install PROPERTIES TIMEOUT 1500 COST 900)
 # These have short time limits, or ranks that crawl beside other work.
 list(FILTER all_tests INCLUDE REGEX "^(library|gpu|limits|hpcg_full_size|hpcg_transports)")
 set_tests_properties(${all_tests} PROPERTIES RUN_SERIAL ON LABELS alone)
