@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[3]
 
 build_sdist = scikit_build.build_sdist
 get_requires_for_build_wheel = scikit_build.get_requires_for_build_wheel
+prepare_metadata_for_build_wheel = scikit_build.prepare_metadata_for_build_wheel
 
 
 def install_library(prefix: Path) -> None:

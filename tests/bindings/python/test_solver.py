@@ -97,12 +97,11 @@ def test_bad_options_are_named(options, error, words):
 @pytest.mark.parametrize("make", [np.asarray, sp.csr_matrix])
 @pytest.mark.parametrize("shape", [(30, 8), (8, 30), (12, 12)])
 @pytest.mark.parametrize("damp", [0, 0.5])
+@pytest.mark.filterwarnings("ignore::startile.SolveWarning")
 def test_lstsq_gives_the_shortest_fit(make, shape, damp):
     a, b = random(shape[0], 5) @ random(5, shape[1]), random(shape[0], 2)
     stacked = np.vstack([a, damp * np.eye(shape[1])]), np.vstack([b, np.zeros((shape[1], 2))])
-    with np.testing.suppress_warnings() as quiet:
-        quiet.filter(startile.SolveWarning)
-        x = startile.lstsq(make(a), b, damp, check=True)
+    x = startile.lstsq(make(a), b, damp, check=True)
     assert_allclose(x, np.linalg.lstsq(*stacked, rcond=None)[0], atol=1e-6)
 
 

@@ -79,6 +79,15 @@ def test_it_asks_the_machine_for_mpi_alone(home, run_apart):
         assert of_mpi and set(needed) == set(of_mpi).union(*map(outside, of_mpi.values()))
 
 
+def test_nvidias_functions_take_the_place_of_the_stubs_where_they_exist(tmp_path):
+    if not list(startile.get_prefix().glob("lib/optional-*")):
+        pytest.skip("this build has no CUDA")
+    run(sys.executable, "-c", "import startile", env={"LD_DEBUG": "bindings", "LD_DEBUG_OUTPUT": str(tmp_path / "log")})
+    log = "".join(path.read_text() for path in tmp_path.iterdir())
+    homes = set(re.findall(r"libstar[^/]* \[0\] to .*/(\S+) \[0\]: normal symbol `cu(?:da|blas|solver)", log))
+    assert len(homes) >= 3 and all(name.startswith("libcu") for name in homes)
+
+
 def test_a_source_install_names_what_is_missing(tmp_path):
     if not shutil.which("dpkg-query"):
         pytest.skip("this is not a Debian system")
