@@ -10,8 +10,12 @@
 #include "startile/config/scalar.hpp"
 
 /// Expands MACRO(T) for each scalar type; for explicit instantiations.
+#ifdef __clang_analyzer__  // for the linter, two types reach the code for real, complex, single and double
+#define STARTILE_FOR_EACH_SCALAR(MACRO) MACRO(float) MACRO(std::complex<double>)
+#else
 #define STARTILE_FOR_EACH_SCALAR(MACRO) \
   MACRO(float) MACRO(double) MACRO(std::complex<float>) MACRO(std::complex<double>)
+#endif
 
 namespace startile::detail {
 
