@@ -52,14 +52,14 @@ void note_late_start() {
 }
 
 std::mutex rest_mutex;
-constexpr Clock::time_point never = Clock::time_point::max();
-std::atomic<Clock::time_point> rest_from = never;
+constexpr Clock::time_point no_rest = Clock::time_point::max();
+std::atomic<Clock::time_point> rest_from = no_rest;
 bool is_resting = false;
 
 void rest_if_allowed() {
   if (Clock::now() < rest_from.load() || starpu_task_nsubmitted() > 0) return;
   const std::lock_guard lock(rest_mutex);
-  if (rest_from.load() != never && !std::exchange(is_resting, true)) starpu_pause();
+  if (rest_from.load() != no_rest && !std::exchange(is_resting, true)) starpu_pause();
 }
 
 unsigned when_worker_idles(void* /*unused*/) {
@@ -145,7 +145,7 @@ void CoreSharing::allow_rest() { rest_from = Clock::now() + spin_before_sleeping
 
 void CoreSharing::end_rest() {
   const std::lock_guard lock(rest_mutex);
-  rest_from = never;
+  rest_from = no_rest;
   if (std::exchange(is_resting, false)) starpu_resume();
 }
 

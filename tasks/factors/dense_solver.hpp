@@ -29,7 +29,9 @@ class DenseSolver {
 
   DenseTraits examine();
   /// Calls use(matrix) with A itself, or with a copy of a transpose.
-  auto with_plain_a(const auto& use) const { return a_.op() == Op::none ? use(a_.matrix()) : use(plain_copy(a_)); }
+  [[nodiscard]] auto with_plain_a(const auto& use) const {
+    return a_.op() == Op::none ? use(a_.matrix()) : use(plain_copy(a_));
+  }
   void read_factors(DenseTraits traits, CheckpointStore& saved);
   /// Begins with the current stage.
   void factor(CheckpointScope* saved = nullptr);
