@@ -15,6 +15,11 @@ struct Outcome {
   SolverSummary summary;
   std::vector<HistoryEntry> history;
   std::optional<CheckResult> check;
+  /// Unknown for an operator.
+  std::optional<Index> nonzeros{};
+  /// Of CG, and of GMRES.
+  std::optional<std::string_view> variant{};
+  std::optional<Index> restart{};
 };
 
 inline void add_summary(nb::dict& fields, const SolverSummary& summary) {
@@ -48,6 +53,9 @@ inline nb::dict fields_of(const Outcome& outcome) {
   fields["status"] = outcome.check && !outcome.check->passed() ? "check_failed" : to_string(result.status);
   fields["message"] = result.message;
   fields["iterations"] = result.iterations;
+  fields["nonzeros"] = outcome.nonzeros;
+  fields["variant"] = outcome.variant;
+  fields["restart"] = outcome.restart;
   fields["restarts"] = result.restarts;
   fields["relative_residual"] = result.relative_residual;
   fields["condition_estimate"] = result.condition_estimate;

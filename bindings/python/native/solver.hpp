@@ -69,6 +69,9 @@ class TypedSolver final : public AnySolver {
       }
       if (options_.checks && outcome.result.status == Status::converged) outcome.check = check(b, x, outcome.summary);
       runtime().wait();
+      outcome.nonzeros = nonzeros_;
+      if (outcome.summary.method == Method::cg) outcome.variant = to_string(options_.solve.variant);
+      if (outcome.summary.method == Method::gmres) outcome.restart = options_.solve.restart;
       outcome.history = std::exchange(history_, {});
     });
     return outcome;
@@ -107,7 +110,9 @@ class TypedSolver final : public AnySolver {
   }
 
   void set_up(const Dense<T>& array) {
-    layout_ = plan(array.all_rows(), array.cols).layout;
+    const Index rows = array.all_rows();
+    layout_ = plan(rows, array.cols).layout;
+    nonzeros_ = rows * array.cols;
     auto a = std::make_unique<Tiled<T>>(array, layout_);
     if (solver_) {
       solver_->update(*a);
@@ -125,6 +130,7 @@ class TypedSolver final : public AnySolver {
 
   void set_up(const Compressed<T>& rows) {
     const SparseMatrix<T> a = rows.copy(options_.wish.tile);
+    nonzeros_ = a.nonzeros();
     if (options_.checks) sparse_ = a;
     if (solver_) {
       solver_->update(a);
@@ -183,6 +189,7 @@ class TypedSolver final : public AnySolver {
   std::vector<HistoryEntry> history_;
   Clock::time_point last_poll_;
   Layout layout_;
+  std::optional<Index> nonzeros_;
   std::unique_ptr<Tiled<T>> a_;
   std::optional<SparseMatrix<T>> sparse_;
   std::unique_ptr<Operator<T>> operator_;

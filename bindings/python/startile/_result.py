@@ -27,10 +27,11 @@ class Attempt(NamedTuple):
 
 @dataclass(eq=False)
 class Result:
-    """The fields of the command's report, as attributes or as `result["name"]`. One that does not apply is None.
+    """The solver's fields of the command's report, as attributes or as `result["name"]`.
 
-    With several right-hand sides, each has the worst value over the columns. `history` is a record array with the
-    `column`, `iteration` and `relative_residual` of each iteration. A notebook shows that as a plot.
+    One that does not apply is None. With several right-hand sides, each has the worst value over the columns.
+    `history` is a record array with the `column`, `iteration` and `relative_residual` of each iteration. A notebook
+    shows that as a plot.
     """
 
     status: str
@@ -47,6 +48,9 @@ class Result:
     attempts: list[Attempt]
     level_rows: list[int]
     history: Array = field(repr=False)
+    nonzeros: int | None = None
+    variant: str | None = None
+    restart: int | None = None
     operator_complexity: float | None = None
     residual_norm: float | None = None
     rank: int | None = None

@@ -42,6 +42,7 @@ def test_it_gives_the_commands_bits_and_report(options, tmp_path, monkeypatch):
     solver = startile.Solver(a, history="ours.csv", **options)
     assert_array_equal(solver.solve(b), np.load("x.npy"))
     names = "status method preconditioner reason iterations relative_residual ordering storage levels mixed_precision"
+    names += " nonzeros variant restart"
     assert {name: solver.result[name] for name in names.split()} == {
         name: report.get(name) for name in names.split()
     } | {"reason": solver.result.reason and report["reason"]}
