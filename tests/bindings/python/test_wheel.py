@@ -17,6 +17,11 @@ SETTINGS = dict(re.findall(r"^(\w+):[A-Z]+=(.*)$", (BUILD / "CMakeCache.txt").re
 (WHEEL,) = (BUILD / "python" / "wheel").iterdir()
 # Every system that the wheel's tag admits has these.
 SYSTEMS_OWN = re.compile(r"ld-linux|lib(c|m|dl|rt|pthread|util|resolv|z|gcc_s|stdc\+\+)[.-]")
+OF_CUDA = re.compile(r"lib(cu(dart|blas|solver|sparse)|nvJitLink)")
+
+
+def libraries_in(ldd_output):
+    return dict(re.findall(r"(\S+) => (.+) \(0x", ldd_output))
 
 
 def run(*command, env=None, code=0, cwd=None):
@@ -42,10 +47,10 @@ def run_apart(home):
     unshare = ["unshare", "--mount", *([] if os.geteuid() == 0 else ["--map-root-user"])]
     if subprocess.run([*unshare, "true"], capture_output=True, timeout=20).returncode != 0:
         pytest.skip("hiding folders needs the right to make a mount namespace")
-    hidden = [BUILD, ROOT, Path(SETTINGS["STARPU_PREFIX"])]
-    hidden += (
-        [Path(SETTINGS["CMAKE_CUDA_COMPILER"]).resolve().parent.parent] if SETTINGS.get("CMAKE_CUDA_COMPILER") else []
-    )
+    # Where nvcc lies says nothing of its libraries, since it may be a script that calls the real one.
+    linked = {name: Path(path).resolve().parent for name, path in libraries_in(run("ldd", COMMAND)).items()}
+    cuda = {folder for name, folder in linked.items() if OF_CUDA.match(name)} - {linked["libc.so.6"]}
+    hidden = [BUILD, ROOT, Path(SETTINGS["STARPU_PREFIX"]), *cuda]
     hide = 'while [ "$1" != -- ]; do mount -t tmpfs none "$1" || exit; shift; done; shift; exec "$@"'
     folders = [folder for folder in hidden if folder not in (Path("/usr"), Path("/usr/local"))]
     env = {"STARTILE_COMMAND": str(next(home.rglob("prefix/bin/startile"))), "STARPU_PERF_MODEL_DIR": str(home)}
@@ -70,7 +75,7 @@ def test_the_command_runs_there_on_two_ranks(home, run_apart):
 
 def test_it_asks_the_machine_for_mpi_alone(home, run_apart):
     def outside(binary):
-        found = re.findall(r"(\S+) => (.+) \(0x", run_apart("ldd", binary))
+        found = libraries_in(run_apart("ldd", binary)).items()
         return {name: path for name, path in found if not path.startswith(str(home)) and not SYSTEMS_OWN.match(name)}
 
     for binary in next(home.rglob("startile/_native*.so")), next(home.rglob("prefix/bin/startile")):
