@@ -17,12 +17,17 @@ void trsm_cublas(const TrsmArguments& form, In<T> a, InOut<T> b) {
 template <class T>
 void herk_cublas(const HerkArguments& form, In<T> a, InOut<T> c) {
   using C = ForCublas<T>;
-  const auto alpha = static_cast<Real<T>>(form.alpha);
-  const auto beta = static_cast<Real<T>>(form.beta);
   const Op op = form.op == Op::none || is_complex<T> ? form.op : Op::transpose;
-  const auto herk = for_type<T>(cublasSsyrk, cublasDsyrk, cublasCherk, cublasZherk);
-  check(herk(cublas(), fill_mode(form.triangle), operation(op), c.rows, op == Op::none ? a.cols : a.rows, &alpha,
-             block_cast<const C>(a).data, a.ld, &beta, block_cast<C>(c).data, c.ld));
+  const auto update = [&](auto routine, const auto& alpha, const auto& beta) {
+    check(routine(cublas(), fill_mode(form.triangle), operation(op), c.rows, op == Op::none ? a.cols : a.rows, &alpha,
+                  block_cast<const C>(a).data, a.ld, &beta, block_cast<C>(c).data, c.ld));
+  };
+  if constexpr (is_complex<T>) {
+    const auto syrk = for_type<T>(cublasSsyrk, cublasDsyrk, cublasCsyrk, cublasZsyrk);
+    if (form.mirror == Op::transpose) return update(syrk, for_cublas(T(form.alpha)), for_cublas(T(form.beta)));
+  }
+  update(for_type<T>(cublasSsyrk, cublasDsyrk, cublasCherk, cublasZherk), static_cast<Real<T>>(form.alpha.real()),
+         static_cast<Real<T>>(form.beta.real()));
 }
 
 STARTILE_IMPLEMENT(trsm, cublas, cuda, STARTILE_KERNELS(trsm_cublas));

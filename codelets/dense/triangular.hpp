@@ -25,13 +25,16 @@ STARTILE_CODELET(trsm, Trsm)
 
 struct HerkArguments {
   Triangle triangle;
-  /// None or the adjoint.
+  /// None or the mirror.
   Op op;
-  double alpha = -1;
-  double beta = 1;
+  /// Real, unless the mirror is the transpose.
+  std::complex<double> alpha = -1;
+  std::complex<double> beta = 1;
+  /// What makes the other triangle of c: the adjoint, or the transpose for a complex symmetric one.
+  Op mirror = Op::adjoint;
 };
 
-/// c = alpha op(a) op(a)ᴴ + beta c.
+/// c = alpha op(a) mirror(op(a)) + beta c.
 template <class T>
 using Herk = void(const HerkArguments&, In<T> a, InOut<T> c);
 STARTILE_CODELET(herk, Herk)

@@ -41,7 +41,7 @@ void update_triangle(const HerkArguments& form, const TileView<T>& a, Tiles<T>& 
   const auto c = [&](Index i, Index j) { return upper ? tiles(j, i) : tiles(i, j); };
   Sweep sweep(Sweep::lower_product, {tiles, upper}, a.cols(), a, [&](Index k, Index j) { return a(j, k); });
   sweep.run([&](Index k) {
-    const HerkArguments step{form.triangle, form.op, form.alpha, k == 0 ? form.beta : 1};
+    const HerkArguments step{form.triangle, form.op, form.alpha, k == 0 ? form.beta : 1, form.mirror};
     if (!is_deep || k == 0)
       return sweep.update([&](Index i, Index j) { update_in_triangle(step, a(i, k), a(j, k), c(i, j), i == j); });
     sweep.update_everywhere([&](Index i, Index j) {
@@ -54,6 +54,20 @@ void update_triangle(const HerkArguments& form, const TileView<T>& a, Tiles<T>& 
   });
 }
 
+template <Scalar T>
+void update_checked(const HerkArguments& form, const View<T>& a, Matrix<T>& c) {
+  if (c.rows() != a.rows() || c.cols() != a.rows())
+    refuse("cannot update {}x{} with {}x{} times its adjoint", c.rows(), c.cols(), a.rows(), a.cols());
+  if (&c == &a.matrix()) refuse("the result of a product cannot be one of its factors");
+  if (c.rows() == 0) return;
+  const TileView<T> factor(a.matrix().tiles(), form.op);
+  if (factor.rows() != c.tiles().rows() || factor.rows() != c.tiles().cols())
+    refuse("the matrices of a rank update need the same tile edge");
+  if (a.cols() > 0) return update_triangle(form, factor, c.tiles());
+  const Matrix<T> zeros = vector_like(c);
+  update_triangle({form.triangle, Op::none, 0, form.beta, form.mirror}, TileView<T>(zeros.tiles()), c.tiles());
+}
+
 }  // namespace
 
 template <Scalar T>
@@ -62,8 +76,8 @@ void update_in_triangle(const HerkArguments& form, const Tile<T>& a_i, const Til
   if (on_diagonal) return submit<T>(herk_codelet(), form, a_i, c);
   const bool lower = form.triangle == Triangle::lower;
   const GemmArguments<T> product{scalar_cast<T>(form.alpha), scalar_cast<T>(form.beta), form.op,
-                                 form.op == Op::none ? Op::adjoint : Op::none};
-  submit<T>(gemm_codelet(), product, lower ? a_i : a_j, lower ? a_j : a_i, c.overwritten_if(form.beta == 0));
+                                 form.op == Op::none ? form.mirror : Op::none};
+  submit<T>(gemm_codelet(), product, lower ? a_i : a_j, lower ? a_j : a_i, c.overwritten_if(form.beta == 0.0));
 }
 
 void check_square_tiles(const TileStore& a, std::string_view operation) {
@@ -112,20 +126,17 @@ void triangular_solve(std::type_identity_t<View<T>> a, Triangle triangle, Matrix
 
 template <Scalar T>
 void rank_update(double alpha, std::type_identity_t<View<T>> a, double beta, Matrix<T>& c, Triangle triangle) {
-  using namespace detail;
-  if (c.rows() != a.rows() || c.cols() != a.rows())
-    refuse("cannot update {}x{} with {}x{} times its adjoint", c.rows(), c.cols(), a.rows(), a.cols());
-  if (&c == &a.matrix()) refuse("the result of a product cannot be one of its factors");
-  if (is_complex<T> && a.op() == Op::transpose)
-    refuse("a complex rank update takes A or its adjoint, not its transpose");
-  if (c.rows() == 0) return;
-  const Op op = a.op() == Op::none ? Op::none : Op::adjoint;
-  const TileView<T> factor(a.matrix().tiles(), op);
-  if (factor.rows() != c.tiles().rows() || factor.rows() != c.tiles().cols())
-    refuse("the matrices of a rank update need the same tile edge");
-  if (a.cols() > 0) return update_triangle({triangle, op, alpha, beta}, factor, c.tiles());
-  const Matrix<T> zeros = vector_like(c);
-  rank_update<T>(0, zeros, beta, c, triangle);
+  if (detail::is_complex<T> && a.op() == Op::transpose)
+    detail::refuse("a complex rank update takes A or its adjoint, not its transpose");
+  detail::update_checked({triangle, a.op() == Op::none ? Op::none : Op::adjoint, alpha, beta}, a, c);
+}
+
+template <Scalar T>
+void symmetric_rank_update(std::type_identity_t<T> alpha, std::type_identity_t<View<T>> a, std::type_identity_t<T> beta,
+                           Matrix<T>& c, Triangle triangle) {
+  if (detail::is_complex<T> && a.op() == Op::adjoint)
+    detail::refuse("a complex symmetric rank update takes A or its transpose, not its adjoint");
+  detail::update_checked({triangle, a.op() == Op::none ? Op::none : Op::transpose, alpha, beta, Op::transpose}, a, c);
 }
 
 template <Scalar T>
@@ -146,6 +157,7 @@ Determinant<T> triangular_determinant(const Matrix<T>& a) {
   template std::vector<T> detail::diagonal_entries(const Matrix<T>&);                             \
   template void triangular_solve<T>(View<T>, Triangle, Matrix<T>&, Side, Diagonal);               \
   template void rank_update<T>(double, View<T>, double, Matrix<T>&, Triangle);                    \
+  template void symmetric_rank_update<T>(T, View<T>, T, Matrix<T>&, Triangle);                    \
   template Determinant<T> triangular_determinant(const Matrix<T>&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -21,6 +21,11 @@ template <Scalar T>
 void rank_update(double alpha, std::type_identity_t<View<T>> a, double beta, Matrix<T>& c,
                  Triangle triangle = Triangle::lower);
 
+/// The same without conjugation, C = alpha A Aᵀ + beta C, for a complex symmetric C. For Aᵀ A, pass transpose(a).
+template <Scalar T>
+void symmetric_rank_update(std::type_identity_t<T> alpha, std::type_identity_t<View<T>> a, std::type_identity_t<T> beta,
+                           Matrix<T>& c, Triangle triangle = Triangle::lower);
+
 /// A determinant as sign · exp(log_magnitude), which cannot overflow. A complex sign has magnitude 1, and a singular
 /// matrix has the sign 0.
 template <Scalar T>

@@ -44,8 +44,13 @@ void sample_trsm(Bench<T>& bench, int n, int which) {
 template <Scalar T>
 void sample_herk(Bench<T>& bench, int n, int which) {
   const int inner = which == 0 ? n : 3;
-  const HerkArguments form{static_cast<Triangle>(which % 2), which < 2 ? Op::none : Op::adjoint, which - 1.5,
-                           1 - which / 2.0};
+  const Op mirror = which < 4 ? Op::adjoint : Op::transpose;
+  const double imaginary = which < 4 ? 0 : 0.25;
+  const HerkArguments form{static_cast<Triangle>(which % 2),
+                           which % 5 < 2 ? Op::none : mirror,
+                           {which % 4 - 1.5, imaginary},
+                           {1 - which / 2.0, imaginary},
+                           mirror};
   bench.run(herk_codelet(), form, form.op == Op::none ? bench.random(n, inner) : bench.random(inner, n),
             bench.note(sample_triangle(bench, form.triangle, n)));
   bench.flops = std::pow(n, 2) * inner * parts<T> * parts<T>;
@@ -123,7 +128,7 @@ Samples<T> factor_samples() {
           {"geqrt", {sample_geqrt<T>, 2, 256, 2048}},
           {"getrf", {sample_getrf<T>, 2, 256, 2048}},
           {"swap_rows", {sample_swap_rows<T>, 3, 384, 4096}},
-          {"herk", {sample_herk<T>, 4, 384, 4096}},
+          {"herk", {sample_herk<T>, 6, 384, 4096}},
           {"potrf", {sample_potrf<T>, 6, 384, 4096}},
           {"trsm", {sample_trsm<T>, 12, 384, 4096}}};
 }

@@ -126,15 +126,19 @@ cublasStatus_t hemv(cublasHandle_t handle, cublasFillMode_t fill, int n, const T
   });
 }
 
+/// With complex factors it is syrk, which conjugates nothing.
 template <class T, class R>
 cublasStatus_t herk(cublasHandle_t handle, cublasFillMode_t fill, cublasOperation_t op, int n, int k, const R* alpha,
                     const T* a, int lda, const R* beta, T* c, int ldc) {
-  const bool has_op = std::is_same_v<T, R> || op != CUBLAS_OP_T;
+  constexpr bool is_syrk = std::is_same_v<T, R>;
+  const bool has_op = std::is_floating_point_v<T> || op != (is_syrk ? CUBLAS_OP_C : CUBLAS_OP_T);
   return call_cublas(handle, "herk", has_op && holds(lda, stored(op, n, k)) && holds(ldc, n, n), [&] {
     return [=, times = Factor(handle, alpha), plus = Factor(handle, beta)](int device) {
-      for_type<OnHost<T>>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk)(
-          CblasColMajor, triangle(fill), transposition(op), n, k, *times,
-          matrix_behind(a, stored(op, n, k), lda, device), lda, *plus, matrix_behind(c, {n, n}, ldc, device), ldc);
+      const auto routines = std::pair{for_type<OnHost<T>>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk),
+                                      for_type<OnHost<T>>(cblas_ssyrk, cblas_dsyrk, cblas_csyrk, cblas_zsyrk)};
+      std::get<is_syrk ? 1 : 0>(routines)(CblasColMajor, triangle(fill), transposition(op), n, k, for_cblas(*times),
+                                          matrix_behind(a, stored(op, n, k), lda, device), lda, for_cblas(*plus),
+                                          matrix_behind(c, {n, n}, ldc, device), ldc);
     };
   });
 }
@@ -210,6 +214,12 @@ cublasStatus_t dot(cublasHandle_t handle, int n, const R* x, int x_step, const R
     return trsm(handle, side, fill, op, diagonal, m, n, alpha, a, lda, b, ldb);                                       \
   }
 
+#define DEFINE_FOR_COMPLEX(T, SYRK)                                                                     \
+  cublasStatus_t SYRK(cublasHandle_t handle, cublasFillMode_t fill, cublasOperation_t op, int n, int k, \
+                      const T* alpha, const T* a, int lda, const T* beta, T* c, int ldc) {              \
+    return herk(handle, fill, op, n, k, alpha, a, lda, beta, c, ldc);                                   \
+  }
+
 #define DEFINE_FOR_REAL(R, AXPY, SCAL, DOT)                                                                     \
   cublasStatus_t AXPY(cublasHandle_t handle, int n, const R* alpha, const R* x, int x_step, R* y, int y_step) { \
     return axpy(handle, n, alpha, x, x_step, y, y_step);                                                        \
@@ -227,6 +237,8 @@ DEFINE_FOR_TYPE(float, float, cublasSgemm, cublasSgemv, cublasSsymv, cublasSsyrk
 DEFINE_FOR_TYPE(double, double, cublasDgemm, cublasDgemv, cublasDsymv, cublasDsyrk, cublasDtrsm)
 DEFINE_FOR_TYPE(cuComplex, float, cublasCgemm, cublasCgemv, cublasChemv, cublasCherk, cublasCtrsm)
 DEFINE_FOR_TYPE(cuDoubleComplex, double, cublasZgemm, cublasZgemv, cublasZhemv, cublasZherk, cublasZtrsm)
+DEFINE_FOR_COMPLEX(cuComplex, cublasCsyrk)
+DEFINE_FOR_COMPLEX(cuDoubleComplex, cublasZsyrk)
 DEFINE_FOR_REAL(float, cublasSaxpy, cublasSscal, cublasSdot)
 DEFINE_FOR_REAL(double, cublasDaxpy, cublasDscal, cublasDdot)
 

@@ -49,6 +49,24 @@ TYPED_TEST(Triangular, ARankUpdateKeepsToItsTriangle) {
   }
 }
 
+TYPED_TEST(Triangular, ASymmetricRankUpdateConjugatesNothing) {
+  using T = TypeParam;
+  const auto alpha = detail::from_parts<T>(-2, 1);
+  const auto beta = detail::from_parts<T>(0.5, 3.0);
+  for (const auto& [n, k] : {std::pair{9, 0}, {18, 7}, {6, 37}}) {
+    for (int form = 0; form < 4; ++form) {
+      const auto triangle = static_cast<Triangle>(form % 2);
+      const Op op = form < 2 ? Op::none : Op::transpose;
+      const Plain a = random_plain<T>(n, k, 1);
+      const Plain old = random_plain<T>(n, n, 2);
+      Matrix<T> c = triangle_of(old, triangle, 7).template as<T>({4});
+      symmetric_rank_update<T>(alpha, {a.under(op).as<T>({4}), op}, beta, c, triangle);
+      const Plain expected = Number(alpha) * (a * a.under(Op::transpose)) + Number(beta) * old;
+      EXPECT_TRUE(is_near(Plain(c), triangle_of(expected, triangle, 7), 10 * detail::epsilon<T>)) << n << ' ' << form;
+    }
+  }
+}
+
 TEST(TriangularDeterminant, NeitherOverflowsNorLosesItsSign) {
   const Determinant<Number> found =
       triangular_determinant(Plain({{1e200, 5, 6}, {0, {0, 1e200}, 7}, {0, 0, -2}}).as<Number>({2}));
@@ -67,6 +85,7 @@ TEST(TriangularShapes, AreChecked) {
   EXPECT_THAT([&] { triangular_solve(square, Triangle::lower, square); }, throws("two matrices"));
   EXPECT_THAT([&] { rank_update(1, wide, 0, square); }, throws("cannot update 4x4 with 3x4"));
   EXPECT_THAT([&] { rank_update(1, transpose(wide), 0, square); }, throws("not its transpose"));
+  EXPECT_THAT([&] { symmetric_rank_update(1, adjoint(wide), 0, square); }, throws("not its adjoint"));
   EXPECT_THAT([&] { rank_update(1, other_tile, 0, square); }, throws("same tile edge"));
 }
 
