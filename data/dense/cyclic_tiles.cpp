@@ -1,0 +1,94 @@
+#include "data/dense/cyclic_tiles.hpp"
+
+#include <climits>
+#include <numeric>
+#include <set>
+
+#include "config/message.hpp"
+#include "data/entry.hpp"
+
+namespace startile::detail {
+namespace {
+
+void check_axis(const CyclicAxis& axis, const char* name) {
+  if (axis.size < 0 || axis.start < 0 || axis.size > longest_side || axis.start > longest_side)
+    refuse("a part of a matrix cannot have {} {} from {}", axis.size, name, axis.start);
+  if (std::min(axis.block, axis.first_block) < 1 || std::max(axis.block, axis.first_block) > longest_side)
+    refuse("blocks cannot have {} {}, and the first {}", axis.block, name, axis.first_block);
+  if (axis.source < 0 || axis.source >= axis.places)
+    refuse("the first block cannot be at place {} of a grid with {} {}", axis.source, axis.places, name);
+}
+
+template <Scalar T>
+std::vector<int> ranks_of(const BlockCyclic<T>& array) {
+  if (!array.ranks.empty()) return array.ranks;
+  std::vector<int> ranks(array.rows.places * array.cols.places);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return ranks;
+}
+
+/// A tile that the axis holds stays on its place. Others are dealt in turn.
+std::vector<int> places_of_tiles(const CyclicOrder& order, const CyclicAxis& axis) {
+  std::vector<int> places(order.cuts().count());
+  for (int tile = 0; tile < std::ssize(places); ++tile)
+    places[tile] = order.fits(axis) ? order.place_of(tile, axis) : tile % axis.places;
+  return places;
+}
+
+}  // namespace
+
+template <Scalar T>
+void check_block_cyclic(const Context& context, const BlockCyclic<T>& array) {
+  context.world().together([&] {
+    const CyclicAxis& rows = array.rows;
+    const CyclicAxis& cols = array.cols;
+    check_axis(rows, "rows");
+    check_axis(cols, "columns");
+    if (Index{rows.places} * cols.places > context.ranks())
+      refuse("a {}x{} grid does not fit {}", rows.places, cols.places, counted(context.ranks(), "rank"));
+    const std::vector<int> ranks = ranks_of(array);
+    const std::set<int> distinct(ranks.begin(), ranks.end());
+    if (std::ssize(ranks) != rows.places * cols.places || distinct.size() != ranks.size() || *distinct.begin() < 0 ||
+        *distinct.rbegin() >= context.ranks()) {
+      refuse("a {}x{} grid needs that many different ranks below {}", rows.places, cols.places, context.ranks());
+    }
+    const auto own = static_cast<int>(std::ranges::find(ranks, context.rank()) - ranks.begin());
+    if (own == std::ssize(ranks)) return;
+    const auto has_some = [](const CyclicAxis& axis, int place) {
+      return axis.count_before(axis.start + axis.size, place) > axis.count_before(axis.start, place);
+    };
+    if (!has_some(rows, own / cols.places) || !has_some(cols, own % cols.places)) return;
+    if (array.local == nullptr) refuse("rank {} owns entries but gave no array", context.rank());
+    const Index least = rows.count_before(rows.start + rows.size, own / cols.places);
+    const Index most = INT_MAX / sizeof(T);  // for MPI's stride in bytes
+    if (array.leading_dimension < least || array.leading_dimension > most) {
+      refuse("rank {} needs a leading dimension from {} to {}, not {}", context.rank(), least, most,
+             array.leading_dimension);
+    }
+  });
+}
+
+template <Scalar T>
+Matrix<T> in_orders(const std::shared_ptr<Context>& context, const BlockCyclic<T>& array, const CyclicOrder& rows,
+                    const CyclicOrder& cols) {
+  const auto owner = [ranks = ranks_of(array), width = array.cols.places, down = places_of_tiles(rows, array.rows),
+                      across = places_of_tiles(cols, array.cols)](Index i, Index j) {
+    return ranks[down[i] * width + across[j]];
+  };
+  Matrix<T> matrix = make_matrix<T>(context, {rows.cuts(), cols.cuts(), owner});
+  if (!rows.fits(array.rows) || !cols.fits(array.cols)) return matrix;
+  const Index ld = array.leading_dimension;
+  matrix.tiles().for_each_local([&](Index i, Index j) {
+    matrix.tiles().adopt(i, j, array.local + rows.local_start(i, array.rows) + cols.local_start(j, array.cols) * ld,
+                         ld);
+  });
+  return matrix;
+}
+
+#define INSTANTIATE(T)                                                                                     \
+  template void check_block_cyclic(const Context&, const BlockCyclic<T>&);                                 \
+  template Matrix<T> in_orders(const std::shared_ptr<Context>&, const BlockCyclic<T>&, const CyclicOrder&, \
+                               const CyclicOrder&);
+STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
+
+}  // namespace startile::detail
