@@ -45,11 +45,6 @@ void CyclicOrder::alternate() {
   cuts_ = Axis(std::move(starts));
 }
 
-bool CyclicOrder::fits(const CyclicAxis& axis) const {
-  const CyclicAxis other = from_first_index(axis);
-  return other.places == axis_.places && other.block == axis_.block && other.first_block == axis_.first_block;
-}
-
 int CyclicOrder::place_of(Index tile, const CyclicAxis& axis) const {
   return (axis.place_of(axis.start) + origins_[tile].turn) % axis.places;
 }
@@ -65,6 +60,12 @@ CyclicOrder::Span CyclicOrder::locate(Index index) const {
   const Index k = own.cuts.find(local);
   return {own.tiles[k], local - own.cuts.start(k),
           std::min(rest_of_block(axis_, index), own.cuts.start(k + 1) - local)};
+}
+
+bool are_dealt_alike(const CyclicAxis& one, const CyclicAxis& other) {
+  const CyclicAxis a = from_first_index(one);
+  const CyclicAxis b = from_first_index(other);
+  return a.places == b.places && a.block == b.block && a.first_block == b.first_block;
 }
 
 Index longest_share(const CyclicAxis& axis) {

@@ -8,6 +8,9 @@
 
 namespace startile::detail {
 
+/// Whether two parts of one size are dealt in the same blocks and turns, from whichever places.
+bool are_dealt_alike(const CyclicAxis& one, const CyclicAxis& other);
+
 /// Each place's indices are cut evenly, and the places' tiles alternate. Places count in turns, from the one that has
 /// the first index.
 class CyclicOrder {
@@ -19,7 +22,7 @@ class CyclicOrder {
 
   [[nodiscard]] const Axis& cuts() const { return cuts_; }
   /// Whether each tile is a range of that axis's local arrays too.
-  [[nodiscard]] bool fits(const CyclicAxis& axis) const;
+  [[nodiscard]] bool fits(const CyclicAxis& axis) const { return are_dealt_alike(axis_, axis); }
   /// Where an axis that fits has a tile: on which place, and from which index of its local array.
   [[nodiscard]] int place_of(Index tile, const CyclicAxis& axis) const;
   [[nodiscard]] Index local_start(Index tile, const CyclicAxis& axis) const;

@@ -35,6 +35,14 @@ std::vector<int> places_of_tiles(const CyclicOrder& order, const CyclicAxis& axi
   return places;
 }
 
+template <Scalar T>
+Tiling tiling_of(const BlockCyclic<T>& array, const CyclicOrder& rows, const CyclicOrder& cols) {
+  return {
+      rows.cuts(), cols.cuts(),
+      [ranks = ranks_of(array), width = array.cols.places, down = places_of_tiles(rows, array.rows),
+       across = places_of_tiles(cols, array.cols)](Index i, Index j) { return ranks[down[i] * width + across[j]]; }};
+}
+
 }  // namespace
 
 template <Scalar T>
@@ -69,26 +77,23 @@ void check_block_cyclic(const Context& context, const BlockCyclic<T>& array) {
 }
 
 template <Scalar T>
-Matrix<T> in_orders(const std::shared_ptr<Context>& context, const BlockCyclic<T>& array, const CyclicOrder& rows,
-                    const CyclicOrder& cols) {
-  const auto owner = [ranks = ranks_of(array), width = array.cols.places, down = places_of_tiles(rows, array.rows),
-                      across = places_of_tiles(cols, array.cols)](Index i, Index j) {
-    return ranks[down[i] * width + across[j]];
-  };
-  Matrix<T> matrix = make_matrix<T>(context, {rows.cuts(), cols.cuts(), owner});
-  if (!rows.fits(array.rows) || !cols.fits(array.cols)) return matrix;
+CyclicTiles<T>::CyclicTiles(const std::shared_ptr<Context>& context, const BlockCyclic<T>& array, CyclicOrder rows,
+                            CyclicOrder cols)
+    : rows_(std::move(rows)),
+      cols_(std::move(cols)),
+      is_in_place_(rows_.fits(array.rows) && cols_.fits(array.cols)),
+      matrix_(make_matrix<T>(context, tiling_of(array, rows_, cols_))) {
+  if (!is_in_place_) return;
   const Index ld = array.leading_dimension;
-  matrix.tiles().for_each_local([&](Index i, Index j) {
-    matrix.tiles().adopt(i, j, array.local + rows.local_start(i, array.rows) + cols.local_start(j, array.cols) * ld,
-                         ld);
+  matrix_.tiles().for_each_local([&](Index i, Index j) {
+    matrix_.tiles().adopt(i, j, array.local + rows_.local_start(i, array.rows) + cols_.local_start(j, array.cols) * ld,
+                          ld);
   });
-  return matrix;
 }
 
-#define INSTANTIATE(T)                                                                                     \
-  template void check_block_cyclic(const Context&, const BlockCyclic<T>&);                                 \
-  template Matrix<T> in_orders(const std::shared_ptr<Context>&, const BlockCyclic<T>&, const CyclicOrder&, \
-                               const CyclicOrder&);
+#define INSTANTIATE(T)                                                     \
+  template void check_block_cyclic(const Context&, const BlockCyclic<T>&); \
+  template class CyclicTiles<T>;
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

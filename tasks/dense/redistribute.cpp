@@ -95,6 +95,10 @@ void redistribute(const Ordered<T>& from, const Ordered<T>& to, std::optional<Tr
   const std::vector<std::vector<Shared>> down = shared_indices(from.rows, to.rows);
   const std::vector<std::vector<Shared>> across = shared_indices(from.cols, to.cols);
   to.tiles.drop_copies();
+  // Few parcels are on their way at once, so that the next ones reuse their memory while it is in the cache.
+  Context& context = to.tiles.context();
+  const Index window = Index{context.starpu().cpu_workers()} << 22U;
+  const Index others = context.retiring().level();
   std::vector<SharedEntries> pieces;
   for (Index i = 0; i < std::ssize(down); ++i) {
     for (Index j = 0; j < std::ssize(across); ++j) {
@@ -107,6 +111,7 @@ void redistribute(const Ordered<T>& from, const Ordered<T>& to, std::optional<Tr
         const Tile<T> source = from.tiles(piece.rows->source, piece.cols->source);
         if (piece.is_empty() || !(to.tiles.is_local(i, j) || from.tiles.is_local(source.i, source.j))) continue;
         piece.deliver(source, to.tiles(i, j).overwritten_if(std::exchange(overwrites, false)));
+        context.retiring().throttle(others + window, others + window / 2);
       }
     }
   }
