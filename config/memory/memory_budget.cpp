@@ -22,11 +22,11 @@ constexpr double unlimited = std::numeric_limits<double>::infinity();
 constexpr double kib = 1024;
 constexpr Index mebibyte = Index{1} << 20U;
 
-double free_on_node() {
+double free_on_node(double held) {
   const double physical = physical_bytes();
   const double available = read_field("/proc/meminfo", "MemAvailable:").value_or(physical / kib) * kib;
   // StarPU waits forever for memory beyond nine tenths of the machine's.
-  return std::min({available, 0.9 * physical, cgroup_free_memory().value_or(unlimited)});
+  return std::min({available + held, 0.9 * physical, cgroup_free_memory().value_or(unlimited) + held});
 }
 
 /// What `ulimit -v` and `ulimit -d` leave.
@@ -42,9 +42,9 @@ double free_under_ulimits() {
 }
 
 /// What those and STARPU_LIMIT_CPU_MEM leave for matrices.
-double free_in_process(int workers, bool spills) {
+double free_in_process(double held, int workers, bool spills) {
   constexpr double per_worker = 256 * kib * kib;  // OpenBLAS's buffer and a malloc arena, mapped at first use
-  return std::clamp(free_under_ulimits() - per_worker * workers, 0.0,
+  return std::clamp(free_under_ulimits() + held - per_worker * workers, 0.0,
                     spills ? unlimited : starpu_memory_limit().value_or(unlimited));
 }
 
@@ -67,11 +67,16 @@ MemoryCap::MemoryCap(const Settings& settings, const Communicator& world, Scoped
 }
 
 MemoryBudget::MemoryBudget(const Communicator& world, const Communicator& node, int workers, const MemoryCap& cap)
-    : world_(world),
-      node_(node),
-      cap_(cap),
-      node_free_(node.min(free_on_node())),
-      process_free_(free_in_process(workers, cap.bytes() > 0)) {}
+    : world_(world), node_(node), cap_(cap), workers_(workers) {
+  measure();
+}
+
+void MemoryBudget::measure() const {
+  const double held = cap_.bytes() > 0 ? std::min(reserved_, static_cast<double>(cap_.bytes())) : reserved_;
+  node_free_ = node_.min(free_on_node(node_.sum(held)));
+  process_free_ = free_in_process(held, workers_, cap_.bytes() > 0);
+  is_outdated_ = false;
+}
 
 void MemoryBudget::require(double bytes, std::string_view purpose) const {
   const auto cap = static_cast<double>(cap_.bytes());
@@ -105,6 +110,8 @@ void MemoryBudget::require_tiles(double bytes, double tile_entries, std::size_t 
 
 void MemoryBudget::require_resident(double bytes, std::string_view purpose, const std::string& remedy) const {
   const double on_node = node_.sum(bytes);
+  // Measuring takes longer than a small solve.
+  if (on_node > 16 * mebibyte && node_.any(is_outdated_)) measure();
   world_.together([&] {
     if (on_node > node_free_) {
       fail("not enough memory: {} needs {} on one node, which has {} free; {}use more nodes or a narrower type",

@@ -41,21 +41,27 @@ class MemoryBudget {
 
   /// In bytes; 0 for none.
   [[nodiscard]] Index cap() const { return cap_.bytes(); }
-  /// Collective. What all ranks together had free at the start.
+  /// Collective. What all ranks together had free when that was last measured.
   [[nodiscard]] double total() const;
 
   /// Records tiles as taken, or with a negative size as given back.
   void reserve(double bytes) { reserved_ += bytes; }
+  /// The program may take or free memory now, so the next large request first measures what is free.
+  void outdate() { is_outdated_ = true; }
 
  private:
+  void measure() const;
   void require_resident(double bytes, std::string_view purpose, const std::string& remedy) const;
   void require_disk(double bytes, std::string_view purpose) const;
 
   const Communicator& world_;
   const Communicator& node_;
   const MemoryCap& cap_;
-  double node_free_;
-  double process_free_;
+  int workers_;
+  // For Startile, with what it has reserved.
+  mutable double node_free_ = 0;
+  mutable double process_free_ = 0;
+  mutable bool is_outdated_ = false;
   double reserved_ = 0;
 };
 

@@ -24,7 +24,10 @@ std::string Runtime::scheduler() const { return context()->starpu().scheduler();
 
 void Runtime::wait() const { context()->wait(); }
 
-void Runtime::pause() const { detail::CoreSharing::allow_rest(); }
+void Runtime::pause() const {
+  detail::CoreSharing::allow_rest();
+  if (context_) context_->memory().outdate();
+}
 
 void Runtime::interrupt() const {
   if (ranks() == 1) context()->interruption().begin();

@@ -102,6 +102,7 @@ int when_mpi_polls() {
   thread_local int empty_polls = 0;
   thread_local unsigned polls = 0;
 
+  if (!progress_thread && rest_from.load() != no_rest) return 0;  // the program's own messages, during a pause
   if (!progress_thread || free_workers > 0) {
     if (++polls % (progress_thread ? polls_per_yield : is_at_work ? polls_per_yield_at_work : 1) == 0)
       std::this_thread::yield();

@@ -50,6 +50,7 @@ class Runtime {
 
   /// Lets idle workers sleep, where they would look for tasks every millisecond. It takes effect after 5 ms without a
   /// task, so a brief pause costs nothing. Call resume() before you use this runtime or its matrices again.
+  /// The free memory is then measured anew, since the program may have taken some meanwhile.
   void pause() const;
   /// Any thread may call it, also while another is inside Startile. Tasks that have not begun are dropped, and calls
   /// that wait for a result throw an Error, until resume(). Matrices that were being written then hold nothing of use,

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <thread>
 
+#include "config/cgroup.hpp"
 #include "tests/sparse.hpp"
 
 namespace startile::test {
@@ -29,6 +30,23 @@ TEST(Pause, LetsTheWorkersSleepUntilItEnds) {
   Matrix<double> c(runtime(), 20, 20, {8});
   gemm(1, a.as<double>({8}), a.as<double>({8}), 0, c);
   EXPECT_TRUE(is_near(Plain(c), a * a, 1e-14));
+}
+
+TEST(Pause, HasTheFreeMemoryMeasuredAnew) {
+  const auto make = [] { const Matrix<float> large(runtime(), 10'000, 10'000); };
+  make();
+  rlimit before{};
+  getrlimit(RLIMIT_DATA, &before);
+  runtime().pause();
+  const auto used = static_cast<rlim_t>(detail::read_field("/proc/self/status", "VmData:").value() * 1024);
+  const rlimit tight{used + (rlim_t{300} << 20U), before.rlim_max};
+  setrlimit(RLIMIT_DATA, &tight);
+  runtime().resume();
+  EXPECT_THAT(make, throws<SystemError>("not enough memory"));
+  runtime().pause();
+  setrlimit(RLIMIT_DATA, &before);
+  runtime().resume();
+  make();
 }
 
 TEST(Pause, DoesNotKeepARuntimeFromEnding) {
