@@ -132,6 +132,8 @@ StarpuSession::StarpuSession(const Settings& settings, const Communicator& world
     check_starpu_variables();
   });
   const std::vector<GpuRoom> gpus = claim_gpus(settings, world, node);
+  // StarPU has hwloc list the PCI devices to see which cores are near a GPU. That is half of the time to start.
+  if (usable_gpu_count() == 0) variables.set_default("HWLOC_COMPONENTS", "-pci,-linuxio,-opencl,-gl");
   const std::optional<int> first_gpu = gpus.empty() ? std::nullopt : std::optional(gpus.front().device);
   if (first_gpu) select_gpu(*first_gpu);
   starpu_conf conf{};
