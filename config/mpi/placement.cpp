@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 #include <utility>
 
@@ -39,6 +40,15 @@ std::vector<hwloc_obj_t> cores_in(hwloc_topology_t topology, const Bitmap& cpus)
   return cores;
 }
 
+/// By Open MPI's or MPICH's launcher, on this node; 0 if neither says.
+int ranks_launched_here() {
+  const std::string text =
+      environment("OMPI_COMM_WORLD_LOCAL_SIZE").value_or(environment("MPI_LOCALNRANKS").value_or(""));
+  int count = 0;
+  std::from_chars(text.data(), text.data() + text.size(), count);
+  return count;
+}
+
 }  // namespace
 
 Share share_of(int count, int sharers, int position) {
@@ -54,7 +64,7 @@ Share share_among(const Communicator& node, const std::string& identity, int cou
                   static_cast<int>(std::count(all.begin(), all.begin() + node.rank(), identity)));
 }
 
-Cores::Cores(const Communicator& node)
+Cores::Cores(const Communicator& node, bool keeps_binding)
     : topology_(load_topology(), hwloc_topology_destroy), original_binding_(empty_bitmap()), share_(empty_bitmap()) {
   hwloc_topology_t topology = topology_.get();
   if (hwloc_get_cpubind(topology, original_binding_.get(), HWLOC_CPUBIND_THREAD) != 0) {
@@ -62,8 +72,8 @@ Cores::Cores(const Communicator& node)
   }
   const Bitmap allowed(hwloc_bitmap_dup(original_binding_.get()), hwloc_bitmap_free);
   // A rank outside this communicator may be on the node too, and then the other cores are not ours to take.
-  const bool whole_node = environment("OMPI_COMM_WORLD_LOCAL_SIZE") == std::to_string(node.size());
-  if (whole_node && bound_by_default() && cores_in(topology, allowed).size() == 1) {
+  const int launched = ranks_launched_here();
+  if (!keeps_binding && launched == node.size() && bound_by_default() && cores_in(topology, allowed).size() == 1) {
     hwloc_get_proc_cpubind(topology, getppid(), allowed.get(), HWLOC_CPUBIND_PROCESS);
   }
 
@@ -71,9 +81,12 @@ Cores::Cores(const Communicator& node)
   std::string identity;
   for (hwloc_obj_t core : cores) identity += fmt::format("{} ", hwloc_bitmap_first(core->cpuset));
   Share share = share_among(node, identity, static_cast<int>(cores.size()));
-  const double quota = std::ceil(cgroup_cpu_quota().value_or(1e6) / node.size());
+  double quota = std::ceil(cgroup_cpu_quota().value_or(1e6) / node.size());
+  const bool has_neighbours = keeps_binding && launched > node.size();
+  if (has_neighbours)
+    quota = std::max(1.0, std::floor(std::min<double>(cgroup_cpu_quota().value_or(1e6), on_whole_node()) / launched));
   if (quota < share.count) share = {share.first, static_cast<int>(quota), false};
-  exclusive_ = share.exclusive;
+  exclusive_ = share.exclusive && !has_neighbours;
 
   const Bitmap own = empty_bitmap();
   for (int c = share.first; c < share.first + share.count; ++c) {

@@ -29,8 +29,8 @@ Share share_among(const Communicator& node, const std::string& identity, int cou
 /// This rank's cores. It confines the calling thread to them, and so the threads that this starts.
 class Cores {
  public:
-  /// Collective over the ranks of a node.
-  explicit Cores(const Communicator& node);
+  /// Collective over the ranks of a node. See Settings::keeps_binding.
+  Cores(const Communicator& node, bool keeps_binding);
   Cores(const Cores&) = delete;
   Cores& operator=(const Cores&) = delete;
   ~Cores() { release_caller(); }

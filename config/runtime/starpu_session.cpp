@@ -126,7 +126,7 @@ std::vector<std::string> scheduler_names() {
 
 StarpuSession::StarpuSession(const Settings& settings, const Communicator& world, const Communicator& node,
                              bool is_capped, ScopedEnvironment& variables)
-    : transfers_(world.get()), cores_(node) {
+    : transfers_(world.get()), cores_(node, settings.keeps_binding) {
   world.together([] {
     if (starpu_is_initialized() != 0) refuse("StarPU is running already: only one Runtime can exist at a time");
     check_starpu_variables();

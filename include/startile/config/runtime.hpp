@@ -30,6 +30,9 @@ struct Settings {
   Index memory = 0;
   /// The folder that they spill to; empty for $TMPDIR, or else /var/tmp.
   std::string scratch{};
+  /// For use inside a program that manages its own cores. The rank keeps to the cores that the calling thread is bound
+  /// to, even if nobody asked the launcher for that binding, and leaves a share to each rank outside the communicator.
+  bool keeps_binding = false;
 };
 
 /// Keeps StarPU and MPI running. One may exist at a time, and one thread at a time may call Startile.
