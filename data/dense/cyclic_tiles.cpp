@@ -27,6 +27,31 @@ std::vector<int> ranks_of(const BlockCyclic<T>& array) {
   return ranks;
 }
 
+/// In a rank's local array.
+struct OwnPart {
+  Index top;
+  Index left;
+  Index rows;
+  Index cols;
+};
+
+/// Nothing if it is empty.
+template <Scalar T>
+std::optional<OwnPart> own_part(const Context& context, const BlockCyclic<T>& array, Index first_col) {
+  const CyclicAxis& rows = array.rows;
+  const CyclicAxis& cols = array.cols;
+  const std::vector<int> ranks = ranks_of(array);
+  const auto point = static_cast<int>(std::ranges::find(ranks, context.rank()) - ranks.begin());
+  if (point == std::ssize(ranks)) return std::nullopt;
+  const int row = point / cols.places;
+  const int col = point % cols.places;
+  const Index top = rows.count_before(rows.start, row);
+  const Index left = cols.count_before(cols.start + first_col, col);
+  const OwnPart part{top, left, rows.count_before(rows.start + rows.size, row) - top,
+                     cols.count_before(cols.start + cols.size, col) - left};
+  return part.rows > 0 && part.cols > 0 ? std::optional(part) : std::nullopt;
+}
+
 /// A tile that the axis holds stays on its place. Others are dealt in turn.
 std::vector<int> places_of_tiles(const CyclicOrder& order, const CyclicAxis& axis) {
   std::vector<int> places(order.cuts().count());
@@ -60,20 +85,24 @@ void check_block_cyclic(const Context& context, const BlockCyclic<T>& array) {
         *distinct.rbegin() >= context.ranks()) {
       refuse("a {}x{} grid needs that many different ranks below {}", rows.places, cols.places, context.ranks());
     }
-    const auto own = static_cast<int>(std::ranges::find(ranks, context.rank()) - ranks.begin());
-    if (own == std::ssize(ranks)) return;
-    const auto has_some = [](const CyclicAxis& axis, int place) {
-      return axis.count_before(axis.start + axis.size, place) > axis.count_before(axis.start, place);
-    };
-    if (!has_some(rows, own / cols.places) || !has_some(cols, own % cols.places)) return;
+    const std::optional<OwnPart> own = own_part(context, array, 0);
+    if (!own) return;
     if (array.local == nullptr) refuse("rank {} owns entries but gave no array", context.rank());
-    const Index least = rows.count_before(rows.start + rows.size, own / cols.places);
+    const Index least = own->top + own->rows;
     const Index most = INT_MAX / sizeof(T);  // for MPI's stride in bytes
     if (array.leading_dimension < least || array.leading_dimension > most) {
       refuse("rank {} needs a leading dimension from {} to {}, not {}", context.rank(), least, most,
              array.leading_dimension);
     }
   });
+}
+
+template <Scalar T>
+Block<T> own_entries(const Context& context, const BlockCyclic<T>& array, Index first_col) {
+  const std::optional<OwnPart> own = own_part(context, array, first_col);
+  if (!own) return {};
+  return {array.local + own->top + own->left * array.leading_dimension, static_cast<int>(own->rows),
+          static_cast<int>(std::min<Index>(own->cols, INT_MAX)), static_cast<int>(array.leading_dimension)};
 }
 
 template <Scalar T>
@@ -91,8 +120,9 @@ CyclicTiles<T>::CyclicTiles(const std::shared_ptr<Context>& context, const Block
   });
 }
 
-#define INSTANTIATE(T)                                                     \
-  template void check_block_cyclic(const Context&, const BlockCyclic<T>&); \
+#define INSTANTIATE(T)                                                         \
+  template void check_block_cyclic(const Context&, const BlockCyclic<T>&);     \
+  template Block<T> own_entries(const Context&, const BlockCyclic<T>&, Index); \
   template class CyclicTiles<T>;
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 

@@ -9,6 +9,10 @@ namespace startile::detail {
 template <Scalar T>
 void check_block_cyclic(const Context& context, const BlockCyclic<T>& array);
 
+/// This rank's entries of the array's part, from that column of the part on.
+template <Scalar T>
+Block<T> own_entries(const Context& context, const BlockCyclic<T>& array, Index first_col);
+
 /// Tiles that hold a matrix's rows and columns in these orders.
 template <Scalar T>
 struct Ordered {

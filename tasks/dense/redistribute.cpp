@@ -52,9 +52,11 @@ std::vector<std::vector<Shared>> shared_indices(const CyclicOrder& from, const C
 struct SharedEntries {
   Shared rows;
   Shared cols;
-  std::optional<Triangle> triangle;
+  Region region;
 
-  [[nodiscard]] bool has(Index i, Index j) const { return !triangle || is_within(*triangle, i, j); }
+  [[nodiscard]] bool has(Index i, Index j) const {
+    return j >= region.first_col && j < region.end_col && (!region.triangle || is_within(*region.triangle, i, j));
+  }
   [[nodiscard]] bool is_empty() const { return !has(rows->first(), cols->last()) && !has(rows->last(), cols->first()); }
   [[nodiscard]] bool is_whole() const { return has(rows->first(), cols->last()) && has(rows->last(), cols->first()); }
 
@@ -66,8 +68,9 @@ struct SharedEntries {
         for (int j = 0; j < across.length; ++j) {
           for (const IndexRun& down : rows->runs) {
             const Index diagonal = across.first + j - down.first;
-            const Index begin = triangle == Triangle::lower ? std::max<Index>(diagonal, 0) : 0;
-            const Index end = triangle == Triangle::upper ? std::min<Index>(diagonal + 1, down.length) : down.length;
+            const Index begin = region.triangle == Triangle::lower ? std::max<Index>(diagonal, 0) : 0;
+            const Index end =
+                region.triangle == Triangle::upper ? std::min<Index>(diagonal + 1, down.length) : down.length;
             if (begin >= end) continue;
             std::copy_n(&source(down.*here + begin, across.*here + j), end - begin,
                         &target(down.*there + begin, across.*there + j));
@@ -91,7 +94,7 @@ struct SharedEntries {
 }  // namespace
 
 template <Scalar T>
-void redistribute(const Ordered<T>& from, const Ordered<T>& to, std::optional<Triangle> triangle) {
+void redistribute(const Ordered<T>& from, const Ordered<T>& to, const Region& region) {
   const std::vector<std::vector<Shared>> down = shared_indices(from.rows, to.rows);
   const std::vector<std::vector<Shared>> across = shared_indices(from.cols, to.cols);
   to.tiles.drop_copies();
@@ -104,7 +107,7 @@ void redistribute(const Ordered<T>& from, const Ordered<T>& to, std::optional<Tr
     for (Index j = 0; j < std::ssize(across); ++j) {
       pieces.clear();
       for (const Shared& cols : across[j]) {
-        for (const Shared& rows : down[i]) pieces.push_back({rows, cols, triangle});
+        for (const Shared& rows : down[i]) pieces.push_back({rows, cols, region});
       }
       bool overwrites = std::ranges::all_of(pieces, &SharedEntries::is_whole);
       for (const SharedEntries& piece : pieces) {
@@ -117,7 +120,7 @@ void redistribute(const Ordered<T>& from, const Ordered<T>& to, std::optional<Tr
   }
 }
 
-#define INSTANTIATE(T) template void redistribute(const Ordered<T>&, const Ordered<T>&, std::optional<Triangle>);
+#define INSTANTIATE(T) template void redistribute(const Ordered<T>&, const Ordered<T>&, const Region&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

@@ -45,6 +45,7 @@ def test_the_functions_that_no_command_calls_pass_their_tests_on_the_gpu(gpus, r
         suites += ["GeneralMethods/1.*", "Gmres.*", "Ilu0.*"] if gpus == 1 else ["GeneralMethods/2.*"]
     suites += ["Triangular/3.*", "Cholesky/2.*", "Lu/3.*", "Qr/3.*"] if gpus == 1 else []
     suites += ["SolverOnAView/0.*", "SolverOnAView/1.*", "Pause.*", "Interrupt.*"] if gpus == ranks == 1 else []
+    suites += ["BlockCyclicCopy.*", "BlockCyclicGemm.*"] if gpus == ranks else []
     gpu = OnStandIn(FOLDER.parent / "library_tests", gpus=gpus)
     printed = gpu.run("--gtest_filter=" + ":".join(suites), ranks=ranks).stdout
     assert all(suite[:-1] in printed for suite in suites) and gpu.calls["launch"] > 0

@@ -20,6 +20,15 @@ void copy(const BlockCyclic<T>& x, Matrix<T>& y, std::optional<Triangle> triangl
 template <Scalar T>
 void copy(const Matrix<T>& x, const BlockCyclic<T>& y, std::optional<Triangle> triangle = std::nullopt);
 
+/// A copy that takes little more than half the memory, for work that overwrites the whole array. Its other tiles lie in
+/// the array, which holds nothing of use until give_back.
+template <Scalar T>
+[[nodiscard]] Matrix<T> borrow(const Runtime& runtime, const BlockCyclic<T>& array, const Layout& layout);
+
+/// Ends a borrowed matrix, and puts its entries into the array that it came from. It throws a task's error.
+template <Scalar T>
+void give_back(Matrix<T> matrix, const BlockCyclic<T>& array);
+
 /// c = alpha op_a(a) op_b(b) + beta c, where c shares no entry with a or b. With beta = 0, c is not read.
 /// It multiplies as many operands as it can where they lie, so the last bits depend on their layouts.
 /// A `tile` of 0 is chosen.

@@ -94,6 +94,21 @@ TEST(BlockCyclicCopy, MovesAPartOrItsTriangleAndNothingElse) {
   }
 }
 
+TEST(BlockCyclicCopy, ABorrowedMatrixKeepsSomeTilesInTheArray) {
+  std::mt19937 random(3);
+  const std::vector<Grid> grids = all_grids();
+  for (int trial = 0; trial < 8; ++trial) {
+    const Plain a = random_plain<float>(trial == 7 ? 0 : 33 - trial, trial == 6 ? 2 : 29 + trial, 1);
+    const Dealt<float> dealt(a, grids[trial % grids.size()], random, trial == 0);
+    Matrix<float> tiled = borrow(runtime(), dealt.array, {5, grids[trial / 2 % grids.size()]});
+    EXPECT_EQ(Plain(tiled).entries, a.entries) << trial;
+    EXPECT_TRUE(trial > 0 || runtime().rank() > 0 || !dealt.is_unchanged());
+    scale(2, tiled);
+    give_back(std::move(tiled), dealt.array);
+    EXPECT_TRUE(dealt.holds(2.0 * a)) << trial;
+  }
+}
+
 TEST(BlockCyclicGemm, MultipliesInPlaceOrThroughCopies) {
   std::mt19937 random(2);
   const std::vector<Grid> grids = all_grids();
