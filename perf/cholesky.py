@@ -21,7 +21,7 @@ def one_rank() -> Comparison:
 def two_ranks() -> Comparison:
     def pdpotrf(setting: tuple[int, int, str]) -> float:
         block, rows, triangle = setting
-        return peer_seconds("scalapack", ORDER, block, rows, 1, triangle, ranks=2)
+        return peer_seconds("scalapack", f"pdpotrf-{triangle}", ORDER, ORDER, ORDER, block, rows, 1, ranks=2)
 
     best = min(product((128, 256, 512), (1, 2), "LU"), key=pdpotrf)
     peer = f"ScaLAPACK pdpotrf, best of 12 settings: block {best[0]}, grid {best[1]}x{2 // best[1]}, {best[2]}"

@@ -50,7 +50,7 @@ def gemm_one_rank(scalar: str, routine: str) -> Comparison:
 
 def gemm_two_ranks() -> Comparison:
     def pdgemm(setting: tuple[int, int], repeats: int = 2) -> float:
-        return peer_seconds("scalapack", 4096, *setting, repeats, ranks=2)
+        return peer_seconds("scalapack", "pdgemm", 4096, 4096, 4096, *setting, repeats, ranks=2)
 
     block, rows = min(((block, rows) for block in (16, 32, 64, 128, 256, 512, 1024) for rows in (1, 2)), key=pdgemm)
     peer = f"ScaLAPACK pdgemm, best of 14 settings: block {block}, grid {rows}x{2 // rows}"

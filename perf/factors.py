@@ -32,7 +32,7 @@ def factor(method: str, routine: str, cols: int, target: float) -> Comparison:
 
 def two_ranks() -> Comparison:
     def pdgetrf(setting: tuple[int, int]) -> float:
-        return peer_seconds("scalapack", ORDER, *setting, 1, "pdgetrf", ranks=2)
+        return peer_seconds("scalapack", "pdgetrf", ORDER, ORDER, ORDER, *setting, 1, ranks=2)
 
     best = min(product((64, 128, 256), (1, 2)), key=pdgetrf)
     peer = f"ScaLAPACK pdgetrf, best of 6 settings: block {best[0]}, grid {best[1]}x{2 // best[1]}"
@@ -79,9 +79,7 @@ if __name__ == "__main__":
             "by-lu": partial(
                 solve, f"`solve --method lu`, {ORDER}", [*general, "--method=lu"], ["dgetrf"], [ORDER], None
             ),
-            "by-qr": partial(
-                solve, f"`solve`, {ORDER}×{ORDER // 2}", tall, ["dgeqrf"], [ORDER, ORDER // 2], None
-            ),
+            "by-qr": partial(solve, f"`solve`, {ORDER}×{ORDER // 2}", tall, ["dgeqrf"], [ORDER, ORDER // 2], None),
             "out-of-core": partial(out_of_core, 16384),
             "solve-out-of-core": partial(solve_out_of_core, 16384),
             "memory": partial(memory, 2, "--method=lu"),

@@ -34,19 +34,25 @@ Array<T> random_array(std::size_t count) {
 /// An entry of a positive definite matrix.
 inline double definite_entry(int row, int col) { return 1 / (1.0 + std::abs(row - col)); }
 
-/// The median time of `repeats` runs, after one more as a warm-up. `reset` precedes each, and is not timed.
+/// The times of `repeats` runs. `reset` precedes each, and is not timed.
 template <class Work>
-double median_seconds(
-    int repeats, Work work, const std::function<void()>& reset = [] {}) {
+std::vector<double> each_seconds(int repeats, Work work, const std::function<void()>& reset) {
   std::vector<double> times;
-  reset();
-  work();
   for (int run = 0; run < repeats; ++run) {
     reset();
     const auto start = std::chrono::steady_clock::now();
     work();
     times.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
+  return times;
+}
+
+/// Their median, after one more run as a warm-up.
+template <class Work>
+double median_seconds(
+    int repeats, Work work, const std::function<void()>& reset = [] {}) {
+  std::vector<double> times = each_seconds(repeats + 1, work, reset);
+  times.erase(times.begin());
   std::sort(times.begin(), times.end());
   return (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
 }
