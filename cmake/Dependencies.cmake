@@ -40,6 +40,10 @@ if(STARTILE_MUMPS)
   endif()
 endif()
 
+if(STARTILE_SCALAPACK OR STARTILE_PERF)
+  find_library(SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack REQUIRED)
+endif()
+
 find_package(fmt 9 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)

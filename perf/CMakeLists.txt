@@ -17,8 +17,6 @@ if(NOT STARTILE_PERF)
   return()
 endif()
 
-find_library(SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack REQUIRED)
-
 add_executable(openblas_peer peers/openblas.cpp)
 target_link_libraries(openblas_peer PRIVATE startile_internal PkgConfig::OPENBLAS)
 
