@@ -68,6 +68,11 @@ def test_public_headers_need_only_each_other_and_mpi():
         assert [name for name in includes(path) if "." in name and not name.startswith(("startile/", "mpi.h"))] == []
 
 
+def test_the_drop_in_for_scalapack_needs_only_the_public_headers():
+    names = {name for path in sources("bindings/scalapack") for name in includes(path) if name.endswith(".hpp")}
+    assert {name.split("/")[0] for name in names} == {"startile", "bindings"}
+
+
 def test_only_submission_calls_starpu_above_the_codelets():
     calls = re.compile(r"\b(starpu_[a-z_]+|MPI_[A-Z][a-z_]+|cuda[A-Z]\w+)\(")
     files = sources("tasks") + sources("drivers")

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -113,6 +114,14 @@ def test_gemm_and_cg_run_on_the_libraries_that_came_with_them(prefix, tmp_path):
     log = "".join(path.read_text() for path in tmp_path.glob("loader.*"))
     loaded = {Path(path).resolve() for path in re.findall(r"calling init: (.*/libstar(?:pu|tile).*)", log)}
     assert len(loaded) == 3 and all(prefix in path.parents for path in loaded), loaded
+
+
+@pytest.mark.skipif(not is_on("STARTILE_SCALAPACK"), reason="this build lacks the drop-in for ScaLAPACK")
+def test_the_drop_in_for_scalapack_finds_the_library_beside_it(from_archive):
+    (drop_in,) = from_archive.rglob("libstartile_scalapack.so")
+    program = sys.executable, "-B", ROOT / "tests/bindings/scalapack/scenarios.py", CACHE["SCALAPACK_LIBRARY"]
+    env = {"LD_PRELOAD": str(drop_in), "STARTILE_SCALAPACK_MIN_SIZE": "0"}
+    assert run(*program, "sizes", 3, env=env) == "loaded: True\n"
 
 
 def test_a_preset_and_a_trace_work_from_the_archive(from_archive, tmp_path):
