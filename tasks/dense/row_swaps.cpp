@@ -38,7 +38,7 @@ void RowSwaps::assign(std::span<const Index> rows) {
 std::vector<Index> RowSwaps::gather() {
   std::vector<Index> rows(pivots_.rows().size());
   visit_tiles<In>("pivots", pivots_, [&](In<int> pivots, Index top, Index /*left*/) {
-    for (int i = 0; i < pivots.rows; ++i) rows[top + i] = top + pivots[i] - 1;
+    for (int i = 0; i < pivots.rows; ++i) rows[top + i] = top + std::max(i, pivots[i] - 1);
   });
   pivots_.context().world().sum_each(std::span(rows));
   return rows;

@@ -1,6 +1,7 @@
 """A program that calls ScaLAPACK, and checks each result on every rank: scenarios.py SCALAPACK NAME [NUMBER...]"""
 
 import ctypes
+import itertools
 import os
 import resource
 import signal
@@ -222,6 +223,17 @@ def failures():
     own = factors.indices[1][factors.indices[1] < 400]
     call("pdpotrf", "U", 600, factors, info)
     assert np.all(factors.local[own, np.arange(len(own))] == 2)  # the factor of the rows before
+
+
+def not_finite():
+    grid, (info,), pivots = Grid(np.arange(RANKS).reshape(RANKS, 1)), integers(1), np.zeros(700, np.int32)
+    for dtype, bad, row in itertools.product(LETTERS, (np.nan, np.inf), (0, 300)):
+        a = matrix(dtype, 330, 330)
+        a[row:, row] = bad
+        factors, result = Part(grid, a, (8, 8)), Part(grid, np.ones((330, 1), dtype), (8, 8))
+        call(f"p{LETTERS[dtype]}gesv", 330, 1, factors, pivots, result, info)
+        rows = factors.indices[0][factors.indices[0] < 330]
+        assert np.all((rows < pivots[: len(rows)]) & (pivots[: len(rows)] <= 330))
 
 
 def inverses():

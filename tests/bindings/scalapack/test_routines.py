@@ -54,6 +54,12 @@ def test_a_bad_pivot_leaves_the_right_hand_side_alone():
     assert host.calls == {"pdposv": (1, 0), "pdgesv": (1, 0), "pdpotrf": (1, 0)}
 
 
+def test_pivots_are_rows_of_the_matrix_whatever_its_entries():
+    host = Host()
+    host.run("not_finite", ranks=2)
+    assert list(host.calls.values()) == [(4, 0)] * 4
+
+
 def test_scalapacks_other_routines_use_the_factors():
     host = Host()
     host.run("inverses", ranks=4)
