@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""One unchanged ScaLAPACK program on two ranks, with and without the drop-in. A first call includes Startile's start."""
+"""An unchanged ScaLAPACK program on two ranks, with and without the drop-in. A first call includes our start."""
 
 import itertools
 import statistics
@@ -48,9 +48,21 @@ def at_best_block(call: Call) -> Comparison:
     return Comparison(f"{name_of(call)}, first call", peer, partial(time, ours=True), time, None)
 
 
+def at_round_size(call: Call) -> Comparison:
+    """Whose columns do not compete for sets of the cache. The call is taken, whatever the defaults say."""
+    routine, n = call[0], call[1] // 1000 * 1000
+
+    def time(ours: bool) -> float:
+        return measure(routine, n, n, n, BLOCK, 1, 1, ours=ours, takes_all=True)["seconds"]
+
+    return Comparison(
+        f"{routine} {n}, grid 1x2, second call", "ScaLAPACK", partial(time, True), partial(time, False), None
+    )
+
+
 def by_size(rounds: int) -> list[str]:
     """The sum of as many calls as take about a second, from the first."""
-    sizes = 16, 64, 128, 256, 1024, 2048, 3072, 4096
+    sizes = 16, 32, 64, 256, 1024, 2000, 3072, 4096, 5000
     lines = [table_row("Order", *map(str, sizes)), table_row(*["---"] * (len(sizes) + 1))]
     for routine in "pdgemm", "pdsyrk", "pdtrsm", "pdpotrf-L", "pdgetrf":
         ratios = []
@@ -84,6 +96,8 @@ if __name__ == "__main__":
         cases[name] = partial(at_block_64, large, target, 1, True)
         cases[f"{name}-2x1"] = partial(at_block_64, large, target, 2, True)
         cases[f"{name}-again"] = partial(at_block_64, large, target, 1, False)
+        if m == k:
+            cases[f"{name}-round"] = partial(at_round_size, large)
         cases[f"{name}-best"] = partial(at_best_block, large)
         cases[f"{name}-memory"] = partial(memory, large, m * n + (k * (m + n) if "gemm" in large[0] else 0))
     main(__doc__, cases | {"sizes": lambda: Study(by_size)})

@@ -42,12 +42,14 @@ class Original {
 /// Calls read(call, arguments) only if an m × k by k × n product of this routine's kind is worth taking.
 template <Scalar T, class Read>
 bool offer(Routine routine, const Given<T>& a, int m, int n, int k, const Read& read) {
-  const Work work{routine, m, n, k, sizeof(T) * (is_complex<T> ? 2 : 1) / 8.0};
+  Work work{routine, m, n, k, sizeof(T) * (is_complex<T> ? 2 : 1) / 8.0};
   const std::optional<ProcessGrid> grid = grid_of(a.context());
-  if (!grid || !is_worth_taking(work, *grid)) return false;
+  if (!grid || !is_worth_taking(work, *grid)) return false;  // on every rank, with no message
   Arguments arguments(*grid);
   Call<T> call{routine};
   read(call, arguments);
+  work.suits_scalapack = suits_scalapack(call, *grid);
+  arguments.require(is_worth_taking(work, *grid));
   return take_together(*grid, work, arguments, call);
 }
 

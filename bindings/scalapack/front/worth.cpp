@@ -22,26 +22,26 @@ struct Limits {
 /// Calls of that many flops on each rank take 25 times as long as the start.
 constexpr double flops_that_hide_a_start = 200e9;
 
-Limits limits_of(Routine routine) {
-  switch (routine) {
+Limits limits_of(const Work& work) {
+  const bool is_close = work.suits_scalapack;
+  switch (work.routine) {
     case Routine::gemm:
-      return {1024, 384, 128, 30e9, 2};
+      return {1536, 384, 128, 50e9, 2};
     case Routine::syrk:
     case Routine::herk:
       return {3072, 4096, 512, 150e9, 1};
     case Routine::trsm:
-      return {2048, 1024, 1024, 100e9, 1};
     case Routine::potrs:
     case Routine::getrs:
-      return {2048, 1024, 1024, 100e9, 2};
+      return {is_close ? 6144.0 : 2048, 1024, 1024, is_close ? 400e9 : 50e9, work.routine == Routine::trsm ? 1.0 : 2};
     case Routine::potrf:
     case Routine::posv:
-      return {4096, 4096, 4096, 85e9, 1.0 / 3};
+      return {4096, 4096, 4096, is_close ? 200e9 : 85e9, 1.0 / 3};
     case Routine::getrf:
     case Routine::gesv:
       break;
   }
-  return {2048, 2048, 2048, 60e9, 2.0 / 3};
+  return {is_close ? 8192.0 : 2048, 2048, 2048, is_close ? 400e9 : 60e9, 2.0 / 3};
 }
 
 double volume_of(const Work& work) { return static_cast<double>(work.m) * work.n * work.k; }
@@ -50,7 +50,7 @@ double volume_of(const Work& work) { return static_cast<double>(work.m) * work.n
 
 bool is_worth_taking(const Work& work, const ProcessGrid& grid) {
   if (grid.min_size) return *grid.min_size == 0 || volume_of(work) >= std::pow(*grid.min_size, 3);
-  const Limits limits = limits_of(work.routine);
+  const Limits limits = limits_of(work);
   if (std::min(work.m, work.n) < limits.least_m_or_n || work.k < limits.least_k) return false;
   if (work.routine == Routine::getrf && work.m / 2 > work.n) return false;  // one task factors each tall panel
   return volume_of(work) >= std::pow(limits.size * std::sqrt(grid.rows * grid.cols / 2.0), 3);
@@ -58,7 +58,7 @@ bool is_worth_taking(const Work& work, const ProcessGrid& grid) {
 
 Repayment repayment_of(const Work& work, const ProcessGrid& grid) {
   if (grid.min_size) return {1, 1};
-  const Limits limits = limits_of(work.routine);
+  const Limits limits = limits_of(work);
   const int ranks = grid.rows * grid.cols;
   const double flops = limits.flops * volume_of(work) * work.cost / ranks;
   // On one rank, ScaLAPACK's product is one call of the BLAS, which only a GPU or more threads can beat.

@@ -301,6 +301,14 @@ def empty_products(n, count):
         square(grid).check(S @ S)
 
 
+def empty_solve(grid_rows):
+    """With a factor of 0, it reads nothing."""
+    grid, n = Grid(np.arange(RANKS).reshape(grid_rows, -1)), 3000
+    b = np.zeros((n // grid_rows + 64) * (n // (RANKS // grid_rows) + 64), complex)
+    given = b, 1, 1, np.array([1, grid.context, n, n, 64, 64, 0, 0, n // grid_rows + 64], np.int32)
+    call("pztrsm", "L", "L", "N", "N", n, n, np.complex128(0), *given, *given)
+
+
 def replicated_result():
     grid = Grid([range(RANKS)])
     a, c = Part(grid, S), Part(grid, 0 * S, source=(0, -1))

@@ -25,7 +25,14 @@ def test_by_default_it_starts_once_enough_large_calls_have_gone_by():
     """With a factor of 0, they take no time."""
     host = Host()
     host.run("empty_products", 2048, 25, ranks=2, env={"STARTILE_SCALAPACK_MIN_SIZE": None})
-    assert host.calls == {"pdgemm": (8, 17 + 25)}
+    assert host.calls == {"pdgemm": (5, 20 + 25)}
+
+
+def test_by_default_a_solve_is_left_to_a_grid_on_which_scalapack_is_fast():
+    for grid_rows, calls in (1, (1, 0)), (2, (0, 1)):
+        host = Host()
+        host.run("empty_solve", grid_rows, ranks=2, env={"STARTILE_SCALAPACK_MIN_SIZE": None})
+        assert host.calls == {"pztrsm": calls}
 
 
 def test_it_is_silent_without_the_log():
