@@ -92,7 +92,7 @@ class OrderedOperand {
   void store() {
     if (original_) redistribute(tiles_.ordered(), original_->ordered());
   }
-  /// Precedes its end. Either of the two waits for its tasks, unless it is small.
+  /// Frees a copy, and waits if that leaves too much memory in use. An operand in place waits when it is destroyed.
   void release() {
     if (original_) matrix().tiles().for_each_local([&](Index i, Index j) { matrix().tiles().discard(i, j); });
   }
@@ -109,19 +109,21 @@ struct Slabs {
   Index depth;
 };
 
-/// A slab has a tile for each place, or where the owners of the factors multiply, two for each worker.
-Slabs choose_slabs(const Runtime& runtime, const std::array<CyclicOrder, 3>& orders, const Layout& layout,
-                   bool is_tile_chosen) {
-  const Index k = orders[along_k].cuts().size();
+/// A slab has a tile for each place. Where the owners of the factors multiply, it must keep them all busy: it has two
+/// tiles for each worker, and whole rounds of the inner axis's blocks.
+Slabs choose_slabs(const Runtime& runtime, const std::array<CyclicOrder, 3>& orders, const CyclicAxis& inner,
+                   const Layout& layout, bool is_tile_chosen) {
   const GemmAlgorithm algorithm =
       choose_algorithm(orders[along_m].cuts(), orders[along_n].cuts(), orders[along_k].cuts());
-  if (runtime.ranks() == 1) return {algorithm, layout.tile, k};
+  if (runtime.ranks() == 1) return {algorithm, layout.tile, inner.size};
   const Index places = std::max(layout.grid.rows, layout.grid.cols);
   if (algorithm != GemmAlgorithm::stationary_c) {
     // Each product is sent and added, so it should be of long tiles.
     const Index width = std::max(orders[along_m].cuts().longest(), orders[along_n].cuts().longest());
     const Index edge = std::max(layout.tile, is_tile_chosen ? (1 << 20) / width : 0);
-    return {algorithm, edge, edge * places * ceil_div<Index>(2 * runtime.cpu_workers(), places)};
+    const Index round = inner.places > 1 ? inner.places * std::min(inner.block, inner.size) : 1;
+    return {algorithm, edge,
+            ceil_div(edge * places * ceil_div<Index>(2 * runtime.cpu_workers(), places), round) * round};
   }
   // A CPU's kernels take a few hundred inner indices at a time anyway.
   const Index edge = runtime.cuda_workers() > 0 ? layout.tile : std::min<Index>(layout.tile, 256);
@@ -159,7 +161,7 @@ void gemm(const Runtime& runtime, std::type_identity_t<T> alpha, const BlockCycl
   const std::array<CyclicAxis, 3> axes = choose_axes<T>({&whole_c, &whole_a, &whole_b}, shape, layout.tile);
   std::array orders{CyclicOrder(axes[along_m], layout.tile), CyclicOrder(axes[along_n], layout.tile),
                     CyclicOrder(axes[along_k], layout.tile)};
-  const Slabs slabs = choose_slabs(runtime, orders, layout, tile == 0);
+  const Slabs slabs = choose_slabs(runtime, orders, axes[along_k], layout, tile == 0);
 
   OrderedOperand<T> result(runtime, whole_c, orders);
   const auto depth = static_cast<double>(std::min(slabs.depth, shape.k));
