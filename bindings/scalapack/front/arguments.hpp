@@ -50,10 +50,9 @@ class Arguments {
     const bool has_first_block = entries[0] == 2 && use < factors;
     if (!require((entries[0] == 1 || has_first_block) && given.context() == grid_.context)) return {};
     const int* rest = entries + (has_first_block ? 6 : 4);
-    const BlockCyclic<T> part{
-        given.local, rest[4],
-        axis({rows, rest[0], grid_.rows, rest[2], Index{given.i} - 1, entries[4]}, entries[2], use),
-        axis({cols, rest[1], grid_.cols, rest[3], Index{given.j} - 1, entries[5]}, entries[3], use)};
+    BlockCyclic<T> part{given.local, rest[4],
+                        axis({rows, rest[0], grid_.rows, rest[2], Index{given.i} - 1, entries[4]}, entries[2], use),
+                        axis({cols, rest[1], grid_.cols, rest[3], Index{given.j} - 1, entries[5]}, entries[3], use)};
     if (!are_valid_) return {};
     const bool has_cols = rest[3] == replicated || part.cols.count_before(entries[3], grid_.col) > 0;
     const Index height = rest[2] == replicated ? entries[2] : part.rows.count_before(entries[2], grid_.row);
@@ -66,7 +65,7 @@ class Arguments {
   /// The right-hand sides of a solve, whose rows must lie as those of the factors.
   template <Scalar T>
   BlockCyclic<T> beside(const BlockCyclic<T>& a, const Given<T>& given, int cols) {
-    const BlockCyclic<T> b = matrix(given, static_cast<int>(a.rows.size), cols, right_side);
+    BlockCyclic<T> b = matrix(given, static_cast<int>(a.rows.size), cols, right_side);
     require(are_valid_ && b.rows.block == a.rows.block &&
             b.rows.place_of(b.rows.start) == a.rows.place_of(a.rows.start));
     return b;
