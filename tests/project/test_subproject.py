@@ -7,10 +7,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from building import CACHE, EXAMPLES, STARPU, cache_of, cmake, configure, files_under, launch, libraries_of, run
+from building import CACHE, STARPU, cache_of, cmake, configure, files_under, launch, libraries_of, run
 from conftest import COMMAND, ROOT
 
 CONSUMER = Path(__file__).parent / "consumer"
+EXAMPLES = "gemm_own_arrays", "cg_matrix_free", "codelet"  # the test of the packages builds them all
 
 
 @pytest.fixture(scope="module")
