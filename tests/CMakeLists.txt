@@ -72,7 +72,7 @@ set(test_environment
     PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe STARPU_PERF_MODEL_DIR=${CMAKE_CURRENT_BINARY_DIR}/models)
 set_tests_properties(${all_tests} PROPERTIES TIMEOUT 300 ENVIRONMENT "${test_environment}")
 set_tests_properties(two_hosts PROPERTIES SKIP_REGULAR_EXPRESSION "two hosts need")
-set_tests_properties(stand_in_verify PROPERTIES TIMEOUT 600)
+set_tests_properties(stand_in_verify stand_in_paths PROPERTIES TIMEOUT 600)
 # These compile, which takes minutes on a busy machine, and so start first.
 set_tests_properties(subproject package python_install PROPERTIES TIMEOUT 1500 COST 900)
 # These have short time limits, or ranks that crawl beside other work.

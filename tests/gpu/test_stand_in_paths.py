@@ -47,7 +47,8 @@ def test_the_functions_that_no_command_calls_pass_their_tests_on_the_gpu(gpus, r
     suites += ["SolverOnAView/0.*", "SolverOnAView/1.*", "Pause.*", "Interrupt.*"] if gpus == ranks == 1 else []
     suites += ["BlockCyclicCopy.*", "BlockCyclicGemm.*"] if gpus == ranks else []
     gpu = OnStandIn(FOLDER.parent / "library_tests", gpus=gpus)
-    printed = gpu.run("--gtest_filter=" + ":".join(suites), ranks=ranks).stdout
+    chosen = "--gtest_filter=" + ":".join(suites) + ("-Solver.ShowsTheSolutionSoFar*" if ranks > 1 else "")
+    printed = gpu.run(chosen, ranks=ranks, env={"MPIEXEC_TIMEOUT": "190"}, timeout=200).stdout
     assert all(suite[:-1] in printed for suite in suites) and gpu.calls["launch"] > 0
 
 

@@ -15,7 +15,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.parametrize("letter", "sdcz")
+@pytest.mark.parametrize("letter", "sdcz" if IS_FULL else "dc")
 def test_level_3_of_the_pblas_with_error_exits(letter):
     name = f"P{letter.upper()}BLAS3TST.dat"
     Path(name).symlink_to(FOLDER / "PBLAS" / name)
