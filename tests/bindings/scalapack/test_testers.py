@@ -33,14 +33,13 @@ def test_level_3_of_the_pblas_with_error_exits(letter):
 )
 def test_a_factorisation_and_its_solves(letter, method):
     text = (FOLDER / f"{method.upper()}.dat").read_text()
-    quick, count = re.subn(
-        r"^T(?=\s+\(T or F\) Test Cond)", "F", text, flags=re.MULTILINE
-    )  # which solves 20 times more
-    assert count == 1
+    # Without refinement, which solves twenty times more, and with one block size of the three for the right-hand sides.
+    quick = re.sub(r"^T(?=\s+\(T or F\) Test Cond)", "F", text, flags=re.MULTILINE)
+    quick = re.sub(r"^3(?=\s+[Nn]umber of NBRHS)", "1", quick, flags=re.MULTILINE)
     Path(f"{method.upper()}.dat").write_text(text if IS_FULL else quick)
     host = Host(FOLDER / f"x{letter}{method}")
     counts = re.findall(r"(\d+) tests (?:completed|skipped)", host.run(ranks=4).stdout)
-    assert counts == ["240" if method == "lu" else "432", "0", "0"]
+    assert counts == [{"lu": ("96", "240"), "llt": ("144", "432")}[method][IS_FULL], "0", "0"]
     for routine in ("getrf", "getrs") if method == "lu" else ("potrf", "potrs"):
         taken, passed = host.calls[f"p{letter}{routine}"]
         assert taken >= 48 and passed == 0
