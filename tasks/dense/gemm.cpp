@@ -1,7 +1,5 @@
 #include "startile/tasks/gemm.hpp"
 
-#include <climits>
-
 #include "codelets/dense/gemm.hpp"
 #include "config/message.hpp"
 #include "tasks/dense/gemm_plan.hpp"
@@ -50,28 +48,6 @@ void check_operands(const View<T>& a, const View<T>& b, const Matrix<T>& c) {
     refuse("cannot multiply {}x{} by {}x{} into {}x{}", a.rows(), a.cols(), b.rows(), b.cols(), c.rows(), c.cols());
   }
   if (&c == &a.matrix() || &c == &b.matrix()) refuse("the result of a product cannot be one of its factors");
-}
-
-/// A copy of a matrix with other cuts, each tile on the rank that has its first entry. Nothing if those are its cuts.
-template <Scalar T>
-std::optional<Matrix<T>> recut(const View<T>& view, Axis rows, Axis cols) {
-  if (view.op() != Op::none) std::swap(rows, cols);
-  Tiles<T>& tiles = view.matrix().tiles();
-  if (tiles.rows() == rows && tiles.cols() == cols) return std::nullopt;
-  const double entries = static_cast<double>(rows.longest()) * static_cast<double>(cols.longest());
-  if (entries * sizeof(T) > INT_MAX) refuse("the matrices of this product need the same tile edge");
-  double bytes = 0;
-  tiles.for_each_local([&](Index i, Index j) { bytes += static_cast<double>(tiles.bytes(i, j)); });
-  // Asking waits for the other ranks, which an operator's product with a vector should not do.
-  if (std::min(rows.size(), cols.size()) > 1) {
-    tiles.context().memory().require_tiles(bytes, entries, sizeof(T), "a copy of an operand with other tiles");
-  }
-  const auto owner = [rows, cols, old = tiles.tiling()](Index i, Index j) {
-    return old.owner(old.rows.find(rows.start(i)), old.cols.find(cols.start(j)));
-  };
-  Matrix<T> made = make_matrix<T>(tiles.shared_context(), {rows, cols, owner});
-  retile(tiles, made.tiles());
-  return made;
 }
 
 /// Each dimension is cut as in the larger of the two matrices that have it.

@@ -1,5 +1,8 @@
 #include "tasks/vector/retile.hpp"
 
+#include <climits>
+
+#include "config/message.hpp"
 #include "data/transpose.hpp"
 #include "tasks/submit/submit.hpp"
 
@@ -60,7 +63,30 @@ void retile(Tiles<T>& from, Tiles<T>& to, const Retiling& how) {
   }
 }
 
-#define INSTANTIATE(T) template void retile(Tiles<T>&, Tiles<T>&, const Retiling&);
+template <Scalar T>
+std::optional<Matrix<T>> recut(const View<T>& view, Axis rows, Axis cols) {
+  if (view.op() != Op::none) std::swap(rows, cols);
+  Tiles<T>& tiles = view.matrix().tiles();
+  if (tiles.rows() == rows && tiles.cols() == cols) return std::nullopt;
+  const double entries = static_cast<double>(rows.longest()) * static_cast<double>(cols.longest());
+  if (entries * sizeof(T) > INT_MAX) refuse("the matrices of this product need the same tile edge");
+  double bytes = 0;
+  tiles.for_each_local([&](Index i, Index j) { bytes += static_cast<double>(tiles.bytes(i, j)); });
+  // Asking waits for the other ranks, which an operator's product with a vector should not do.
+  if (std::min(rows.size(), cols.size()) > 1) {
+    tiles.context().memory().require_tiles(bytes, entries, sizeof(T), "a copy of an operand with other tiles");
+  }
+  const auto owner = [rows, cols, old = tiles.tiling()](Index i, Index j) {
+    return old.owner(old.rows.find(rows.start(i)), old.cols.find(cols.start(j)));
+  };
+  Matrix<T> made = make_matrix<T>(tiles.shared_context(), {rows, cols, owner});
+  retile(tiles, made.tiles());
+  return made;
+}
+
+#define INSTANTIATE(T)                                         \
+  template void retile(Tiles<T>&, Tiles<T>&, const Retiling&); \
+  template std::optional<Matrix<T>> recut(const View<T>&, Axis, Axis);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile::detail

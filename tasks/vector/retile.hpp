@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "data/dense/tiles.hpp"
 
 namespace startile::detail {
@@ -14,5 +16,10 @@ struct Retiling {
 /// Collective. Submits to = factor · op(from), however the two are cut and spread.
 template <Scalar T>
 void retile(Tiles<T>& from, Tiles<T>& to, const Retiling& how = {});
+
+/// Collective. A copy of a matrix with other cuts, each tile on the rank that has its first entry. Nothing if those are
+/// its cuts.
+template <Scalar T>
+std::optional<Matrix<T>> recut(const View<T>& view, Axis rows, Axis cols);
 
 }  // namespace startile::detail
