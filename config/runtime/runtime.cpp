@@ -24,6 +24,10 @@ std::string Runtime::scheduler() const { return context()->starpu().scheduler();
 
 void Runtime::wait() const { context()->wait(); }
 
+void Runtime::together(const std::function<void()>& step) const { context()->world().together(step); }
+
+Index Runtime::bytes_sent() const { return context()->world().sum(context()->bytes_sent()); }
+
 void Runtime::pause() const {
   detail::CoreSharing::allow_rest();
   if (context_) context_->memory().outdate();

@@ -108,6 +108,24 @@ Matrix<T> Matrix<T>::wrap_rows(const Runtime& runtime, T* local, Index local_row
 }
 
 template <Scalar T>
+Matrix<T> Matrix<T>::on_rank(const Runtime& runtime, int rank, Index rows, Index cols, Index tile) {
+  if (rank < 0 || rank >= runtime.ranks())
+    detail::refuse("there is no rank {} among {}", rank, detail::counted(runtime.ranks(), "rank"));
+  const Layout wish{tile != 0 ? tile : std::max({rows, cols, Index{1}}), {1, 1}};
+  const Layout layout = detail::checked_layout(rows, cols, wish, sizeof(T), 1);
+  const double bytes = rank == runtime.rank() ? detail::local_bytes(rows, cols, layout, sizeof(T), 0) : 0;
+  // Programs make many of these, so even the small ones are asked about.
+  runtime.context()->memory().require_tiles(bytes, detail::tile_entries(rows, cols, layout), sizeof(T),
+                                            fmt::format("a {}x{} matrix, with those before it,", rows, cols),
+                                            "keep less on that rank");
+  Matrix matrix = detail::make_matrix<T>(
+      runtime.context(),
+      {detail::Axis(rows, layout.tile), detail::Axis(cols, layout.tile), [rank](Index, Index) { return rank; }});
+  matrix.tiles().reserve(bytes);
+  return matrix;
+}
+
+template <Scalar T>
 Matrix<T>::Matrix(std::unique_ptr<detail::Tiles<T>> tiles) : tiles_(std::move(tiles)) {}
 
 template <Scalar T>

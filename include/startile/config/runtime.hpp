@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -50,6 +51,11 @@ class Runtime {
 
   /// Collective. Returns when every rank's tasks have ended, and throws the first error that one of them met.
   void wait() const;
+  /// Collective. Calls `step`, which must make no collective call. What it throws on any rank is thrown on all, as an
+  /// InputError or a SystemError.
+  void together(const std::function<void()>& step) const;
+  /// Collective. What all ranks send each other for the tasks that have been submitted so far.
+  [[nodiscard]] Index bytes_sent() const;
 
   /// Lets idle workers sleep, where they would look for tasks every millisecond. It takes effect after 5 ms without a
   /// task, so a brief pause costs nothing. Call resume() before you use this runtime or its matrices again.

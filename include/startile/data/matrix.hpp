@@ -63,6 +63,9 @@ class Matrix {
   /// the right-hand side and solution of a sparse system, say. A rank's part must be under 2 GiB.
   static Matrix wrap_rows(const Runtime& runtime, T* local, Index local_rows, Index cols = 1);
 
+  /// Zeros, all on one rank: in one tile, or in square ones of the given edge. It throws as the constructor does.
+  static Matrix on_rank(const Runtime& runtime, int rank, Index rows, Index cols, Index tile = 0);
+
   explicit Matrix(std::unique_ptr<detail::Tiles<T>> tiles);
   Matrix(Matrix&& other) noexcept;
   Matrix& operator=(Matrix&& other) noexcept;
