@@ -14,6 +14,7 @@
 #include "startile/tasks/checkpoint.hpp"
 #include "startile/tasks/cholesky.hpp"
 #include "startile/tasks/codelet.hpp"
+#include "startile/tasks/collectives.hpp"
 #include "startile/tasks/files.hpp"
 #include "startile/tasks/gemm.hpp"
 #include "startile/tasks/generate.hpp"

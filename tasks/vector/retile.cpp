@@ -69,7 +69,7 @@ std::optional<Matrix<T>> recut(const View<T>& view, Axis rows, Axis cols) {
   Tiles<T>& tiles = view.matrix().tiles();
   if (tiles.rows() == rows && tiles.cols() == cols) return std::nullopt;
   const double entries = static_cast<double>(rows.longest()) * static_cast<double>(cols.longest());
-  if (entries * sizeof(T) > INT_MAX) refuse("the matrices of this product need the same tile edge");
+  if (entries * sizeof(T) > INT_MAX) refuse("the matrices of this operation need the same tile edge");
   double bytes = 0;
   tiles.for_each_local([&](Index i, Index j) { bytes += static_cast<double>(tiles.bytes(i, j)); });
   // Asking waits for the other ranks, which an operator's product with a vector should not do.
