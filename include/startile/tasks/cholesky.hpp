@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "startile/config/triangle.hpp"
 #include "startile/data/matrix.hpp"
@@ -21,6 +22,10 @@ template <Scalar T>
 [[nodiscard]] std::optional<Index> cholesky(Matrix<T>& a) {
   return cholesky(a, Triangle::lower);
 }
+
+/// The same for several matrices, side by side: their ranks and workers do not wait for each other in between.
+template <Scalar T>
+[[nodiscard]] std::vector<std::optional<Index>> cholesky_each(const std::vector<Matrix<T>*>& matrices);
 
 /// Collective. Overwrites B with the X for which L Lᴴ X = B. Throws InputError if the shapes or tiles do not match.
 template <Scalar T>

@@ -105,5 +105,16 @@ TEST(CholeskyShapes, AreChecked) {
   EXPECT_THAT([&] { cholesky_solve(square, square); }, throws("two matrices"));
 }
 
+TEST(CholeskyEach, FactorsMatricesOfSeveralRanksAndTellsWhichFail) {
+  auto good = Matrix<double>::on_rank(runtime(), runtime().ranks() - 1, 9, 9, 4);
+  generate_spd(good);
+  const Plain whole(good);
+  Matrix<double> bad(runtime(), 9, 9, {2});
+  bad.fill([](Index i, Index j) { return i != j ? 0 : i < 5 ? 1 : -1; });
+  EXPECT_THAT(cholesky_each<double>({&bad, &good}), testing::ElementsAre(5, std::nullopt));
+  EXPECT_TRUE(is_near(Plain(good) * Plain(good).under(Op::adjoint), whole, 1e-14));
+  EXPECT_THAT([&] { static_cast<void>(cholesky_each<double>({&good, &good})); }, throws("distinct"));
+}
+
 }  // namespace
 }  // namespace startile::test
