@@ -97,7 +97,8 @@ void reset_task_counts() {
 std::vector<ImplementationName> list_implementations() {
   std::vector<ImplementationName> names;
   for (const auto& [codelet, known] : detail::codelets()) {
-    for (const detail::Implementation& own : known->implementations()) names.push_back({codelet, own.name, own.device});
+    for (const detail::Implementation& own : known->implementations())
+      names.push_back({codelet, own.name, own.device, own.tasks_run});
   }
   return names;
 }

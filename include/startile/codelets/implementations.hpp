@@ -26,6 +26,8 @@ struct ImplementationName {
   std::string codelet;
   std::string name;
   Device device;
+  /// How many tasks it has run on this rank.
+  Index tasks = 0;
 };
 
 /// All that select_implementation takes, with those of plug-ins and your own, in the order of the codelets' names.

@@ -41,6 +41,11 @@ struct GemmArguments {
 template <class T>
 using Gemm = void(const GemmArguments<T>&, In<T> a, In<T> b, InOut<T> c);
 
+/// Within a kernel of your own on that device: the same product, on any blocks in the device's memory. It takes the
+/// implementation of `gemm` that is selected, if that is for this device, and otherwise the default.
+template <Scalar T>
+void multiply_blocks(Device device, const GemmArguments<T>& arguments, Block<const T> a, Block<const T> b, Block<T> c);
+
 /// `symv`: y = A x for a symmetric or Hermitian tile, of which only the lower triangle may be read.
 template <class T>
 using Symv = void(const NoArguments&, In<T> a, In<T> x, Out<T> y);

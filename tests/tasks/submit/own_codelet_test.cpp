@@ -127,5 +127,25 @@ TEST(OwnCodelet, RefusesTilesThatItCannotWrite) {
   EXPECT_THAT([&] { codelet.submit({}, a.tile(0), a.tile(1)); }, throws("two ranks"));
 }
 
+/// The first columns of a, times the transpose of those of b.
+void multiply_left_parts(const int& width, In<double> a, In<double> b, Out<double> c) {
+  multiply_blocks<double>(Device::cpu, {2, 0, Op::none, Op::transpose}, {a.data, a.rows, width, a.ld},
+                          {b.data, b.rows, 1, b.ld}, c);
+}
+
+TEST(OwnCodelet, MultipliesPartsOfItsTiles) {
+  const Codelet product("test_left_parts", multiply_left_parts);
+  const Matrix<double> a = Plain{{1, 9}, {2, 9}}.as<double>();
+  const Matrix<double> b = Plain{{3, 9}, {4, 9}, {5, 9}}.as<double>();
+  Matrix<double> c(runtime(), 2, 3);
+  product.submit(1, a.tile(0), b.tile(0), c.tile(0));
+  EXPECT_THAT(c.gather(), testing::ElementsAre(6, 12, 8, 16, 10, 20));
+  const std::vector<ImplementationName> all = list_implementations();
+  EXPECT_EQ(std::ranges::find(all, "test_left_parts", &ImplementationName::codelet)->tasks,
+            runtime().rank() == 0 ? 1 : 0);
+  product.submit(2, a.tile(0), b.tile(0), c.tile(0));
+  EXPECT_THAT([] { runtime().wait(); }, throws("cannot multiply 2x2 by 1x3"));
+}
+
 }  // namespace
 }  // namespace startile::test
