@@ -216,6 +216,15 @@ void CheckpointScope::keep(const std::string& name, std::string& text) {
       name, [&text] { return text; }, [&](const std::string& saved) { text = saved; });
 }
 
+void CheckpointScope::require(const std::string& name, const std::string& text) {
+  const auto compare = [&](const std::string& saved) {
+    if (saved != text)
+      refuse("the checkpoint in {} has {} for {}, not {}", checkpoint_->place(), quote(saved), name, quote(text));
+  };
+  keep_text(
+      name, [text] { return text; }, compare);
+}
+
 std::string CheckpointScope::to_text(Index number) { return std::to_string(number); }
 
 std::string CheckpointScope::to_text(long double number) {

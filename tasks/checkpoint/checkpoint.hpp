@@ -133,6 +133,8 @@ class CheckpointScope {
       for (const long double number : numbers_in(text)) numbers.push_back(static_cast<Number>(number));
     });
   }
+  /// A constant. Throws InputError if the checkpoint to resume from has another, or none.
+  void require(const std::string& name, const std::string& text);
   /// Rank 0's.
   void keep(const std::string& name, std::string& text);
 

@@ -1,16 +1,20 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "startile/config/error.hpp"
 #include "startile/config/runtime.hpp"
+#include "startile/data/matrix.hpp"
 
 namespace startile {
 
 namespace detail {
 class CheckpointStore;
-}
+class CheckpointScope;
+}  // namespace detail
 
 /// A folder in which one solve or factorisation saves its progress. If it has a checkpoint already, the solve goes on
 /// from there, or throws InputError if that is of another problem.
@@ -34,6 +38,35 @@ class Checkpoint {
 
  private:
   std::unique_ptr<detail::CheckpointStore> store_;
+};
+
+/// The variables of a loop of your own that computes in T, for a Checkpoint to save. All calls are collective, and
+/// names have no spaces.
+template <Scalar T>
+class LoopState {
+ public:
+  /// `problem` has whatever decides the result, under names other than command, type and impl. Throws InputError if the
+  /// checkpoint is of another command or problem.
+  LoopState(Checkpoint& checkpoint, const std::string& command, const std::map<std::string, std::string>& problem);
+  LoopState(const LoopState&) = delete;
+  LoopState& operator=(const LoopState&) = delete;
+  ~LoopState();
+
+  /// Has later checkpoints hold a variable, which must outlive this object. If there is a checkpoint to resume from,
+  /// the variable gets its value from that now. A matrix must be cut as it was, and may lie on other ranks.
+  void keep(const std::string& name, Matrix<T>& matrix);
+  void keep(const std::string& name, Index& number);
+  void keep(const std::string& name, double& number);
+  void keep(const std::string& name, std::vector<double>& numbers);
+
+  /// Whether the interval has passed, or a signal has come.
+  [[nodiscard]] bool is_due();
+  /// Waits for all tasks, and saves. A failure is only a warning. After SIGTERM it throws Stopped.
+  void save();
+
+ private:
+  detail::CheckpointStore& store_;
+  std::unique_ptr<detail::CheckpointScope> scope_;
 };
 
 /// A file that Solver::save_factors wrote, for one new Solver.

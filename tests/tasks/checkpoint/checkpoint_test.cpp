@@ -63,5 +63,30 @@ TEST_F(Resuming, Cgls) {
   expect_the_undisturbed_result([&](Matrix<double>& x, const SolveOptions& options) { return cgls(a, b, x, options); });
 }
 
+TEST(OwnLoop, ResumesItsVariablesOnAnotherRankAndRefusesAnotherProblem) {
+  const Folder folder;
+  const auto run = [&](int rank, Index rows, const std::string& rate, const std::string& name) {
+    auto x = Matrix<float>::on_rank(runtime(), rank, rows, 1);
+    const Matrix<float> one = Plain(rows, 1, 1).as<float>();
+    Index step = 0;
+    std::vector<double> thirds;
+    Checkpoint checkpoint(runtime(), folder / "saved", 0);
+    LoopState<float> state(checkpoint, "count", {{"rate", rate}});
+    state.keep(name, x);
+    state.keep("step", step);
+    state.keep("thirds", thirds);
+    axpy(1, one, x);
+    thirds.push_back(static_cast<double>(++step) / 3);
+    if (state.is_due()) state.save();
+    return std::pair{x.at(1, 0), thirds};
+  };
+  run(0, 2, "1", "x");
+  EXPECT_EQ(run(runtime().ranks() - 1, 2, "1", "x"), std::pair(2.0F, std::vector{1.0 / 3, 2.0 / 3}));
+  EXPECT_THAT([&] { run(0, 2, "2", "x"); }, throws("its rate is '1'"));
+  EXPECT_THAT([&] { run(0, 3, "1", "x"); }, throws("has '2x1' for x"));
+  EXPECT_THAT([&] { run(0, 2, "1", "y"); }, throws("lacks loop.y"));
+  EXPECT_THAT([&] { run(0, 2, "1", "x y"); }, throws("one word"));
+}
+
 }  // namespace
 }  // namespace startile::test
