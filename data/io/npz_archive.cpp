@@ -3,6 +3,7 @@
 #include <zip.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "config/message.hpp"
 #include "data/io/input_file.hpp"
@@ -61,6 +62,12 @@ std::string NpzArray::text() {
   values_left_ = 0;
   std::erase(word, '\0');  // padding, and the high bytes of UTF-32
   return word;
+}
+
+std::string NpzArray::stored_values() {
+  std::string bytes = read(std::exchange(values_left_, 0) * header_.type.size);
+  finish();
+  return bytes;
 }
 
 void NpzArray::finish() {

@@ -35,6 +35,8 @@ class NpzArray {
   void watch(RoundedIntegers& rounded) { rounded_ = &rounded; }
   /// The whole array, which is one short string.
   std::string text();
+  /// All values as they are stored, before any has been taken.
+  std::string stored_values();
   /// Reads to the end, where the checksum is compared.
   void finish();
 

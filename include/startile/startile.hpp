@@ -7,6 +7,7 @@
 #include "startile/config/scalar.hpp"
 #include "startile/data/matrix.hpp"
 #include "startile/data/sparse_matrix.hpp"
+#include "startile/tasks/arrays.hpp"
 #include "startile/tasks/block_cyclic.hpp"
 #include "startile/tasks/cg.hpp"
 #include "startile/tasks/check.hpp"

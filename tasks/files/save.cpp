@@ -2,6 +2,7 @@
 #include "data/io/npy.hpp"
 #include "data/io/npz_writer.hpp"
 #include "data/io/writers.hpp"
+#include "startile/tasks/arrays.hpp"
 #include "tasks/files/files.hpp"
 #include "tasks/submit/submit.hpp"
 
@@ -10,7 +11,7 @@ namespace detail {
 
 void check_output(const Runtime& runtime, const std::string& path) {
   format_of(path);
-  const OutputFile trial(runtime.context()->world(), path);
+  check_writable(runtime, path);
 }
 
 template <Scalar T>
