@@ -9,7 +9,8 @@ option(STARTILE_SHMEM "Build the OpenSHMEM transport, if Open MPI has OpenSHMEM"
 option(STARTILE_MATIO "Read and write MATLAB files, if matio is found" ON)
 option(STARTILE_MUMPS "Build the sparse direct method, if MUMPS is found" ON)
 option(STARTILE_SCALAPACK "Build the drop-in for ScaLAPACK, which needs that as a shared library" OFF)
-option(STARTILE_TESTS "Build the tests" OFF)
+option(STARTILE_LEARN "Build startile-learn, which trains networks" OFF)
+option(STARTILE_TESTS "Build the tests, and startile-learn" OFF)
 option(STARTILE_PERF "Build the peers of the benchmarks" OFF)
 option(STARTILE_FUZZ "Build the fuzzers, which needs Clang" OFF)
 option(STARTILE_WERROR "Treat warnings as errors" OFF)
@@ -59,8 +60,9 @@ target_link_libraries(startile
 target_include_directories(startile SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR} ${FAST_FLOAT_INCLUDE_DIR})
 # The kernels keep vectors in arrays and pair up their lanes, which rules out Highway's scalable and one-lane targets.
 # Portable 128-bit vectors stand in for SSE.
-target_compile_definitions(startile PRIVATE HWY_BROKEN_EMU128=0
+set(highway_targets HWY_BROKEN_EMU128=0
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+target_compile_definitions(startile PRIVATE ${highway_targets})
 if(STARTILE_SHMEM AND OSHMEM_LIBRARY AND OSHMEM_INCLUDE_DIR)
   set_property(SOURCE config/mpi/shmem_transport.cpp APPEND PROPERTY COMPILE_DEFINITIONS STARTILE_WITH_SHMEM)
   target_link_libraries(startile PRIVATE ${OSHMEM_LIBRARY})
@@ -98,6 +100,9 @@ if(STARTILE_INSTALL_RULES)
 endif()
 if(STARTILE_SCALAPACK)
   add_subdirectory(bindings/scalapack)
+endif()
+if(STARTILE_LEARN OR STARTILE_TESTS)
+  add_subdirectory(learning)
 endif()
 if(STARTILE_INSTALL_RULES AND PROJECT_IS_TOP_LEVEL)
   include(cmake/Package.cmake)

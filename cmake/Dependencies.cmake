@@ -51,6 +51,6 @@ find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
 
-if(STARTILE_BUILD_COMMAND)
+if(STARTILE_BUILD_COMMAND OR STARTILE_LEARN)
   find_package(Boost 1.71 REQUIRED CONFIG COMPONENTS program_options)
 endif()

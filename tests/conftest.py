@@ -41,9 +41,11 @@ def wait_until(condition, process):
 
 
 class Startile:
+    program = COMMAND
+
     def command(self, *arguments, ranks=1):
         launcher = [os.environ.get("MPIEXEC", "mpirun"), "-np", str(ranks)] if ranks > 1 else []
-        return [*launcher, COMMAND, *map(str, arguments)]
+        return [*launcher, str(self.program), *map(str, arguments)]
 
     def environment(self, extra=None):
         clean = {name: value for name, value in os.environ.items() if not name.startswith("STARTILE_")}
@@ -104,8 +106,8 @@ class Startile:
         """The one message of a run that must fail and leave the folder as it was."""
         before = sorted(os.listdir())
         done = self.run(*arguments, code=code, **options)
-        lines = [line for line in done.stderr.splitlines() if not line.startswith("startile: warning")]
-        assert len(lines) == 1 and lines[0].startswith("startile: "), done.stderr
+        lines = [line for line in done.stderr.splitlines() if not re.match("startile(-learn)?: warning", line)]
+        assert len(lines) == 1 and lines[0].startswith(f"{Path(self.program).name}: "), done.stderr
         assert code == 3 or done.stdout == ""
         assert sorted(os.listdir()) == before
         return lines[0]

@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import pytest
 from conftest import ROOT
 
 # Lowest first. "." stands for the files that lie loose in a layer.
@@ -68,9 +69,11 @@ def test_public_headers_need_only_each_other_and_mpi():
         assert [name for name in includes(path) if "." in name and not name.startswith(("startile/", "mpi.h"))] == []
 
 
-def test_the_drop_in_for_scalapack_needs_only_the_public_headers():
-    names = {name for path in sources("bindings/scalapack") for name in includes(path) if name.endswith(".hpp")}
-    assert {name.split("/")[0] for name in names} == {"startile", "bindings"}
+@pytest.mark.parametrize("folder", ["bindings/scalapack", "learning"])
+def test_an_application_needs_only_the_public_headers(folder):
+    names = {name for path in sources(folder) for name in includes(path) if name.endswith(".hpp")}
+    assert {name.split("/")[0] for name in names} - {"boost", "nlohmann"} == {"startile", folder.split("/")[0]}
+    assert [path for path in sources(folder) if "detail::" in (ROOT / path).read_text()] == []
 
 
 def test_only_submission_calls_starpu_above_the_codelets():
