@@ -7,17 +7,11 @@
 #include "codelets/registry/registry.hpp"
 #include "codelets/vector/copy.hpp"
 #include "codelets/vector/reduce.hpp"
-#include "tests/gpu/stand_in/device.hpp"
 #include "tests/gpu/stand_in/launch.hpp"
+#include "tests/gpu/stand_in/twin.hpp"
 
 namespace startile::stand_in {
 namespace {
-
-template <class T>
-Block<T> block_behind(Block<T> block, int device) {
-  block.data = behind(block.data, block.rows, block.cols, block.ld, device);
-  return block;
-}
 
 template <class T>
 void check_pivots(int device, Block<T> on_device, int* bad_pivot) {
@@ -66,18 +60,11 @@ void round_to_bf16(int device, Block<const float> source, Block<std::uint16_t> t
   }
 }
 
-/// Copies the launch's arguments, as CUDA does.
-template <class... Parameters>
-std::function<void()> bound(void (*twin)(int, Parameters...), int device, void** arguments) {
-  const auto next = [&] { return *arguments++; };
-  const std::tuple<int, Parameters...> values{device, *static_cast<Parameters*>(next())...};
-  return [=] { std::apply(twin, values); };
-}
-
 }  // namespace
 
 std::function<void()> host_twin(const std::string& name, void** arguments, int device) {
   const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
+  if (has("startile::learning::")) return learning_twin(name, arguments, device);
   const auto type = detail::scalar_types.at((has("complex<") ? 2 : 0) + (has("<double>") ? 1 : 0));
   return detail::visit_scalar(type, [&]<class T>(T /*zero*/) -> std::function<void()> {
     if (has("::check_pivots_kernel<")) return bound(check_pivots<T>, device, arguments);
