@@ -5,7 +5,8 @@
 //   device                          where its blocks lie
 //   each(rows, cols, entry)         calls entry(i, j) for all i and j, in any order
 //   add_up(rows, cols, term, total) adds every term(i, j) to *total
-//   Factor<T>(a, op)                a matrix that many products share, with add_product(b, c) for c += op(a) b
+//   Factor<T>(a, op)                a matrix that many products share, with add_product(b, c, soon) for c += op(a) b,
+//                                   which may meanwhile fetch the block `soon` into a cache
 #pragma once
 
 #include <cmath>
@@ -40,7 +41,9 @@ void multiply(Block<A> a, Op op_a, Block<B> b, Op op_b, Block<T> c) {
 template <Device Where, class T>
 struct PlainFactor {
   PlainFactor(Block<const T> matrix, Op how) : a(matrix), op(how) {}
-  void add_product(Block<const T> b, Block<T> c) const { multiply_blocks<T>(Where, {1, 1, op, Op::none}, a, b, c); }
+  void add_product(Block<const T> b, Block<T> c, Block<T> /*soon*/) const {
+    multiply_blocks<T>(Where, {1, 1, op, Op::none}, a, b, c);
+  }
 
   Block<const T> a;
   Op op;

@@ -85,7 +85,7 @@ struct LstmForward {
     const typename Backend::template Factor<T> u(columns_of(weights, x.rows, units), Op::none);
     for (int t = 0; t < steps.count(); ++t) {
       const LstmState<T> now(steps.at(state, t));
-      if (t > 0) u.add_product(to_read(steps.at(h, t - 1, steps.width(t))), now.gates);
+      if (t > 0) u.add_product(to_read(steps.at(h, t - 1, steps.width(t))), now.gates, steps.at(state, t + 1));
       Backend::each(units, steps.width(t),
                     AdvanceCell<T>{now, t > 0 ? steps.at(all.c, t - 1) : Block<T>(), steps.at(h, t)});
     }
@@ -107,7 +107,8 @@ struct LstmBackward {
       Backend::each(units, steps.width(t),
                     RetreatCell<T>{now, t > 0 ? steps.at(all.c, t - 1) : Block<T>(), steps.at(h, std::max(t - 1, 0)),
                                    steps.at(dh, t), steps.at(all.c, t + 1)});
-      if (t > 0) u.add_product(to_read(now.gates), steps.at(dh, t - 1, steps.width(t)));
+      if (t > 0)
+        u.add_product(to_read(now.gates), steps.at(dh, t - 1, steps.width(t)), steps.at(state, std::max(t - 2, 0)));
     }
   }
 };

@@ -32,6 +32,9 @@ class PackedFactor {
   static constexpr int width = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 8 : 4;
   /// A strip stays in the first cache while the columns pass by.
   static constexpr int most_depth = 20480 / (height * sizeof(T));
+  /// The kernel fetches a line of the cache for each run of columns. In a burst, fetches would stall it.
+  static constexpr int run = 4;
+  static constexpr int line = 64 / sizeof(T);
 
  public:
   PackedFactor(Block<const T> a, Op op)
@@ -43,26 +46,32 @@ class PackedFactor {
       room = {hwy::AllocateAligned<T>(size), size};
     if (!room.first) throw std::bad_alloc();
     strips_ = room.first.get();
-    const Index down = op == Op::none ? 1 : a.ld;
-    const Index across = op == Op::none ? a.ld : 1;
     for_each_strip([&](T* strip, int top, int rows, int first, int depth) HWY_ATTR {
-      for (int k = 0; k < depth; ++k) {
-        for (int i = 0; i < height; ++i)
-          strip[k * height + i] = i < rows ? a[(top + i) * down + (first + k) * across] : 0;
+      if (rows < height) std::fill_n(strip, depth * height, 0);
+      if (op == Op::none) {
+        for (int k = 0; k < depth; ++k) {
+#pragma omp simd
+          for (int i = 0; i < rows; ++i) strip[k * height + i] = a(top + i, first + k);
+        }
+      } else {
+        for (int i = 0; i < rows; ++i) {
+          for (int k = 0; k < depth; ++k) strip[k * height + i] = a(first + k, top + i);
+        }
       }
     });
   }
 
-  void add_product(Block<const T> b, Block<T> c) const {
+  void add_product(Block<const T> b, Block<T> c, Block<T> soon) const {
+    Index fetched = 0;
     for_each_strip([&](const T* strip, int top, int rows, int first, int depth) HWY_ATTR {
       const Block<const T> part = rows_of(b, first, depth);
-      for (int left = 0; left < c.cols; left += width) {
+      const auto kernel = rows <= lanes<T> ? add_patch<1> : rows <= 2 * lanes<T> ? add_patch<2> : add_patch<3>;
+      for (int left = 0; left < c.cols; left += width, fetched += depth / run * line) {
         const int cols = std::min(width, c.cols - left);
-        const Block<T> patch{&c(top, left), rows, cols, c.ld};
         // The first four patches each fetch a quarter of the next strip.
-        const T* wanted = strip + depth * height + std::min(left / width, 3) * (depth * height / 4);
-        rows <= lanes<T> ? add_patch<1>(strip, columns_of(part, left, cols), patch, wanted)
-                         : add_patch<3>(strip, columns_of(part, left, cols), patch, wanted);
+        const T* next = strip + depth * height + std::min(left / width, 3) * (depth * height / 4);
+        kernel(strip, columns_of(part, left, cols), {&c(top, left), rows, cols, c.ld}, next,
+               fetched < Index{soon.ld} * soon.cols ? soon.data + fetched : strip);
       }
     });
   }
@@ -71,15 +80,17 @@ class PackedFactor {
   template <class Visit>
   HWY_INLINE void for_each_strip(const Visit& visit) const {
     T* strip = strips_;
-    for (int first = 0; first < inner_; first += depth_) {
-      const int depth = std::min(depth_, inner_ - first);
-      for (int top = 0; top < rows_; top += height, strip += depth * height)
+    for (int top = 0; top < rows_; top += height) {
+      for (int first = 0; first < inner_; first += depth_) {
+        const int depth = std::min(depth_, inner_ - first);
         visit(strip, top, std::min(height, rows_ - top), first, depth);
+        strip += depth * height;
+      }
     }
   }
 
   template <int Vectors>
-  HWY_NOINLINE static void add_patch(const T* strip, Block<const T> b, Block<T> c, const T* wanted) {
+  HWY_NOINLINE static void add_patch(const T* strip, Block<const T> b, Block<T> c, const T* next, const T* soon) {
     std::array<hn::Vec<Tag>, Vectors * width> sums;
     std::array<const T*, width> columns;
 #pragma GCC unroll 24
@@ -87,18 +98,24 @@ class PackedFactor {
 #pragma GCC unroll 8
     for (int j = 0; j < width; ++j) {
       columns[j] = &b(0, std::min(j, b.cols - 1));  // a narrow patch computes its last column again
-      for (int i = 0; i < height; i += 64 / sizeof(T)) __builtin_prefetch(&c(0, std::min(j, c.cols - 1)) + i, 1);
+      for (int i = 0; i < height; i += line) __builtin_prefetch(&c(0, std::min(j, c.cols - 1)) + i, 1);
     }
-#pragma GCC unroll 4
-    for (Index k = 0; k < b.rows; ++k) {
-      __builtin_prefetch(wanted + k * (height / 4), 0, 2);
+    const auto add_column = [&](Index k) __attribute__((always_inline)) HWY_ATTR {
       std::array<hn::Vec<Tag>, Vectors> column;
 #pragma GCC unroll 3
       for (int v = 0; v < Vectors; ++v) column[v] = hn::Load(Tag(), strip + k * height + v * lanes<T>);
 #pragma GCC unroll 24
       for (int s = 0; s < Vectors * width; ++s)
         sums[s] = hn::MulAdd(column[s % Vectors], hn::Set(Tag(), columns[s / Vectors][k]), sums[s]);
+    };
+    Index k = 0;
+    for (; k + run <= b.rows; k += run) {
+      __builtin_prefetch(soon + k * (line / run), 0, 2);
+      for (int i = 0; i < height; i += line) __builtin_prefetch(next + k * (height / 4) + i, 0, 2);
+#pragma GCC unroll 4
+      for (int more = 0; more < run; ++more) add_column(k + more);
     }
+    for (; k < b.rows; ++k) add_column(k);
     if (c.rows == Vectors * lanes<T> && c.cols == width) {
 #pragma GCC unroll 24
       for (int s = 0; s < Vectors * width; ++s) {
@@ -111,6 +128,7 @@ class PackedFactor {
 #pragma GCC unroll 24
     for (int s = 0; s < Vectors * width; ++s) hn::StoreU(sums[s], Tag(), &whole[s * lanes<T>]);
     for (int j = 0; j < c.cols; ++j) {
+#pragma omp simd
       for (int i = 0; i < c.rows; ++i) c(i, j) += whole[j * Vectors * lanes<T> + i];
     }
   }

@@ -1,4 +1,5 @@
 // The tuned backend for CPUs. The compiler vectorises the loops over entries, once for each instruction set.
+#include <numbers>
 #include <numeric>
 
 #include "learning/codelets/operations.hpp"
@@ -7,19 +8,31 @@
 #define HWY_TARGET_INCLUDE "learning/codelets/simd.cpp"
 #include <hwy/foreach_target.h>
 // Only after foreach_target.h.
-#include <hwy/contrib/math/math-inl.h>
-
 #include "learning/codelets/packed_factor-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace startile::learning::HWY_NAMESPACE {
 namespace {
 
-/// Beyond ±40 it is 0 or 1 for any purpose, and the exponential would leave its range.
-template <class Tag>
+/// 1 / (1 + 2ⁿ exp(r)), where -x = n ln 2 + r. Beyond ±40 it is 0 or 1 for any purpose, so it needs none of the special
+/// cases of Highway's Exp, which would double its cost.
+template <class Tag, class T = hn::TFromD<Tag>>
 HWY_INLINE hn::Vec<Tag> logistic(Tag tag, hn::Vec<Tag> x) {
-  const auto one = hn::Set(tag, 1);
-  return hn::Div(one, hn::Add(one, hn::Exp(tag, hn::Neg(hn::Clamp(x, hn::Set(tag, -40), hn::Set(tag, 40))))));
+  using Limits = std::numeric_limits<T>;
+  const auto all = [&](double value) HWY_ATTR { return hn::Set(tag, static_cast<T>(value)); };
+  x = hn::Min(all(40), hn::Max(all(-40), x));  // in this order, a NaN passes
+  // Adding this rounds to a whole number, and leaves the exponent of 2ⁿ in the lowest bits.
+  const auto rounder = all(1.5 / Limits::epsilon() + (Limits::max_exponent - 1));
+  const auto rounded = hn::NegMulAdd(x, all(std::numbers::log2e), rounder);
+  const auto r = hn::MulSub(hn::Sub(rounder, rounded), all(std::numbers::ln2), x);
+  const auto power =
+      hn::BitCast(tag, hn::ShiftLeft<Limits::digits - 1>(hn::BitCast(hn::RebindToUnsigned<Tag>(), rounded)));
+  constexpr int degree = sizeof(T) == 4 ? 6 : 12;
+  double coefficient = 1 / std::tgamma(degree + 1.0);
+  auto series = all(coefficient);
+#pragma GCC unroll 12
+  for (int k = degree; k > 0; --k) series = hn::MulAdd(series, r, all(coefficient *= k));
+  return hn::Div(all(1), hn::MulAdd(series, power, all(1)));
 }
 
 template <class Tag>
@@ -27,17 +40,15 @@ HWY_INLINE hn::Vec<Tag> tanh(Tag tag, hn::Vec<Tag> x) {
   return hn::MulSub(logistic(tag, hn::Add(x, x)), hn::Set(tag, 2), hn::Set(tag, 1));
 }
 
-/// to = function(from), for vectors of any length. The two may be one.
+/// to = function(from), for at least a whole vector. The two may be one, so the last vector, which may overlap the one
+/// before it, is read first.
 template <class T, class Function>
 HWY_INLINE void map(const T* from, T* to, int count, const Function& function) {
   const hn::ScalableTag<T> tag;
-  int k = 0;
-  for (; k + lanes<T> <= count; k += lanes<T>) hn::StoreU(function(tag, hn::LoadU(tag, from + k)), tag, to + k);
-  if (k == count) return;
-  std::array<T, lanes<T>> rest{};
-  std::copy(from + k, from + count, rest.begin());
-  hn::StoreU(function(tag, hn::LoadU(tag, rest.data())), tag, rest.data());
-  std::copy_n(rest.begin(), count - k, to + k);
+  const auto last = function(tag, hn::LoadU(tag, from + count - lanes<T>));
+#pragma GCC unroll 2
+  for (int k = 0; k + lanes<T> < count; k += lanes<T>) hn::StoreU(function(tag, hn::LoadU(tag, from + k)), tag, to + k);
+  hn::StoreU(last, tag, to + count - lanes<T>);
 }
 
 struct Vectors {
@@ -54,9 +65,10 @@ struct Vectors {
     }
   }
 
-  /// The compiler has no vector form of exp or tanh.
+  /// The compiler has no vector form of exp or tanh. Short passes overlap better than one long chain for each unit.
   template <class T>
   [[gnu::noinline]] static void each(int units, int cols, const AdvanceCell<T>& cell) {
+    if (units < lanes<T>) return each<AdvanceCell<T>>(units, cols, cell);
     const auto by_logistic = [](auto tag, auto x) HWY_ATTR { return logistic(tag, x); };
     const auto by_tanh = [](auto tag, auto x) HWY_ATTR { return tanh(tag, x); };
     for (int j = 0; j < cols; ++j) {
