@@ -116,11 +116,16 @@ std::optional<std::vector<int>> Arguments::sizes(const std::string& name) const 
   return values;
 }
 
-std::optional<double> Arguments::real(const std::string& name, const char* range, bool (*fits)(double)) const {
+std::optional<double> Arguments::real(const std::string& name, Range range) const {
   if (!has(name)) return std::nullopt;
-  const std::optional<double> value = number_in<double>(*text(name));
-  if (!value || !std::isfinite(*value) || !fits(*value)) reject(name, fmt::format("a number {}", range));
-  return value;
+  const double x = number_in<double>(*text(name)).value_or(NAN);
+  const std::array<std::pair<bool, const char*>, 4> ranges{{{x > 0, "a number above 0"},
+                                                            {x >= 0, "a number of at least 0"},
+                                                            {x > 0 && x <= 1, "a number above 0 and at most 1"},
+                                                            {x >= 0 && x < 1, "a number from 0 to below 1"}}};
+  const auto [fits, words] = ranges.at(static_cast<std::size_t>(range));
+  if (!fits || std::isinf(x)) reject(name, words);
+  return x;
 }
 
 std::optional<int> Arguments::choice(const std::string& name, std::span<const char* const> choices) const {

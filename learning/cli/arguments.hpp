@@ -13,6 +13,9 @@ namespace startile::learning {
 
 class Arguments;
 
+/// (0, ∞), [0, ∞), (0, 1] and [0, 1).
+enum class Range { positive, not_negative, up_to_one, below_one };
+
 struct Option {
   /// The long name, and perhaps ",x" for a short one.
   const char* name;
@@ -49,8 +52,7 @@ class Arguments {
   [[nodiscard]] std::optional<Index> whole(const std::string& name, Index least, Index most = Index{1} << 40U) const;
   /// "128,64": each from 1.
   [[nodiscard]] std::optional<std::vector<int>> sizes(const std::string& name) const;
-  /// `range` says in words what `fits` takes.
-  [[nodiscard]] std::optional<double> real(const std::string& name, const char* range, bool (*fits)(double)) const;
+  [[nodiscard]] std::optional<double> real(const std::string& name, Range range) const;
   /// Its place among the choices.
   [[nodiscard]] std::optional<int> choice(const std::string& name, std::span<const char* const> choices) const;
 

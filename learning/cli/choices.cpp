@@ -25,19 +25,23 @@ int count_classes(const Runtime& runtime, const Labels& labels) {
   return classes;
 }
 
-/// Adam moves every weight about as far as its rate, so a wide layer needs a lower one.
-double default_rate(Method method, const Architecture& architecture) {
-  if (method != Method::adam) return 0.1;
-  return architecture.is_lstm() ? 2.0 / std::max(100, std::ranges::max(architecture.hidden())) : 0.001;
+struct Defaults {
+  double learning_rate;
+  double momentum;
+  double clip;
+};
+
+Defaults defaults_for(Method method, const Architecture& architecture, Index batch) {
+  if (method == Method::sgd) return {0.1, 0.9, 1};
+  if (method == Method::kfac) {
+    const double share = std::min(1.0, std::sqrt(static_cast<double>(batch) / 1000));  // a small batch is noisy
+    return {0.08 * share, 0.3, 0.3 * share};
+  }
+  // Adam moves every weight about as far as its rate, so a wide layer needs a lower one.
+  return {architecture.is_lstm() ? 2.0 / std::max(100, std::ranges::max(architecture.hidden())) : 0.001, 0.9, 1};
 }
 
-void check_fit(const Arguments& arguments, const Recipe& recipe, const Architecture& architecture,
-               const Samples& samples) {
-  if (recipe.replicas > samples.count())
-    refuse("--replicas {} is more than the {} samples of {}", recipe.replicas, samples.count(), samples.name());
-  if (recipe.batch < recipe.replicas)
-    refuse("--batch counts the samples of all replicas, so {} is too few for --replicas {}", recipe.batch,
-           recipe.replicas);
+void check_method(const Arguments& arguments, const Recipe& recipe, const Architecture& architecture) {
   if (recipe.method == Method::kfac) {
     if (architecture.is_lstm()) refuse("--optimizer kfac trains an mlp; for an lstm use adam or sgd");
     if (recipe.average_every != 1) refuse("with kfac all replicas share every step, so --average-every must be 1");
@@ -69,36 +73,32 @@ Architecture choose_architecture(const Runtime& runtime, const Arguments& argume
 
 Recipe choose_recipe(const Runtime& runtime, const Arguments& arguments, const Architecture& architecture,
                      const Samples& samples) {
-  const auto positive = [&](const char* name) {
-    return arguments.real(name, "above 0", [](double x) { return x > 0; });
-  };
-  const auto not_negative = [&](const char* name) {
-    return arguments.real(name, "of at least 0", [](double x) { return x >= 0; });
-  };
   const auto method =
       static_cast<Method>(arguments.choice("optimizer", method_names).value_or(static_cast<int>(Method::adam)));
-  const bool is_kfac = method == Method::kfac;
   const Index replicas = arguments.whole("replicas", 1, 1 << 16).value_or(1);
-  Recipe recipe{
+  if (replicas > samples.count())
+    refuse("--replicas {} is more than the {} samples of {}", replicas, samples.count(), samples.name());
+  const Index most =
+      arguments.whole("batch", 1).value_or(std::max<Index>(method == Method::kfac ? 1000 : 32, replicas));
+  if (most < replicas)
+    refuse("--batch counts the samples of all replicas, so {} is too few for --replicas {}", most, replicas);
+  const Index batch = parts_needed(samples.count(), parts_needed(samples.count(), most));  // the largest that occurs
+  const Index share = parts_needed(batch, replicas);
+  const Defaults defaults = defaults_for(method, architecture, batch);
+  const Recipe recipe{
       .method = method,
       .seed = static_cast<std::uint64_t>(arguments.whole("seed", 0, std::numeric_limits<Index>::max()).value_or(0)),
-      .batch = arguments.whole("batch", 1).value_or(std::max<Index>(is_kfac ? 512 : 32, replicas)),
-      .tile = 0,
+      .batch = batch,
+      .tile = std::min(share, arguments.whole("tile", 1).value_or(default_tile(runtime, architecture, samples, share))),
       .replicas = static_cast<int>(replicas),
       .average_every = arguments.whole("average-every", 1).value_or(1),
-      .learning_rate = positive("learning-rate").value_or(default_rate(method, architecture)),
-      .decay =
-          arguments.real("decay", "above 0 and at most 1", [](double x) { return x > 0 && x <= 1; }).value_or(0.97),
-      .momentum = arguments.real("momentum", "from 0 to below 1", [](double x) { return x >= 0 && x < 1; })
-                      .value_or(is_kfac ? 0.5 : 0.9),
-      .clip = not_negative("clip").value_or(is_kfac ? 0.1 : 1),
-      .damping = not_negative("damping").value_or(0.003),
-      .refresh_every = arguments.whole("refresh-every", 1).value_or(2)};
-  check_fit(arguments, recipe, architecture, samples);
-  recipe.batch = parts_needed(samples.count(), parts_needed(samples.count(), recipe.batch));  // the largest that occurs
-  const Index share = parts_needed(recipe.batch, replicas);
-  recipe.tile =
-      std::min(share, arguments.whole("tile", 1).value_or(default_tile(runtime, architecture, samples, share)));
+      .learning_rate = arguments.real("learning-rate", Range::positive).value_or(defaults.learning_rate),
+      .decay = arguments.real("decay", Range::up_to_one).value_or(0.97),
+      .momentum = arguments.real("momentum", Range::below_one).value_or(defaults.momentum),
+      .clip = arguments.real("clip", Range::not_negative).value_or(defaults.clip),
+      .damping = arguments.real("damping", Range::not_negative).value_or(0.002),
+      .refresh_every = arguments.whole("refresh-every", 1).value_or(4)};
+  check_method(arguments, recipe, architecture);
   if (replicas < runtime.ranks())
     warn(runtime, fmt::format("--replicas {} leaves some of the {} ranks without samples", replicas, runtime.ranks()));
   return recipe;

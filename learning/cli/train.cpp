@@ -12,7 +12,7 @@ Course course_from(const Arguments& arguments) {
   Course course;
   course.epochs = arguments.whole("epochs", 0, 1 << 24).value_or(20);
   course.record_every = arguments.whole("record-every", 1);
-  course.goal = arguments.real("stop-at-accuracy", "above 0 and at most 1", [](double x) { return x > 0 && x <= 1; });
+  course.goal = arguments.real("stop-at-accuracy", Range::up_to_one);
   if (course.goal && !arguments.has("test")) refuse("--stop-at-accuracy needs --test");
   return course;
 }
@@ -24,6 +24,7 @@ void describe_training(Report& report, const Recipe& recipe, const Training& tra
   report.field("optimizer", optimizer);
   report.field("batch", recipe.batch);
   report.field("replicas", recipe.replicas);
+  report.field("learning_rate", recipe.learning_rate);
   report.field("tile", recipe.tile);
   report.field("epochs", parts_needed(progress.steps, progress.steps_per_epoch));
   report.field("steps", progress.steps);
@@ -33,8 +34,8 @@ void describe_training(Report& report, const Recipe& recipe, const Training& tra
   report.field("seconds", training.seconds);
   report.field("samples_per_second", rate);
   report.field("bytes_sent", training.bytes_sent);
-  report.line("training", fmt::format("{}, {} steps, batch {}, replicas {}", optimizer, progress.steps, recipe.batch,
-                                      recipe.replicas));
+  report.line("training", fmt::format("{} at the rate {:.3g}, {} steps, batch {}, replicas {}", optimizer,
+                                      recipe.learning_rate, progress.steps, recipe.batch, recipe.replicas));
   if (training.resumed_from > 0)
     report.line("resumed", fmt::format("after step {}, from a checkpoint", training.resumed_from));
   if (training.damping > recipe.damping)
@@ -82,8 +83,7 @@ int train_in(const Runtime& runtime, const Arguments& arguments) {
   };
   if (test_data && (history || course.goal)) course.test = [&](const Model& model) { return test(model).accuracy; };
 
-  const double interval =
-      arguments.real("checkpoint-every", "of at least 0", [](double x) { return x >= 0; }).value_or(600);
+  const double interval = arguments.real("checkpoint-every", Range::not_negative).value_or(600);
   std::optional<Checkpoint> checkpoint;
   if (const auto folder = arguments.text("checkpoint"))
     course.checkpoint = &checkpoint.emplace(runtime, *folder, interval);
@@ -104,7 +104,7 @@ int train_in(const Runtime& runtime, const Arguments& arguments) {
   if (!training.model) {
     return report.finish(
         "diverged",
-        fmt::format("the training diverged: {}; no model was saved. Try a --learning-rate below {}{}",
+        fmt::format("the training diverged: {}; no model was saved. Try a --learning-rate below {:.3g}{}",
                     training.divergence, recipe.learning_rate, training.damping ? ", or more --damping" : ""));
   }
   if (!test_data) return report.finish();
@@ -140,15 +140,15 @@ Subcommand train_command() {
           {"scaling", "deviation|range|none", "what each feature is divided by (default: mlp range, lstm deviation)"},
           {"optimizer", "sgd|adam|kfac", "default adam; kfac is for an mlp"},
           {"epochs", "N", "passes over the samples (default 20)"},
-          {"batch", "N", "the most samples in a step, over all replicas (default 32, kfac 512)"},
-          {"learning-rate", "X", "default 0.1; for adam 0.001, and with an lstm 2 / max(100, units)"},
+          {"batch", "N", "the most samples in a step, over all replicas (default 32, kfac 1000)"},
+          {"learning-rate", "X", "default: chosen for the optimizer, the model and the batch"},
           {"decay", "X", "multiplies the learning rate after each epoch (default 0.97)"},
-          {"momentum", "X", "default 0.9, kfac 0.5"},
-          {"clip", "X", "the longest gradient, or kfac's longest step; 0 for any (default 1, kfac 0.1)"},
+          {"momentum", "X", "default 0.9, kfac 0.3"},
+          {"clip", "X", "the longest gradient, or kfac's longest step; 0 for any (default 1, kfac up to 0.3)"},
           {"replicas", "N", "copies of the model, each with its share of a batch (default 1)"},
           {"average-every", "STEPS", "how often the replicas take their mean (default 1)"},
-          {"damping", "X", "what kfac adds to the curvature (default 0.003)"},
-          {"refresh-every", "STEPS", "how often kfac measures and factors the curvature (default 2)"},
+          {"damping", "X", "what kfac adds to the curvature (default 0.002)"},
+          {"refresh-every", "STEPS", "how often kfac renews the curvature after step 8 (default 4)"},
           {"seed", "N", "of the first weights and the order of the samples (default 0)"},
           {"history", "FILE", "save the loss curve as .csv, with the accuracy if there is a test"},
           {"stop-at-accuracy", "X", "stop once the test reaches this; exit 3 if it never does"},

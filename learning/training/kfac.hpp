@@ -43,7 +43,8 @@ class Kfac final : public Optimizer<T> {
   }
 
   Index step(Index step, std::span<const Index> batch, double rate, int slot) override {
-    const bool refreshes = step % recipe_.refresh_every == 0;
+    constexpr Index first_steps = 8;  // in which the curvature changes fastest
+    const bool refreshes = step < first_steps || step % recipe_.refresh_every == 0;
     const Index answers =
         replicas_.submit_gradients(batch, slot, [&](const ChunkPlace& place, const Chunk& chunk, const Pass<T>& pass) {
           for (int l = 0; refreshes && l < depth(); ++l) {
@@ -51,7 +52,7 @@ class Kfac final : public Optimizer<T> {
             layers_[l].g.observe(place, chunk.answers(), pass.derivatives(l));
           }
         });
-    if (refreshes) update_averages(step / recipe_.refresh_every, static_cast<double>(answers));
+    if (refreshes) update_averages(static_cast<double>(answers));
     if (refreshes || !is_factored_) factor(step);  // a checkpoint has the averages alone
     for (int l = 0; l < depth(); ++l) precondition(l);
     limit_step(rate);
@@ -63,6 +64,7 @@ class Kfac final : public Optimizer<T> {
   void keep(LoopState<T>& state) override {
     Optimizer<T>::keep(state);
     state.keep("damping", damping_);
+    state.keep("refreshes", refreshes_);
     for (int l = 0; l < depth(); ++l) {
       state.keep(fmt::format("a_{}", l), layers_[l].a.average());
       state.keep(fmt::format("g_{}", l), layers_[l].g.average());
@@ -99,9 +101,9 @@ class Kfac final : public Optimizer<T> {
   }
 
   /// The first refreshes count equally. A chunk's derivatives carry the weight replicas / answers.
-  void update_averages(Index earlier, double answers) {
+  void update_averages(double answers) {
     constexpr double most_kept = 0.9;
-    const double kept = std::min(most_kept, 1 - 1 / static_cast<double>(earlier + 1));
+    const double kept = std::min(most_kept, 1 - 1 / static_cast<double>(++refreshes_));
     for (Owned& layer : layers_) {
       layer.a.update(kept, 1 / answers);
       layer.g.update(kept, answers / replicas_.count() / replicas_.count());
@@ -148,6 +150,7 @@ class Kfac final : public Optimizer<T> {
   Replicas<T>& replicas_;
   std::vector<Owned> layers_;
   double damping_;
+  Index refreshes_ = 0;
   Matrix<double> factor_;
   bool is_factored_ = false;
 };

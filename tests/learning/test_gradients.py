@@ -139,10 +139,10 @@ def test_kfac_refreshes_running_averages_and_limits_its_steps():
     options = *EXACT, "--hidden", 270, "--optimizer", "kfac", "--momentum", 0.8, "--decay", 1, "--learning-rate", 0.1
     options += "--damping", 0.5, "--clip", 0.02, "--refresh-every", 2
     model, direction, shrunk = learn.train(*options, "--epochs", 0), Sgd(), []
-    averages = [(0, 0)] * 2
+    averages, refreshes = [(0, 0)] * 2, itertools.count(1)
     for step in range(25):
-        if step % 2 == 0:
-            kept = min(0.9, 1 - 1 / (step // 2 + 1))
+        if step < 8 or step % 2 == 0:
+            kept = min(0.9, 1 - 1 / next(refreshes))
             pairs = zip(averages, factors(model, x, y))
             averages = [[kept * old + (1 - kept) * new for old, new in zip(*pair)] for pair in pairs]
         update, length = natural_gradient(model, x, y, averages, 0.5, explicitly=False)

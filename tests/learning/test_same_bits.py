@@ -20,21 +20,21 @@ TRAININGS = [
 @pytest.mark.parametrize("kind, options", TRAININGS, ids=[kind for kind, _ in TRAININGS])
 def test_on_any_ranks_and_workers_and_after_a_checkpoint(kind, options):
     problem(kind, samples=50)
-    expected = learn.train(*options, "--epochs", 3)
+    expected = learn.train(*options, "--epochs", 5)
     history, scores = Path("history.csv").read_text(), learn.predict("--tile", 4)
 
     def check(*more, **settings):
-        assert_same_bits(learn.train(*options, "--epochs", 3, *more, **settings), expected)
+        assert_same_bits(learn.train(*options, "--epochs", 5, *more, **settings), expected)
         assert Path("history.csv").read_text() == history
 
     check(env={"STARPU_NCPU": "3", "STARPU_SCHED": "random"})
     check(ranks=4)
     assert learn.told["bytes_sent"] > 0
-    learn.train(*options, "--epochs", 2, "--checkpoint", "saved", ranks=2)
+    learn.train(*options, "--epochs", 3, "--checkpoint", "saved", ranks=2)
     check("--checkpoint", "saved", env={"STARPU_NCPU": "1"})
-    assert learn.told["resumed_from"] == 6
+    assert learn.told["resumed_from"] == 9
     check("--checkpoint", "saved")
-    assert (learn.told["resumed_from"], learn.told["samples_per_second"]) == (9, 0)
+    assert (learn.told["resumed_from"], learn.told["samples_per_second"]) == (15, 0)
     assert learn.predict("--tile", 4, ranks=3).tobytes() == scores.tobytes()
 
 
@@ -52,9 +52,9 @@ def test_a_run_that_was_ended_goes_on_to_the_same_bits(ending, code):
         wait_until(lambda: any(Path("saved").glob("checkpoint-*.startile")), run)
         run.send_signal(ending)
         assert run.wait(TIME_LIMIT) == code
-    resumed = learn.train(*options, "saved", "--epochs", 30)
+    resumed = learn.train(*options, "saved", "--epochs", 50)
     assert 0 < learn.told["resumed_from"] < learn.told["steps"]
-    assert_same_bits(resumed, learn.train(*options, "other", "--epochs", 30))
+    assert_same_bits(resumed, learn.train(*options, "other", "--epochs", 50))
 
 
 def test_a_checkpoint_of_another_training_is_refused():

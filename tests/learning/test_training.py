@@ -111,12 +111,12 @@ def test_only_triangles_of_the_factors_travel():
     problem("mlp", samples=8, features=199)
 
     def sent(*options):
-        learn.train("--hidden", 2, "--replicas", 2, "--epochs", 2, *options, ranks=2)
+        learn.train("--hidden", 2, "--replicas", 2, "--epochs", 10, *options, ranks=2)
         return learn.told["bytes_sent"]
 
     extra = sent("--optimizer", "kfac", "--refresh-every", 1) - sent("--optimizer", "kfac", "--refresh-every", 2)
     assert extra == 4 * sum(order * (order + 1) // 2 for order in (200, 2, 3, 3))
-    assert sent("--average-every", 1) - sent("--average-every", 2) == 4 * 2 * learn.told["parameters"]
+    assert sent("--average-every", 1) - sent("--average-every", 2) == 5 * 2 * 4 * learn.told["parameters"]
 
 
 def test_a_trace_names_the_codelets(startile):
