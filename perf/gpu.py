@@ -9,6 +9,7 @@ from functools import partial
 from unittest import mock
 
 from harness import BUILD, Comparison, main, peer_seconds, run, startile
+from learning import STACKED, noise, train
 
 COPY = "a device copy of 2 GiB, both ways"
 
@@ -152,6 +153,24 @@ def powers(name: str) -> Comparison:
     return beside_staged("Aᵏu", name, 384, 384, lambda kernel: peer_seconds("powers", kernel, 384, ITERATIONS))
 
 
+def training(method: str) -> Comparison:
+    """The CPU's run also checks the GPU's, by the loss that both reach."""
+    x = noise((256, 128, 14) if method == "adam" else (256, 784))
+    options = x, noise((256,), labels=True), *STACKED, "--optimizer", method
+    expected = train(*options, variables=("STARPU_NCUDA=0",))
+
+    def ours() -> float:
+        report = train(*options)
+        if report["cuda_workers"] == 0 or not math.isclose(report["loss"], expected["loss"], rel_tol=0.01):
+            raise SystemExit(f"{report['cuda_workers']} GPUs give the loss {report['loss']}, not {expected['loss']}")
+        return float(report["samples_per_second"])
+
+    work = f"4 steps of an {expected['model']} with {method}"
+    return Comparison(
+        work, "the CPUs", ours, lambda: expected["samples_per_second"], None, unit="samples/s", rates=True
+    )
+
+
 if __name__ == "__main__":
     main(
         __doc__,
@@ -181,5 +200,7 @@ if __name__ == "__main__":
             "many-cluster": partial(small_solves, "cluster", 1000),
             "powers-grid": partial(powers, "grid"),
             "powers-cluster": partial(powers, "cluster"),
+            "lstm": partial(training, "adam"),
+            "kfac": partial(training, "kfac"),
         },
     )

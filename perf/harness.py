@@ -43,14 +43,19 @@ def scratch() -> Path:
     return folder
 
 
-def current_python() -> Path:
-    """One with a current NumPy and SciPy, which it installs at first use."""
-    home = BUILD / "perf" / "python"
+def python_with(name: str, *packages: str) -> Path:
+    """The Python of an environment of that name, with packages that it installs at first use."""
+    home = BUILD / "perf" / name
     if not (home / "complete").exists():
         venv.create(home, clear=True, with_pip=True)
-        subprocess.run([home / "bin" / "pip", "install", "--quiet", "scipy>=1.12"], check=True, timeout=TIME_LIMIT)
+        subprocess.run([home / "bin" / "pip", "install", "--quiet", *packages], check=True, timeout=4 * TIME_LIMIT)
         (home / "complete").touch()
     return home / "bin" / "python"
+
+
+def current_python() -> Path:
+    """One with a current NumPy and SciPy."""
+    return python_with("python", "scipy>=1.12")
 
 
 def python_peer(*arguments: object) -> dict[str, Any]:
