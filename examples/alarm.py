@@ -42,8 +42,11 @@ def main(program: str, options: list[str]) -> int:
             Path(name, file) for file in ("x.npy", "y.npy", "xt.npy", "yt.npy", "model.npz", "scores.npy")
         )
         test_signals, test_labels = make_runs(200, seed=1)
-        for path, array in zip((x, y, test_x, test_y), (*make_runs(400, seed=0), test_signals, test_labels)):
-            np.save(path, array)
+        signals, labels = make_runs(400, seed=0)
+        np.save(x, signals)
+        np.save(y, labels)
+        np.save(test_x, test_signals)
+        np.save(test_y, test_labels)
 
         def learn(*words: object) -> bytes:
             return subprocess.check_output([program, *map(str, words), "--json"], timeout=600)

@@ -167,7 +167,7 @@ def training(method: str) -> Comparison:
 
     work = f"4 steps of an {expected['model']} with {method}"
     return Comparison(
-        work, "the CPUs", ours, lambda: expected["samples_per_second"], None, unit="samples/s", rates=True
+        work, "the CPUs", ours, lambda: float(expected["samples_per_second"]), None, unit="samples/s", rates=True
     )
 
 

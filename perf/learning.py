@@ -52,7 +52,7 @@ def beside_pytorch(per_step: bool) -> Comparison:
     return Comparison(
         f"2 layers of 200 units, 128 steps, batch 128, a label for each {'step' if per_step else 'sequence'}",
         f"PyTorch, {best}",
-        lambda: train(*files, *STACKED)["samples_per_second"],
+        lambda: float(train(*files, *STACKED)["samples_per_second"]),
         partial(theirs, best),
         1.2,
         unit="samples/s",
@@ -124,17 +124,15 @@ def accuracy(_: int) -> list[str]:
         reports: list[Report | None] = [train(*options, "--seed", seed) for seed in SEEDS]
         lines.append(row(f"vowels, {method}, replicas {replicas}: accuracy", "test_accuracy", "≥ 0.95", reports))
     options = *public("mnist"), "--hidden", 256, "--epochs", 4, "--optimizer", "kfac", "--batch", 1000
-    lines.append(
-        row("digits, kfac: accuracy", "test_accuracy", "≥ 0.92", [train(*options, "--seed", s) for s in SEEDS])
-    )
-    sgd = tuned("sgd", 1000)  # on the very seeds that count, which favours it
-    for work, choice, target in ("kfac", ["--optimizer", "kfac"], "≤ a third of sgd's"), (
-        " ".join(map(str, sgd[1:])),
-        sgd,
-        "",
-    ):
-        reports = [to_goal(400, 1000, *choice, "--seed", seed) for seed in SEEDS]
-        lines.append(row(f"digits, {work}: steps to {GOAL}", "steps", target, reports))
+    reports = [train(*options, "--seed", seed) for seed in SEEDS]
+    lines.append(row("digits, kfac: accuracy", "test_accuracy", "≥ 0.92", reports))
+
+    def steps(choice: list[object], target: str) -> str:
+        trials = [to_goal(400, 1000, *choice, "--seed", seed) for seed in SEEDS]
+        return row(f"digits, {' '.join(map(str, choice[1:]))}: steps to {GOAL}", "steps", target, trials)
+
+    lines.append(steps(["--optimizer", "kfac"], "≤ a third of sgd's"))
+    lines.append(steps(tuned("sgd", 1000), ""))  # on the very seeds that count, which favours it
     return lines
 
 

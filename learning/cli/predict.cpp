@@ -1,5 +1,6 @@
 #include "learning/cli/commands.hpp"
 #include "learning/cli/report.hpp"
+#include "learning/data/refuse.hpp"
 #include "learning/network/model_file.hpp"
 
 namespace startile::learning {
@@ -32,6 +33,8 @@ int run_predict(const Runtime& runtime, const Arguments& arguments) {
   Report report(runtime, arguments, "predict");
   const std::optional<std::string> output = output_file(runtime, arguments, "output", "");
   const Model model = report.timed("load", [&] { return load_model(runtime, *arguments.operand(0)); });
+  if (model.architecture.is_per_step && output && !output->ends_with(".npy") && !output->ends_with(".npz"))
+    refuse("scores for each step have three dimensions, so {:?} must end in .npy or .npz", *output);
   const bool is_single_precision = wants_single_precision(arguments).value_or(model.is_single_precision);
   choose_implementations(runtime, arguments, is_single_precision);
   const SharedDataset data = report.timed("load", [&] {

@@ -194,6 +194,12 @@ def test_samples_that_do_not_suit_a_model():
     assert "x.npy" in learn.error("predict", "x.npy", "model.npz")
 
 
+def test_scores_for_each_step_need_a_format_of_numpy():
+    problem("steps")
+    learn.train(*TRAIN[3:])
+    assert "must end in .npy or .npz" in learn.error("predict", "model.npz", "x.npy", "-o", "scores.csv")
+
+
 def test_help_and_version():
     assert "predict MODEL X [Y]" in learn.run("--help").stdout
     assert "--average-every" in learn.run("train", "-h").stdout
