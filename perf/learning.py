@@ -2,7 +2,8 @@
 """startile-learn beside PyTorch, and its accuracy on public data. Run nothing else meanwhile.
 
 The cases accuracy and batches read Japanese Vowels and 5,000 MNIST digits from $STARTILE_TEST_DATA/learning, as
-{vowels,mnist}_{train,test}_{x,y}.npy or .npz. They take five seeds, whatever --rounds says.
+{vowels,mnist}_{train,test}_{x,y}.npy or .npz. They take five seeds, whatever --rounds says. The case batches takes
+20 minutes on two cores.
 """
 
 import csv

@@ -6,6 +6,7 @@ import csv
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 LABELS = {"steps": "steps to 0.93", "seconds": "seconds to 0.93", "megabytes": "MB sent until then"}
 
@@ -31,6 +32,9 @@ def main() -> None:
             ticks = sorted({int(row[varied]) for row in rows})
             axes.set_xticks(ticks, map(str, ticks), fontsize=8)
             axes.set_xticks([], minor=True)
+            axes.set_yticks([], minor=True)
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
+            axes.yaxis.set_major_formatter("{x:g}")
             axes.set(xlabel=varied, ylabel=label)
             axes.grid(alpha=0.3)
         plots[0].legend(fontsize=8)
