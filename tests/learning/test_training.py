@@ -62,6 +62,14 @@ def test_a_model_takes_sequences_longer_than_it_was_trained_on():
     np.testing.assert_allclose(learn.predict(ranks=3), network.scores(model, x), rtol=0, atol=1e-14, equal_nan=True)
 
 
+def test_the_function_in_the_manual_gives_the_scores():
+    x, _ = problem("sequences")
+    model, names = learn.train("--hidden", "5,4", "--epochs", 2), {}
+    exec((ROOT / "docs" / "learning.md").read_text().split("```python")[1].split("```")[0], names)
+    expected = [names["scores"](model, sequence[~np.isnan(sequence[:, 0])]) for sequence in x]
+    np.testing.assert_allclose(learn.predict(), expected, rtol=0, atol=1e-6)
+
+
 def test_the_history_has_a_row_for_each_epoch_or_as_asked():
     problem_with_test("mlp")
     options = "--hidden", 8, "--epochs", 3, "--batch", 50, "--history", "history.csv"

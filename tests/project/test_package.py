@@ -88,6 +88,7 @@ def test_everything_is_there(prefix):
     files = files_under(prefix)
     for pattern in [
         r"bin/startile",
+        r"bin/startile-learn",
         r"lib.*/libstartile\.so\.\d+\.\d+",
         r"lib.*/cmake/startile/startileConfigVersion\.cmake",
         r"lib.*/startile/COPYING\.LGPL",
