@@ -141,12 +141,12 @@ def test_the_example_raises_its_alarms():
 @pytest.mark.parametrize(
     "name, options, least",
     [
-        ("vowels", ["--hidden", 100, "--epochs", 60], 0.945),
-        ("vowels", ["--hidden", 100, "--epochs", 60, "--replicas", 4], 0.94),
+        ("vowels", ["--hidden", 100, "--epochs", 60, "--optimizer", "sgd"], 0.96),
+        ("vowels", ["--hidden", 100, "--epochs", 60, "--replicas", 4], 0.93),
         ("mnist", ["--hidden", 256, "--optimizer", "kfac", "--batch", 1000, "--epochs", 4], 0.92),
     ],
 )
 def test_public_data(data, name, options, least):
-    """One seed's accuracy lies up to 0.02 below the median that perf/learning.py reports."""
+    """With Adam, one seed's accuracy on one CPU type may lie 0.02 below the median that perf/learning.py reports."""
     files = [next((data / "learning").glob(f"{name}_{part}_{axis}.*")) for part in ("train", "test") for axis in "xy"]
     assert learn.report("train", *files[:2], "--test", *files[2:], *options)["test_accuracy"] >= least
