@@ -82,6 +82,13 @@ def test_only_submission_calls_starpu_above_the_codelets():
     assert [path.name for path in files if calls.search((ROOT / path).read_text())] == ["task.cpp"]
 
 
+def test_only_sources_of_config_and_codelets_ask_whether_the_build_has_cuda():
+    asks = re.compile(r"STARTILE_WITH_CUDA|STARPU_(USE_CUDA|HAVE_LIBCU|HAVE_NVML)|\bstarpu_(cuda|cublas|cusolver)")
+    everything = [path for layer in [*LAYERS, "include"] for path in sources(layer)]
+    files = [path for path in everything if asks.search((ROOT / path).read_text())]
+    assert files and all(path.parts[0] in ("config", "codelets") and path.suffix != ".hpp" for path in files), files
+
+
 def reached_from(path):
     """The project's headers that a file includes, directly or through others."""
     found, waiting = set(), [path]

@@ -3,11 +3,12 @@
 import json
 import os
 import re
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
-from building import CACHE, STARPU, cache_of, cmake, configure, files_under, launch, libraries_of, run
+from building import BUILD, CACHE, STARPU, cache_of, cmake, configure, files_under, launch, libraries_of, run
 from conftest import COMMAND, ROOT
 
 CONSUMER = Path(__file__).parent / "consumer"
@@ -55,11 +56,35 @@ def configure_consumer(build, url, pkg_config_folder, *options):
     configure(CONSUMER, build, *options, env={"PKG_CONFIG_PATH": path})
 
 
+def reusing_launcher(path):
+    """A compiler launcher that takes the objects of data/ and tasks/ from the main build, which saves minutes.
+
+    Those layers are the same with and without CUDA, as test_layers.py checks. STARTILE_TEST_FULL=1 compiles them.
+    """
+    path.write_text(
+        f"""#!/bin/sh
+for word; do
+  case $last in -o) object=$word ;; -MF) needs=$word ;; esac
+  last=$word
+done
+built={shlex.quote(str(BUILD))}/CMakeFiles/startile.dir/Unity/${{object##*/}}
+case $object in
+  */unity_data* | */unity_tasks*) cp "$built" "$object" && echo "$object: $last" >"$needs" && exit ;;
+esac
+exec "$@"
+"""
+    )
+    path.chmod(0o755)
+    return path
+
+
 @pytest.fixture(scope="module")
 def consumer(tmp_path_factory, url, starpu_without_cuda):
     build = tmp_path_factory.mktemp("consumer")
     # The main build has compiled the kernels for every SIMD target, so one will do here.
     options = f"-DSTARTILE_WERROR={CACHE['STARTILE_WERROR']}", "-DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC"
+    if os.environ.get("STARTILE_TEST_FULL") != "1":
+        options += (f"-DCMAKE_CXX_COMPILER_LAUNCHER={reusing_launcher(build / 'launcher')}",)
     configure_consumer(build, url, starpu_without_cuda, *options)
     cmake("--build", build, "--parallel", 1, "--target", *EXAMPLES)  # other tests run beside this one
     return build
