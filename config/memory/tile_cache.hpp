@@ -6,8 +6,8 @@
 #include <span>
 #include <unordered_map>
 
+#include "config/memory/window.hpp"
 #include "config/starpu/handle.hpp"
-#include "config/window.hpp"
 
 namespace startile::detail {
 

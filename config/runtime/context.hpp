@@ -6,12 +6,12 @@
 
 #include "config/memory/memory_budget.hpp"
 #include "config/memory/tile_cache.hpp"
+#include "config/memory/window.hpp"
 #include "config/mpi/communicator.hpp"
 #include "config/runtime/interruption.hpp"
 #include "config/runtime/starpu_session.hpp"
 #include "config/runtime/submission.hpp"
 #include "config/runtime/worker_pool.hpp"
-#include "config/window.hpp"
 
 namespace startile::detail {
 
