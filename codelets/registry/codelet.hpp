@@ -41,6 +41,11 @@ template <template <class> class Signature>
 using Kernels = std::tuple<Signature<float>*, Signature<double>*, Signature<std::complex<float>>*,
                            Signature<std::complex<double>>*>;
 
+template <template <class> class Signature>
+std::array<AnyKernel, 4> untyped(const Kernels<Signature>& kernels) {
+  return std::apply([](auto... kernel) { return std::array{reinterpret_cast<AnyKernel>(kernel)...}; }, kernels);
+}
+
 #define STARTILE_KERNELS(KERNEL) \
   { KERNEL<float>, KERNEL<double>, KERNEL<std::complex<float>>, KERNEL<std::complex<double>> }
 
@@ -140,8 +145,7 @@ class TypedCodelet : public AnyCodelet {
 
   /// Returns true, to initialise a static with.
   bool add(std::string_view name, Device device, const Kernels<Signature>& kernels, double coarse_epsilon = 0) {
-    const auto erase = [](auto... kernel) { return std::array{reinterpret_cast<AnyKernel>(kernel)...}; };
-    AnyCodelet::add(name, device, std::apply(erase, kernels), coarse_epsilon);
+    AnyCodelet::add(name, device, untyped<Signature>(kernels), coarse_epsilon);
     return true;
   }
 };

@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "config/timeline/timeline.hpp"
 #include "startile/config/scalar.hpp"
 
 namespace startile::detail {
@@ -38,6 +39,7 @@ class Window {
   void throttle(Index limit, Index resume) {
     std::unique_lock lock(mutex_);
     if (level_ <= limit) return;
+    const TracedWait waiting;
     awaited_ = resume;
     drained_.wait(lock, [&] { return level_ <= resume; });
     awaited_ = -1;

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <thread>
 
+#include "config/timeline/timeline.hpp"
 #include "startile/config/error.hpp"
 
 namespace startile::detail {
@@ -57,9 +58,13 @@ Communicator Communicator::on_this_node() const {
   return {Adopt{}, node};
 }
 
-void Communicator::barrier() const { MPI_Barrier(comm_); }
+void Communicator::barrier() const {
+  const TracedWait waiting(size_ > 1);
+  MPI_Barrier(comm_);
+}
 
 void Communicator::reduce(void* values, std::size_t count, MPI_Datatype type, std::size_t size, MPI_Op op) const {
+  const TracedWait waiting(size_ > 1);
   constexpr std::size_t most_at_once = std::size_t{1} << 24U;
   for (std::size_t done = 0; done < count; done += most_at_once) {
     MPI_Allreduce(MPI_IN_PLACE, static_cast<char*>(values) + done * size,
@@ -68,10 +73,12 @@ void Communicator::reduce(void* values, std::size_t count, MPI_Datatype type, st
 }
 
 void Communicator::broadcast_bytes(void* bytes, std::size_t count, int root) const {
+  const TracedWait waiting(size_ > 1);
   MPI_Bcast(bytes, static_cast<int>(count), MPI_BYTE, root, comm_);
 }
 
 std::vector<std::string> Communicator::gather(const std::string& text) const {
+  const TracedWait waiting(size_ > 1);
   const auto length = static_cast<int>(text.size());
   std::vector<int> lengths(size_);
   MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, comm_);
@@ -86,6 +93,7 @@ std::vector<std::string> Communicator::gather(const std::string& text) const {
 }
 
 std::vector<Index> Communicator::gather(std::span<const Index> numbers) const {
+  const TracedWait waiting(size_ > 1);
   const auto count = static_cast<int>(numbers.size());
   std::vector<int> counts(size_);
   MPI_Allgather(&count, 1, MPI_INT, counts.data(), 1, MPI_INT, comm_);
@@ -97,6 +105,7 @@ std::vector<Index> Communicator::gather(std::span<const Index> numbers) const {
 }
 
 std::vector<Index> Communicator::running_sums(Index value) const {
+  const TracedWait waiting(size_ > 1);
   std::vector<Index> sums(size_ + 1);
   MPI_Allgather(&value, 1, MPI_INT64_T, &sums[1], 1, MPI_INT64_T, comm_);
   std::partial_sum(sums.begin(), sums.end(), sums.begin());
@@ -105,6 +114,7 @@ std::vector<Index> Communicator::running_sums(Index value) const {
 
 void Communicator::exchange_bytes(const std::vector<std::span<const std::byte>>& parcels,
                                   const std::function<void*(int, Index)>& make_room) const {
+  const TracedWait waiting(size_ > 1);
   std::vector<Index> sent(size_);
   std::vector<Index> received(size_);
   for (int rank = 0; rank < size_; ++rank) sent[rank] = std::ssize(parcels[rank]);
@@ -132,6 +142,7 @@ Index Communicator::patient_max(Index value) const {
   using Clock = std::chrono::steady_clock;
   using std::chrono::microseconds;
   if (size_ == 1) return value;
+  const TracedWait waiting;
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_MAX, comm_, &request);
   const Clock::time_point start = Clock::now();

@@ -14,6 +14,7 @@
 #include "config/gpu/gpu_worker.hpp"
 #include "config/runtime/cpu_type.hpp"
 #include "config/starpu/core_sharing.hpp"
+#include "config/timeline/timeline.hpp"
 #include "startile/config/error.hpp"
 
 namespace startile::detail {
@@ -199,6 +200,7 @@ void Context::record(const std::exception_ptr& error) {
 }
 
 void Context::wait() {
+  const TracedWait waiting;
   // Waking a thread takes tens of microseconds, which is as long as a small solve. With more than one task, spinning
   // would take a worker's time.
   const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(world_.size() == 1 ? 200 : 0);

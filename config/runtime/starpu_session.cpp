@@ -13,6 +13,7 @@
 #include "config/starpu/gpu_share.hpp"
 #include "config/starpu/model_folder.hpp"
 #include "config/starpu/starpu_variables.hpp"
+#include "config/timeline/timeline.hpp"
 
 namespace startile::detail {
 namespace {
@@ -197,12 +198,16 @@ StarpuSession::StarpuSession(const Settings& settings, const Communicator& world
   if (cuda_workers_ > 0) gpu_libraries_.emplace();
   callers_gpu_.restore();
   if (count_in({"STARPU_MAIN_THREAD_BIND"}).value_or(0) == 0) cores_.release_caller();
+  tracing_->begin(scheduler_, settings.memory);
 }
 
 StarpuSession::~StarpuSession() {
-  starpu_mpi_wait_for_all(transfers_.get());
-  gpu_libraries_.reset();
-  starpu_mpi_shutdown_comm(transfers_.get());
+  {
+    const TracedWait waiting;
+    starpu_mpi_wait_for_all(transfers_.get());
+    gpu_libraries_.reset();
+    starpu_mpi_shutdown_comm(transfers_.get());
+  }
   tracing_->seal();
   core_sharing_.reset();
   starpu_shutdown();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "config/starpu/core_sharing.hpp"
+#include "config/timeline/timeline.hpp"
 
 namespace startile::detail {
 namespace {
@@ -75,6 +76,7 @@ void WorkerPool::for_each(const char* name, Index count, const std::function<voi
     task->detach = 0;
     if (starpu_task_submit(task) != 0) throw std::logic_error("there is no CPU worker");
   }
+  const TracedWait waiting;
   if (starpu_task_wait_array(tasks.data(), tasks.size()) != 0) throw std::logic_error("cannot wait for the workers");
   items.rethrow();
 }

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <cstring>
 #include <fstream>
@@ -14,6 +15,7 @@
 #include <utility>
 
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 
 namespace startile::detail {
 namespace {
@@ -172,8 +174,26 @@ void Tracing::add_receipt(_starpu_data_state* handle, Index tag) {
   ++seal_.messages;
 }
 
+void Tracing::begin(const std::string& scheduler, Index memory) {
+  if (current_ != this) return;
+  Timeline::start();
+  constexpr int most_arguments = 200;
+  std::ifstream command("/proc/self/cmdline");
+  std::string argument;
+  for (int k = 0; k < most_arguments && std::getline(command, argument, '\0'); ++k)
+    Timeline::note_in_hex("argument", argument);
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), HOST_NAME_MAX);
+  Timeline::note_in_hex("host", host.data());
+  Timeline::note_in_hex("scheduler", scheduler);
+  Timeline::note(fmt::format("memory {}", memory));
+}
+
 void Tracing::seal() {
   if (current_ != this) return;
+  Timeline::note("end");
+  if (last_notes_ != nullptr) last_notes_();
+  Timeline::stop();
   seal_.cuda_workers = starpu_cuda_worker_get_count();
   seal_.cpu_workers = starpu_cpu_worker_get_count();
   seal_.memories = memory_kinds();

@@ -43,6 +43,10 @@ class Tracing {
   static void note_receive(_starpu_data_state* handle, Index tag) {
     if (is_on()) current_->add_receipt(handle, tag);
   }
+  /// Notes the command line and these settings, once StarPU records. `memory` is the cap, or 0.
+  void begin(const std::string& scheduler, Index memory);
+  /// Has `note` called when the run is over, to add its last notes.
+  static void before_seal(void (*note)()) { current_->last_notes_ = note; }
   /// Ends the recording with its seal, between the last transfer and StarPU's shutdown.
   void seal();
 
@@ -54,6 +58,7 @@ class Tracing {
   ScopedEnvironment variables_;
   std::filesystem::path file_;
   TraceSeal seal_;
+  void (*last_notes_)() = nullptr;
   bool sealed_ = false;
 };
 

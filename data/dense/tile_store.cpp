@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <utility>
+#include "config/timeline/timeline.hpp"
 
 namespace startile::detail {
 namespace {
@@ -35,7 +36,11 @@ void tile_filter(void* parent_interface, void* child_interface, starpu_data_filt
 }  // namespace
 
 TileStore::TileStore(std::shared_ptr<Context> context, Tiling tiling, std::size_t element_size)
-    : context_(std::move(context)), tiling_(std::move(tiling)), element_size_(element_size) {}
+    : context_(std::move(context)), tiling_(std::move(tiling)), element_size_(element_size) {
+  if (!Timeline::is_on() || tiling_.grid.rows == 0) return;
+  Timeline::offer_layout(static_cast<double>(rows().size()) * static_cast<double>(cols().size()), rows().edge(),
+                         tiling_.grid.rows, tiling_.grid.cols);
+}
 
 TileStore::~TileStore() {
   for (const auto& [key, slot] : slots_) {
@@ -45,9 +50,11 @@ TileStore::~TileStore() {
       continue;
     }
     context_->forget(slot.handle);
+    const TracedWait waiting(slot.adopted);
     if (slot.adopted) starpu_data_unregister(slot.handle);
   }
   if (array_ != nullptr) {
+    const TracedWait waiting;
     starpu_data_unpartition(array_, STARPU_MAIN_RAM);
     starpu_data_unregister(array_);
   }
@@ -227,7 +234,10 @@ void TileStore::access(Index i, Index j, Access access, const std::function<void
   }
   Handle tile = handle(i, j);
   context_->make_room({&tile, 1});
-  starpu_data_acquire(tile, access == Access::read ? STARPU_R : access == Access::write ? STARPU_W : STARPU_RW);
+  {
+    const TracedWait waiting;
+    starpu_data_acquire(tile, access == Access::read ? STARPU_R : access == Access::write ? STARPU_W : STARPU_RW);
+  }
   std::unique_ptr<_starpu_data_state, void (*)(Handle)> held(tile, starpu_data_release);
   if (context_->interruption().is_on()) {
     held.reset();

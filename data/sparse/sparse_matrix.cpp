@@ -1,6 +1,7 @@
 #include "startile/data/sparse_matrix.hpp"
 
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 #include "data/sparse/sparse_assembly.hpp"
 #include "data/sparse/sparse_blocks.hpp"
 
@@ -89,7 +90,11 @@ SparseMatrix<T>::SparseMatrix(const Runtime& runtime, Index cols, std::span<cons
 
 template <Scalar T>
 SparseMatrix<T>::SparseMatrix(detail::SparseBlocks<T> blocks)
-    : blocks_(std::make_shared<const detail::SparseBlocks<T>>(std::move(blocks))) {}
+    : blocks_(std::make_shared<const detail::SparseBlocks<T>>(std::move(blocks))) {
+  // It counts for more than its vectors.
+  detail::Timeline::offer_layout(static_cast<double>(blocks_->nonzeros + blocks_->rows), blocks_->tiling.rows.longest(),
+                                 blocks_->context->ranks(), 1);
+}
 
 template <Scalar T>
 Index SparseMatrix<T>::rows() const {

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <sstream>
 
 #include "codelets/registry/registry.hpp"
 #include "config/runtime/context.hpp"
+#include "config/timeline/timeline.hpp"
 #include "drivers/cli/byte_size.hpp"
 #include "drivers/report/progress.hpp"
 #include "startile/codelets/implementations.hpp"
@@ -250,6 +252,10 @@ double Job::timed(const std::function<void()>& step, const std::function<std::st
 }
 
 void Job::phase(const std::string& name, const std::function<void()>& step) {
+  const TracedPhase phase(name == "setup" ? "set-up" : name, name == "load"    ? Activity::reading
+                                                             : name == "setup" ? Activity::set_up
+                                                             : name == "check" ? Activity::checking
+                                                                               : Activity::writing);
   seconds_[name] += timed(step, [&] { return command_ + ": " + name; });
 }
 
@@ -344,6 +350,7 @@ int Job::finish(const Layout& layout, const std::string& status, const std::stri
                                      counted(runtime_.cuda_workers(), "GPU"), runtime_.scheduler(), layout.tile));
   if (const std::string chosen = describe_selections(counts); !chosen.empty()) report_.line("tasks", chosen);
   if (seconds_["save"] > 0) report_.line("saved", *output_);
+  Timeline::offer_layout(HUGE_VAL, layout.tile, layout.grid.rows, layout.grid.cols);
   if (Tracing::is_on()) report_.line("trace", Tracing::folder());
   report_.line("status", status);
   print_report();

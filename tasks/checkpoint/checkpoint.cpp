@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 #include "data/io/output_file.hpp"
 #include "tasks/submit/submit.hpp"
 
@@ -127,6 +128,7 @@ void CheckpointStore::save() {
 }
 
 void CheckpointStore::write(const std::string& path) {
+  const TracedPhase phase("checkpoint", Activity::writing);
   const Communicator& world = context_->world();
   CheckpointHeader header{problem_};
   for (const Value& value : values_) header.state[value.name] = value.text();

@@ -5,6 +5,7 @@
 
 #include "codelets/dense/cholesky.hpp"
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 #include "tasks/dense/triangular.hpp"
 #include "tasks/submit/submit.hpp"
 #include "tasks/vector/vectors.hpp"
@@ -18,6 +19,7 @@ namespace {
 template <Scalar T>
 void factor_triangle(Tiles<T>& a, const PotrfArguments& form, const std::function<void(Index)>& fail,
                      SweepMonitor* monitor) {
+  const TracedPhase phase("cholesky");
   Tiles<int> bad_pivots(a.shared_context(),
                         {Axis(a.rows().count()), Axis(), [&](Index k, Index) { return a.owner(k, k); }});
   const auto potrf = [&](Index k) {

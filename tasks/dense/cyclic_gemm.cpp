@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 #include "startile/tasks/block_cyclic.hpp"
 #include "startile/tasks/plan.hpp"
 #include "startile/tasks/vectors.hpp"
@@ -154,6 +155,7 @@ void gemm(const Runtime& runtime, std::type_identity_t<T> alpha, const BlockCycl
   Context& context = *runtime.context();
   const GemmShape shape = checked_shape(context, a, op_a, b, op_b, c);
   if (shape.m == 0 || shape.n == 0) return;
+  const TracedPhase phase("gemm");
   const Layout layout = plan_gemm<T>(runtime, shape, {tile, {c.rows.places, c.cols.places}}).layout;
   const CyclicOperand<T> whole_a{a, op_a == Op::none ? along_m : along_k, op_a == Op::none ? along_k : along_m};
   const CyclicOperand<T> whole_b{b, op_b == Op::none ? along_k : along_n, op_b == Op::none ? along_n : along_k};

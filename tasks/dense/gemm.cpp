@@ -2,6 +2,7 @@
 
 #include "codelets/dense/gemm.hpp"
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 #include "tasks/dense/gemm_plan.hpp"
 #include "tasks/dense/strassen.hpp"
 #include "tasks/dense/sweep.hpp"
@@ -73,6 +74,7 @@ template <Scalar T>
 void gemm(std::type_identity_t<T> alpha, std::type_identity_t<View<T>> a, std::type_identity_t<View<T>> b,
           std::type_identity_t<T> beta, Matrix<T>& c, GemmAlgorithm algorithm) {
   detail::check_operands(a, b, c);
+  const detail::TracedPhase phase("gemm");
   const detail::TileView<T> left(a.matrix().tiles(), a.op());
   const detail::TileView<T> right(b.matrix().tiles(), b.op());
   const bool halves = detail::strassen_levels(left.rows(), right.cols(), left.cols()) > 0;

@@ -1,6 +1,7 @@
 #include "tasks/dense/lu.hpp"
 
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 #include "tasks/dense/panel.hpp"
 #include "tasks/dense/triangular.hpp"
 
@@ -46,6 +47,7 @@ void check_factors(const Matrix<T>& factors, const Pivots& pivots) {
 
 template <Scalar T>
 void factor_lu(Matrix<T>& a, RowSwaps& swaps, CheckpointStore* checkpoint) {
+  const TracedPhase phase("lu");
   if (a.rows() == 0 || a.cols() == 0) return;
   check_square_tiles(a.tiles(), "LU");
   require_room_for_panel(a.tiles(), a.rows(), "LU");

@@ -4,6 +4,7 @@
 
 #include "codelets/dense/qr.hpp"
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 #include "tasks/dense/panel.hpp"
 #include "tasks/dense/triangular.hpp"
 #include "tasks/vector/vectors.hpp"
@@ -90,6 +91,7 @@ void triangularise(Tiles<T>& a, const ReductionTree& tree, Tiles<T>& blocks, Swe
 
 template <Scalar T>
 Reflectors<T> factor_qr(Matrix<T>& a, CheckpointStore* checkpoint) {
+  const TracedPhase phase("qr");
   check_square_tiles(a.tiles(), "QR");
   const ReductionTree tree(a.tiles());
   Reflectors<T> reflectors{make_matrix<T>(a.tiles().shared_context(), tree.blocks())};

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 #include "tasks/dense/gemm_plan.hpp"
 #include "tasks/dense/spare_tile.hpp"
 #include "tasks/dense/sweep.hpp"
@@ -15,6 +16,7 @@ namespace {
 /// On the right, the sweep goes over the transpose of B.
 template <Scalar T>
 void substitute(const TrsmArguments& form, Tiles<T>& triangle, Tiles<T>& b) {
+  const TracedPhase phase("triangular solve");
   const bool left = form.side == Side::left;
   const TileView<T> a(triangle, form.op);
   const auto factor = [&](Index i, Index k) { return left ? a(i, k) : a(k, i); };
@@ -36,6 +38,7 @@ void substitute(const TrsmArguments& form, Tiles<T>& triangle, Tiles<T>& b) {
 /// Where C has too few tiles for the workers, the owners of A multiply, and those of C add in the order of k.
 template <Scalar T>
 void update_triangle(const HerkArguments& form, const TileView<T>& a, Tiles<T>& tiles) {
+  const TracedPhase phase("rank update");
   const bool upper = form.triangle == Triangle::upper;
   const bool is_deep = choose_algorithm(a.rows(), a.rows(), a.cols()) != GemmAlgorithm::stationary_c;
   const auto c = [&](Index i, Index j) { return upper ? tiles(j, i) : tiles(i, j); };

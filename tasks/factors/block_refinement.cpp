@@ -1,5 +1,6 @@
 #include "tasks/factors/block_refinement.hpp"
 
+#include "config/timeline/timeline.hpp"
 #include "startile/tasks/gemm.hpp"
 #include "tasks/krylov/columns.hpp"
 #include "tasks/krylov/system.hpp"
@@ -111,6 +112,7 @@ double backward_error_to_reach(const Factored<T>& factored, Index columns) {
 template <Scalar T>
 Refined refine_together(Factored<T>& factored, const LargestEntries& largest, bool is_fit, const Matrix<T>& b,
                         Matrix<T>& x, const SolveOptions& options, Index iterations) {
+  const TracedPhase phase("refinement");
   constexpr double least_gain = 3;
   const Index limit = iteration_limit(options, b.rows());
   const bool is_fixed = options.fixed_iterations.has_value();

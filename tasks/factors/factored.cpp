@@ -1,5 +1,6 @@
 #include "tasks/factors/factored.hpp"
 
+#include "config/timeline/timeline.hpp"
 #include "startile/tasks/generate.hpp"
 #include "tasks/vector/vectors.hpp"
 
@@ -42,6 +43,7 @@ Factored<T>::Factored(View<T> a, const LargestEntries& largest, const Stage& sta
 
 template <Scalar T>
 void Factored<T>::estimate_condition() {
+  const TracedPhase phase("condition estimate", Activity::checking);
   const bool wide = scaled.is_wide();
   const double of_inverse = estimate_norm<T>(std::bind_front(&Factors<T>::solve, factors.get()),
                                              wide ? Op::none : Op::adjoint, wide ? scaled.left : scaled.right);

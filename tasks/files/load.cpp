@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 #include "data/io/format.hpp"
 #include "data/io/intercept.hpp"
 #include "data/io/matlab.hpp"
@@ -172,6 +173,7 @@ TileLoader<T> MatrixFile::tile_loader() const {
 
 template <Scalar T>
 void MatrixFile::load_into(Matrix<T>& matrix) const {
+  const TracedPhase phase("load", Activity::reading);
   Tiles<T>& tiles = matrix.tiles();
   if (npy_) {
     load_tiles(tiles, tile_loader<T>());
@@ -184,6 +186,7 @@ void MatrixFile::load_into(Matrix<T>& matrix) const {
 
 template <Scalar T>
 SparseRows<T> MatrixFile::load_rows() const {
+  const TracedPhase phase("load", Activity::reading);
   const Index ranks = context_->ranks();
   const Index share = std::max<Index>(1, ceil_div(info_.rows, ranks));
   const auto first_row = [&](Index rank) { return std::min(rank * share, info_.rows); };

@@ -1,3 +1,4 @@
+#include "config/timeline/timeline.hpp"
 #include "data/io/matlab_writer.hpp"
 #include "data/io/npy.hpp"
 #include "data/io/npz_writer.hpp"
@@ -16,6 +17,7 @@ void check_output(const Runtime& runtime, const std::string& path) {
 
 template <Scalar T>
 void save_as(const Matrix<T>& matrix, const std::string& path, bool flat) {
+  const TracedPhase phase("save", Activity::writing);
   const Format format = format_of(path);
   Tiles<T>& tiles = matrix.tiles();
   if (format != Format::npy && format != Format::npz) {

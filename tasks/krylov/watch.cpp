@@ -4,6 +4,7 @@
 #include <deque>
 #include <future>
 
+#include "config/timeline/timeline.hpp"
 #include "tasks/submit/submit.hpp"
 
 namespace startile::detail {
@@ -24,6 +25,11 @@ struct Records {
     return count() > 0;
   }
 };
+
+Records await(std::future<Records>& asked) {
+  const TracedWait waiting;
+  return asked.get();
+}
 
 bool is_due(const Watch& watch) { return watch.checkpoint != nullptr && watch.checkpoint->is_due(); }
 
@@ -72,7 +78,7 @@ std::vector<char> iterate_ahead(const Recurrence& recurrence, Place& place, cons
   Records before = last;
   const auto ends_within = [&](std::size_t distance) {
     for (; awaited.size() > distance && !last.have_ended(); awaited.pop_front()) {
-      before = std::exchange(last, awaited.front().get());
+      before = std::exchange(last, await(awaited.front()));
       states.context().interruption().check();
       for (Index column = 0; column < last.count(); ++column) tell_of(watch, column, last[column]);
     }
@@ -135,6 +141,7 @@ std::vector<char> iterate_in_one_task(const Recurrence& recurrence, Place& place
 }  // namespace
 
 std::vector<char> iterate(const Recurrence& recurrence, Place& place, const Watch& watch) {
+  const TracedPhase phase("iterations");
   return watch.alone ? iterate_in_one_task(recurrence, place, watch) : iterate_ahead(recurrence, place, watch);
 }
 

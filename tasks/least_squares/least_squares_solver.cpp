@@ -1,4 +1,5 @@
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 #include "tasks/krylov/columns.hpp"
 #include "tasks/krylov/records.hpp"
 #include "tasks/least_squares/cgls.hpp"
@@ -50,6 +51,7 @@ LeastSquaresSolver<T>::~LeastSquaresSolver() = default;
 
 template <Scalar T>
 LeastSquaresResult LeastSquaresSolver<T>::solve(const Matrix<T>& b, Matrix<T>& x) {
+  const detail::TracedPhase phase("solve");
   const detail::NormalEquations<T>& equations = state_->equations;
   if (b.rows() != equations.rows)
     detail::refuse("A has {} rows, but the right-hand side has {}", equations.rows, b.rows());

@@ -2,6 +2,7 @@
 
 #include "codelets/least_squares/cosamp.hpp"
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 #include "startile/tasks/least_squares.hpp"
 #include "tasks/krylov/columns.hpp"
 #include "tasks/least_squares/batches.hpp"
@@ -55,6 +56,7 @@ RecoverResult summary_of(const std::vector<ColumnOutcome>& outcomes) {
 template <Scalar T>
 RecoverResult recover(const Matrix<T>& a, const Matrix<T>& y, Matrix<T>& x, Index sparsity,
                       const RecoverOptions& options) {
+  const detail::TracedPhase phase("recover");
   using namespace detail;
   const SolveOptions limits{.rtol = options.rtol, .atol = options.atol, .max_iterations = options.max_iterations};
   if (y.rows() != a.rows()) refuse("A has {} rows, but the measurements have {}", a.rows(), y.rows());

@@ -1,6 +1,7 @@
 #include "tasks/multigrid/amg_hierarchy.hpp"
 
 #include "codelets/registry/registry.hpp"
+#include "config/timeline/timeline.hpp"
 #include "data/multigrid/galerkin.hpp"
 
 namespace startile::detail {
@@ -36,6 +37,7 @@ void AmgHierarchy<U>::descend(LevelMatrix<W> matrix, std::optional<LevelScales> 
   sizes_.clear();
   lowest_mode_ = 1;
   for (NodeBlocks blocks = finest_;;) {
+    const TracedPhase phase("multigrid level", matrix.depth, Activity::set_up);
     const bool is_new = matrix.depth == std::ssize(levels_);
     if (is_new) cycle_.add(levels_.emplace_back(context_, blocks.tiling(), is_hermitian_), context_, blocks.tiling());
     AmgLevel<U>& level = levels_[matrix.depth];

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 
+#include "config/timeline/timeline.hpp"
 #include "data/dense/tiles.hpp"
 
 namespace startile::detail {
@@ -46,10 +48,13 @@ class VCycle {
     if (level == end) return instead();
     CycleLevel<T>& steps = *levels_[level];
     const bool last = level + 1 == levels_.size();
+    std::optional<TracedPhase> phase(std::in_place, "multigrid level", level);
     steps.smooth_from_zero(r, x, last);
     if (last) return;
     steps.restrict_residual(r, x, residual(level + 1));
+    phase.reset();
     submit(residual(level + 1), correction(level + 1), level + 1, end, instead);
+    phase.emplace("multigrid level", level);
     steps.correct(correction(level + 1), x);
     steps.smooth(r, x);
   }

@@ -1,6 +1,7 @@
 #include "tasks/solve/automatic.hpp"
 
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 #include "tasks/checkpoint/checkpoint.hpp"
 #include "tasks/krylov/cg.hpp"
 #include "tasks/krylov/driver.hpp"
@@ -85,6 +86,7 @@ std::optional<std::string> AutomaticChoice<T>::try_to_set_up() {
 
 template <Scalar T>
 void AutomaticChoice<T>::set_up_current() {
+  const TracedPhase phase("set-up", Activity::set_up);
   const Clock::time_point start = Clock::now();
   const bool is_last = stage_ + 1 == std::ssize(candidates_);
   const auto obstacle = is_last ? std::nullopt : try_to_set_up();

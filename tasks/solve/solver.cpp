@@ -1,6 +1,7 @@
 #include "startile/tasks/solver.hpp"
 
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 #include "startile/tasks/least_squares.hpp"
 #include "tasks/checkpoint/fingerprint.hpp"
 #include "tasks/factors/dense_solver.hpp"
@@ -281,6 +282,7 @@ void Solver<T>::update(const Matrix<T>& a) {
 
 template <Scalar T>
 void Solver<T>::update(View<T> view) {
+  const detail::TracedPhase phase("set-up", detail::Activity::set_up);
   State& state = *state_;
   state.keep_numbers();
   state.make_way_for(view);
@@ -299,6 +301,7 @@ void Solver<T>::update(View<T> view) {
 
 template <Scalar T>
 void Solver<T>::update(const SparseMatrix<T>& a) {
+  const detail::TracedPhase phase("set-up", detail::Activity::set_up);
   State& state = *state_;
   state.make_way_for(a);
   if (detail::is_dense_factorisation(state.options.method)) {
@@ -329,6 +332,7 @@ void Solver<T>::update(const SparseMatrix<T>& a) {
 
 template <Scalar T>
 SolveResult Solver<T>::solve(const Matrix<T>& b, Matrix<T>& x) {
+  const detail::TracedPhase phase("solve");
   State& state = *state_;
   if (state.least_squares) {
     const LeastSquaresResult result = state.least_squares->solve(b, x);

@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 #include "data/sparse/entry_hash.hpp"
 
 namespace startile::detail {
@@ -117,6 +118,7 @@ Index SparseInverse<T>::cost() const {
 template <Scalar T>
 void SparseInverse<T>::factor() {
   if (is_factored_) return;
+  const TracedPhase phase("sparse factors", Activity::set_up);
   on_first_rank_.tiles().context().wait();
   this->null_pivots = mumps_->factor();
   this->log_determinant = this->null_pivots == 0 ? std::optional(mumps_->log_determinant()) : std::nullopt;

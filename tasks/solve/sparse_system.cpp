@@ -1,6 +1,7 @@
 #include "tasks/solve/sparse_system.hpp"
 
 #include "config/message.hpp"
+#include "config/timeline/timeline.hpp"
 #include "data/multigrid/coarsest.hpp"
 #include "tasks/checkpoint/checkpoint.hpp"
 #include "tasks/krylov/cg.hpp"
@@ -152,6 +153,7 @@ void SparseSetUp<T>::release() {
 // A run that resumes takes the checkpoint's ordering, unless one is named.
 template <Scalar T>
 void SparseSetUp<T>::choose_ordering(const SparseBlocks<T>& a) {
+  const TracedPhase phase("ordering", Activity::set_up);
   CheckpointStore* checkpoint = store_of(options_.checkpoint);
   const std::optional<std::string> saved = checkpoint != nullptr ? checkpoint->recorded_text("ordering") : std::nullopt;
   const bool follows = saved && options_.reorder == Ordering::automatic;

@@ -3,6 +3,7 @@
 #include <starpu.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <stdexcept>
 #include <utility>
@@ -12,6 +13,8 @@
 #include "config/message.hpp"
 #include "config/runtime/blas.hpp"
 #include "config/starpu/core_sharing.hpp"
+#include "config/timeline/timeline.hpp"
+#include "tasks/trace/kernel_meter.hpp"
 
 namespace startile::detail {
 namespace {
@@ -131,7 +134,7 @@ void Task::run(Device device, int slot, void** buffers) noexcept {
   try {
     std::vector<Block<char>> tiles(tile_count_);
     std::transform(buffers, buffers + tile_count_, tiles.begin(), memory_of);
-    execute(device, slot, tiles.data());
+    Timeline::is_on() ? execute_metered(device, slot, tiles, buffers) : execute(device, slot, tiles.data());
   } catch (...) {
     context_->record(std::current_exception());
   }
@@ -157,6 +160,22 @@ void Task::execute(Device device, int slot, const Block<char>* tiles) {
   const Implementation& implementation = *choice_->on(device).at(slot);
   ++implementation.tasks_run;
   call(implementation.kernel(type_), tiles);
+}
+
+void Task::execute_metered(Device device, int slot, std::span<const Block<char>> tiles, void** buffers) {
+  const auto start = std::chrono::steady_clock::now();
+  execute(device, slot, tiles.data());
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  const starpu_task& task = *starpu_task_get_current();
+  const Implementation* used = choice_->on(device).empty() ? nullptr : choice_->on(device).at(slot);
+  Work work;
+  for (const void* buffer : std::span(buffers, tiles.size())) {
+    const auto& matrix = *static_cast<const starpu_matrix_interface*>(buffer);
+    work.bytes += static_cast<double>(matrix.elemsize * matrix.nx * matrix.ny);
+  }
+  if (used != nullptr)
+    work = work_of(task.name, type_, work.bytes, [&](AnyKernel counter) { call(counter, tiles.data()); });
+  meter({task.name, used, device, type_, tiles, work, taken.count(), task.predicted > 0});
 }
 
 class TaskLoop::Runner final : public Task {

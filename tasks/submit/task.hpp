@@ -50,6 +50,8 @@ class Task : public Invocation {
   void run_here(std::span<const TaskOperand> operands);
   [[nodiscard]] bool is_dropped() const;
   void execute(Device device, int slot, const Block<char>* tiles);
+  /// The same, and it adds the call to the totals of the trace.
+  void execute_metered(Device device, int slot, std::span<const Block<char>> tiles, void** buffers);
   /// `kernel` is null for a host task.
   virtual void call(AnyKernel kernel, const Block<char>* tiles) = 0;
 

@@ -6,11 +6,11 @@ from conftest import ROOT
 
 # Lowest first. "." stands for the files that lie loose in a layer.
 FOLDERS = {
-    "config": ". mpi gpu trace starpu memory runtime",
+    "config": ". timeline mpi gpu trace starpu memory runtime",
     "data": ". dense sparse multigrid problems io trace",
     "codelets": "registry . vector dense sparse krylov least_squares hpcg",
-    "tasks": "submit checkpoint vector dense sparse krylov preconditioners multigrid least_squares factors check solve"
-    " files hpcg bandwidth",
+    "tasks": "trace submit checkpoint vector dense sparse krylov preconditioners multigrid least_squares factors check"
+    " solve files hpcg bandwidth",
     "drivers": "cli report commands .",
 }
 LAYERS = list(FOLDERS)
@@ -38,7 +38,7 @@ def points_up(path, include):
     if parts[0] == "startile" or Path(path).parts[0] == "include":
         layer = next(part for part in Path(path).parts if part in LAYERS)
         layers = ["tasks", "drivers"] if parts[-1] == "startile.hpp" else parts[:-1]
-        return any(part in LAYERS[LAYERS.index(layer):][1:] for part in layers)
+        return any(part in LAYERS[LAYERS.index(layer) :][1:] for part in layers)
     return parts[0] == ".." or (parts[0] in LAYERS and level(include) > level(path))
 
 
