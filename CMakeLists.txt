@@ -46,8 +46,8 @@ add_library(startile SHARED ${library_sources})
 add_library(startile::startile ALIAS startile)
 startile_compile_by_layer(startile data/multigrid data/io data/trace tasks/dense tasks/multigrid tasks/hpcg tasks/least_squares
                           tasks/factors tasks/solve tasks/check/verify)
-startile_optimise_less(startile -O2 config tasks_multigrid tasks_hpcg)
-startile_optimise_less(startile -O1 data_trace tasks tasks_dense tasks_least_squares tasks_factors tasks_solve tasks_check_verify)
+startile_optimise_less(startile -O2 config data_trace tasks_multigrid tasks_hpcg)
+startile_optimise_less(startile -O1 tasks tasks_dense tasks_least_squares tasks_factors tasks_solve tasks_check_verify)
 # Before 1.0, a minor version may change the interface.
 set_target_properties(startile PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
@@ -88,7 +88,8 @@ if(STARTILE_BUILD_COMMAND)
   file(GLOB_RECURSE driver_sources CONFIGURE_DEPENDS drivers/*.cpp)
   add_executable(startile_command ${driver_sources})
   startile_compile_by_layer(startile_command)
-  startile_embed(startile_command drivers/viewer/gantt.html drivers/viewer/gantt.js)
+  file(GLOB page_sources drivers/viewer/*.html drivers/viewer/*.js)
+  startile_embed(startile_command ${page_sources})
   set_target_properties(startile_command PROPERTIES OUTPUT_NAME startile)
   target_compile_options(startile_command PRIVATE $<$<CONFIG:Release>:-O1>)  # it only parses and prints
   target_link_libraries(startile_command PRIVATE

@@ -33,8 +33,14 @@ def paje_links(copies):
     return text + "".join(f"19\t{end}\t{target}\t{size}\t{key}\n" for key, _, target, size, _, end in copies)
 
 
-def write_trace(folder, workers, jobs, messages=(), copies=()):
-    """`workers` has each rank's numbers of CUDA and CPU workers."""
+def facts(command, scheduler, tile):
+    """The notes that open a recording."""
+    notes = ["phase other", *(f"argument {word.encode().hex()}" for word in command)]
+    return [*notes, f"scheduler {scheduler.encode().hex()}", f"layout {tile} 1 1"]
+
+
+def write_trace(folder, workers, jobs, messages=(), copies=(), notes=()):
+    """`workers` has each rank's numbers of CUDA and CPU workers. A note is its rank, time and text."""
     folder = Path(folder)
     folder.mkdir(exist_ok=True)
     ranks = [
@@ -52,7 +58,8 @@ def write_trace(folder, workers, jobs, messages=(), copies=()):
     write_records(folder / "ranks.rec", ranks)
     write_records(folder / "tasks.rec", jobs)
     write_records(folder / "comms.rec", messages)
-    (folder / "paje.trace").write_text(paje_links(copies))
+    events = [f'9\t{time}\tprog_event\t{rank}_p\t"startile-note {text}"\n' for rank, time, text in notes]
+    (folder / "paje.trace").write_text(paje_links(copies) + "".join(events))
 
 
 def write_small_trace(folder, name="solve"):

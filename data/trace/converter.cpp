@@ -13,11 +13,9 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <set>
 
 #include "config/message.hpp"
 #include "config/runtime/partial_files.hpp"
-#include "data/trace/reader.hpp"
 #include "data/trace/whole_file.hpp"
 
 namespace startile::detail {
@@ -26,47 +24,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::array kept_files{"paje.trace", "dag.dot", "tasks.rec", "comms.rec", "data.rec", "ranks.rec"};
-
-/// The FxT files of one run, by rank.
-struct Recording {
-  std::vector<std::string> files;
-  std::vector<TraceSeal> seals;
-  std::uintmax_t bytes = 0;
-};
-
-/// This user's, or else the only one.
-std::string stem_among(const fs::path& folder, const std::vector<TraceFile>& files) {
-  std::set<std::string> stems;
-  for (const TraceFile& file : files) stems.insert(file.stem);
-  if (stems.contains(trace_stem())) return trace_stem();
-  if (stems.size() > 1) {
-    refuse("{}: there are several traces; set STARPU_FXT_SUFFIX to one of {}", folder.string(),
-           format_list({stems.begin(), stems.end()}));
-  }
-  return *stems.begin();
-}
-
-Recording whole_recording(const fs::path& folder, const std::string& stem) {
-  Recording recording;
-  for (Index rank = 0; rank == 0 || rank < recording.seals.front().ranks; ++rank) {
-    const fs::path file = trace_file(folder, stem, rank);
-    if (std::error_code error; !fs::exists(file, error)) {
-      refuse("{}: rank {}'s file is missing; copy the files of all ranks into one folder", file.string(), rank);
-    }
-    const TraceSeal seal = recording.seals.emplace_back(read_seal(file));
-    if (seal.run != recording.seals.front().run || seal.rank != rank) {
-      refuse("{}: the file is of another run or rank than its name says; record the trace again", file.string());
-    }
-    if (seal.ranks > STARPU_FXT_MAX_FILES) {
-      refuse(
-          "{}: the trace has {} ranks, and this StarPU converts at most {}; configure it with --enable-fxt-max-files",
-          folder.string(), seal.ranks, STARPU_FXT_MAX_FILES);
-    }
-    recording.files.push_back(fs::absolute(file));
-    recording.bytes += fs::file_size(file);
-  }
-  return recording;
-}
 
 /// A locked folder beside the results, in which they grow until they are whole. The next conversion takes over what a
 /// killed one leaves.
@@ -115,6 +72,8 @@ void call_converter([[maybe_unused]] std::vector<std::string> files) {
 }
 
 [[noreturn]] void become_converter(const Recording& recording, const fs::path& folder) {
+  std::vector<std::string> files;
+  for (const std::string& file : recording.files) files.push_back(fs::absolute(file));
   // A damaged file can send it round in circles. A sound one takes it a small part of this time.
   const rlim_t seconds = 10 + recording.bytes / 250'000;
   const rlimit time{seconds, seconds + 1};
@@ -127,7 +86,7 @@ void call_converter([[maybe_unused]] std::vector<std::string> files) {
   dup2(nothing, STDOUT_FILENO);
   dup2(nothing, STDERR_FILENO);
   if (chdir(folder.c_str()) != 0) _exit(1);  // it would cut a long path short
-  call_converter(recording.files);
+  call_converter(files);
   _exit(0);
 }
 
@@ -145,61 +104,48 @@ void convert_in_child(const Recording& recording, const fs::path& source, const 
          signal != 0 ? strsignal(signal) : fmt::format("exit code {}", WEXITSTATUS(status)));
 }
 
-std::string ranks_file(const std::vector<TraceSeal>& seals) {
-  std::string text;
+void write_ranks(const std::vector<TraceSeal>& seals, const fs::path& path) {
+  WholeFile file(path);
   for (const TraceSeal& seal : seals) {
-    text += fmt::format(
-        "Rank: {}\nRanks: {}\nCudaWorkers: {}\nCpuWorkers: {}\nMemories: {}\nTasks: {}\nMessages: {}\n\n", seal.rank,
-        seal.ranks, seal.cuda_workers, seal.cpu_workers, seal.memories, seal.tasks, seal.messages);
+    file.print("Rank: {}\nRanks: {}\nCudaWorkers: {}\nCpuWorkers: {}\nMemories: {}\nTasks: {}\nMessages: {}\n\n",
+               seal.rank, seal.ranks, seal.cuda_workers, seal.cpu_workers, seal.memories, seal.tasks, seal.messages);
   }
-  return text;
-}
-
-Trace read_conversion(const fs::path& source, const fs::path& converted) {
-  try {
-    return read_trace(converted);
-  } catch (const InputError& error) {
-    // The folder in the message is about to be removed.
-    std::string_view cause = error.what();
-    if (cause.starts_with(converted.native())) cause.remove_prefix(converted.native().size() + 1);
-    refuse("{}: its conversion is unusable: {}", source.string(), cause);
-  }
-}
-
-void create_output_folder(const fs::path& output) {
-  std::error_code error;
-  fs::create_directories(output, error);
-  if (error) refuse("{}: cannot create the folder: {}", output.string(), error.message());
-}
-
-LoadedTrace convert_recording(const Recording& recording, const fs::path& source, const fs::path& output) {
-  require_fxt();
-  create_output_folder(output);
-  const Workshop workshop(output);
-  convert_in_child(recording, source, workshop.path());
-  // This fails if the converter has filled the disk.
-  write_whole_file(workshop.path() / "ranks.rec", ranks_file(recording.seals));
-  LoadedTrace loaded{read_conversion(source, workshop.path()), {}};
-  for (const char* name : kept_files) {
-    std::error_code error;
-    fs::rename(workshop.path() / name, output / name, error);
-    if (error) refuse("{}: cannot write: {}", (output / name).string(), error.message());
-    loaded.files.emplace_back(name);
-  }
-  return loaded;
+  file.commit();
 }
 
 }  // namespace
 
-LoadedTrace load_trace(const fs::path& folder, const fs::path& output) {
-  const std::vector<TraceFile> files = trace_files_in(folder);
-  if (!files.empty()) return convert_recording(whole_recording(folder, stem_among(folder, files)), folder, output);
-  if (std::error_code error; !fs::exists(folder / "ranks.rec", error)) {
-    refuse("{0}: there is no trace in this folder; record one by adding --trace {0} to a command", folder.string());
+Index most_ranks_to_convert() {
+#ifdef STARPU_USE_FXT
+  return STARPU_FXT_MAX_FILES;
+#else
+  return 0;
+#endif
+}
+
+std::vector<std::string> convert_recording(const Recording& recording, const fs::path& output) {
+  require_fxt();
+  const fs::path source = fs::path(recording.files.front()).parent_path();
+  if (std::ssize(recording.files) > most_ranks_to_convert()) {
+    refuse("{}: the trace has {} ranks, and this StarPU converts at most {}; configure it with --enable-fxt-max-files",
+           source.string(), recording.files.size(), most_ranks_to_convert());
   }
-  LoadedTrace loaded{read_trace(folder), {}};
-  create_output_folder(output);
-  return loaded;
+  const Workshop workshop(output);
+  convert_in_child(recording, source, workshop.path());
+  // This fails if the converter has filled the disk.
+  write_ranks(recording.seals, workshop.path() / "ranks.rec");
+  for (const char* name : kept_files) {
+    std::error_code error;
+    fs::rename(workshop.path() / name, output / name, error);
+    if (error) refuse("{}: cannot write: {}", (output / name).string(), error.message());
+  }
+  return {kept_files.begin(), kept_files.end()};
+}
+
+void remove_conversion(const fs::path& output) {
+  std::error_code ignored;
+  if (!fs::exists(output / "ranks.rec", ignored)) return;  // then the files are another tool's
+  for (const char* name : kept_files) fs::remove(output / name, ignored);
 }
 
 }  // namespace startile::detail

@@ -1,22 +1,22 @@
+// StarPU's converter, which makes the files for ViTE, StarVZ and Graphviz.
 #pragma once
 
 #include <filesystem>
 #include <string>
 #include <vector>
 
-#include "data/trace/trace.hpp"
+#include "data/trace/recording.hpp"
 
 namespace startile::detail {
 
-struct LoadedTrace {
-  Trace trace;
-  /// The files that the conversion wrote.
-  std::vector<std::string> files;
-};
+/// The ranks that the converter takes, or 0 if this StarPU has none.
+Index most_ranks_to_convert();
 
-/// Converts the FxT files in `folder` with StarPU's converter, reads the result, and keeps that in `output`, which is
-/// created if need be. A folder without FxT files may hold an earlier conversion instead. Not collective.
-/// Throws InputError if the trace is missing, partial or damaged; earlier results then stay as they were.
-LoadedTrace load_trace(const std::filesystem::path& folder, const std::filesystem::path& output);
+/// Writes the converted files into the folder `output`, and returns their names. Not collective.
+/// Throws InputError if the converter cannot take the recording; earlier results then stay as they were.
+std::vector<std::string> convert_recording(const Recording& recording, const std::filesystem::path& output);
+
+/// Removes those files, where they would be taken for another run's.
+void remove_conversion(const std::filesystem::path& output);
 
 }  // namespace startile::detail

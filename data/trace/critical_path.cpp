@@ -5,9 +5,8 @@
 #include "config/message.hpp"
 
 namespace startile::detail {
-namespace {
 
-/// Kahn's algorithm. Start times would not do: the ranks' clocks differ by more than a short task lasts.
+// Kahn's algorithm. Start times would not do: the ranks' clocks differ by more than a short task lasts.
 std::vector<int> dependency_order(const std::vector<Trace::Node>& graph) {
   std::vector<int> awaited(graph.size());
   for (const Trace::Node& node : graph) {
@@ -26,15 +25,13 @@ std::vector<int> dependency_order(const std::vector<Trace::Node>& graph) {
   return order;
 }
 
-}  // namespace
-
-CriticalPath critical_path(const Trace& trace) {
+CriticalPath critical_path(const Trace& trace, const std::vector<int>& order) {
   constexpr int none = -1;
   std::vector<double> earliest_start(trace.graph.size());
   std::vector<int> previous(trace.graph.size(), none);
   CriticalPath path;
   int last = none;
-  for (const int node : dependency_order(trace.graph)) {
+  for (const int node : order) {
     double end = earliest_start[node];
     if (const std::optional<int> task = trace.graph[node].task) {
       end += trace.tasks[*task].end - trace.tasks[*task].start;

@@ -16,7 +16,9 @@ struct CriticalPath {
   Index messages = 0;
 };
 
-/// Throws InputError if the dependencies have a cycle.
-CriticalPath critical_path(const Trace& trace);
+/// The nodes, each after all that it depends on. Throws InputError if the dependencies have a cycle.
+std::vector<int> dependency_order(const std::vector<Trace::Node>& graph);
+
+CriticalPath critical_path(const Trace& trace, const std::vector<int>& order);
 
 }  // namespace startile::detail

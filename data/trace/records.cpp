@@ -49,15 +49,7 @@ std::uint64_t Record::hexadecimal(std::string_view field) const {
   return value;
 }
 
-double Record::seconds(std::string_view field) const {
-  constexpr double latest = 1e12;  // 30 years; nanoseconds still fit an Index
-  std::string_view rest = text(field);
-  double milliseconds = 0;
-  if (!take_plain_real(rest, milliseconds) || !rest.empty() || milliseconds < 0 || milliseconds > latest) {
-    refuse_line("{} must be a time in milliseconds, not {}", field, quote(text(field)));
-  }
-  return milliseconds / 1000;
-}
+double Record::seconds(std::string_view field) const { return seconds_in(field, text(field)); }
 
 void Record::add(std::string_view field, std::string_view value) {
   if (has(field)) refuse_line("the record has a second {}", quote(field));
@@ -79,6 +71,19 @@ Index integer_in(std::string_view field, std::string_view word, Index least, Ind
     refuse_line("{} must be a whole number from {} to {}, not {}", field, least, most, quote(word));
   }
   return value;
+}
+
+double real_in(std::string_view field, std::string_view word, double most, std::string_view meaning) {
+  std::string_view rest = word;
+  double value = 0;
+  if (!take_plain_real(rest, value) || !rest.empty() || !(value >= 0 && value <= most))
+    refuse_line("{} must be {}, not {}", field, meaning, quote(word));
+  return value;
+}
+
+double seconds_in(std::string_view field, std::string_view word) {
+  constexpr double latest = 1e12;  // 30 years; nanoseconds still fit an Index
+  return real_in(field, word, latest, "a time in milliseconds") / 1000;
 }
 
 void read_records(const std::string& path, const std::function<void(const Record&)>& visit) {

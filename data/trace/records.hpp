@@ -42,6 +42,10 @@ std::vector<std::string_view> split_words(std::string_view text);
 /// A word of `field` as a whole number within bounds, or LineError.
 Index integer_in(std::string_view field, std::string_view word, Index least, Index most);
 
+/// The same for a number from 0 to `most`, and for a time in milliseconds.
+double real_in(std::string_view field, std::string_view word, double most, std::string_view meaning);
+double seconds_in(std::string_view field, std::string_view word);
+
 /// Calls `visit` for each record. A LineError becomes an InputError that names the file and line.
 void read_records(const std::string& path, const std::function<void(const Record&)>& visit);
 

@@ -1,18 +1,40 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <string>
-#include <string_view>
 
 #include "data/io/output_file.hpp"
 
 namespace startile::detail {
 
-/// Writes a file from this rank alone. It appears whole or not at all.
-inline void write_whole_file(const std::string& path, std::string_view text) {
-  const Communicator alone(MPI_COMM_SELF);
-  OutputFile file(alone, path);
-  file.write(0, text);
-  file.commit();
-}
+/// A text file that this rank writes alone, from front to back. It appears whole, at commit(), or not at all.
+class WholeFile {
+ public:
+  explicit WholeFile(const std::string& path) : file_(alone_, path) {}
+
+  template <class... Args>
+  void print(fmt::format_string<Args...> format, Args&&... args) {
+    fmt::format_to(fmt::appender(text_), format, std::forward<Args>(args)...);
+    if (text_.size() > std::size_t{1} << 20U) flush();
+  }
+
+  void commit() {
+    flush();
+    file_.commit();
+  }
+
+ private:
+  void flush() {
+    file_.write(written_, {text_.data(), text_.size()});
+    written_ += std::ssize(text_);
+    text_.clear();
+  }
+
+  Communicator alone_{MPI_COMM_SELF};
+  OutputFile file_;
+  fmt::memory_buffer text_;
+  Index written_ = 0;
+};
 
 }  // namespace startile::detail

@@ -1,123 +1,66 @@
-#include <algorithm>
 #include <filesystem>
 
+#include "config/mpi/communicator.hpp"
 #include "data/trace/converter.hpp"
-#include "data/trace/whole_file.hpp"
+#include "data/trace/load.hpp"
 #include "drivers/cli/options.hpp"
 #include "drivers/report/report.hpp"
-#include "drivers/report/trace_exports.hpp"
+#include "drivers/report/trace/analysis.hpp"
 
 namespace startile::detail {
 namespace {
 
-using TextTable = std::vector<std::vector<std::string>>;
-
-/// After a blank line; the first column to the left, and the others to the right.
-std::string aligned(const TextTable& rows) {
-  if (rows.size() == 1) return "";
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const auto& row : rows) {
-    for (std::size_t k = 0; k < row.size(); ++k) widths[k] = std::max(widths[k], row[k].size());
-  }
-  std::string text = "\n";
-  for (const auto& row : rows) {
-    text += row[0] + std::string(widths[0] - row[0].size(), ' ');
-    for (std::size_t k = 1; k < row.size(); ++k) text += fmt::format("  {:>{}}", row[k], widths[k]);
-    text += '\n';
-  }
-  return text;
+Analysis analyse(const std::string& folder, Trace trace) {
+  Analysis run{folder, std::move(trace), {}, {}};
+  run.summary = summarise(run.trace);
+  run.findings = find_costs(run.trace, run.summary);
+  return run;
 }
 
-std::string format_time(double seconds) {
-  if (seconds >= 1) return fmt::format("{:.2f} s", seconds);
-  return seconds >= 1e-3 ? fmt::format("{:.2f} ms", seconds * 1e3) : fmt::format("{:.1f} us", seconds * 1e6);
-}
-
-std::string format_share(double part, double whole) { return fmt::format("{:.1f}%", 100 * share_of(part, whole)); }
-
-std::string codelet_table(const Trace& trace, const TraceSummary& summary) {
-  TextTable rows{{"codelet", "tasks", "time", "share", "mean", "on critical path"}};
-  for (const TraceSummary::Codelet& codelet : summary.codelets) {
-    rows.push_back({trace.codelets[codelet.index], std::to_string(codelet.tasks), format_time(codelet.seconds),
-                    format_share(codelet.seconds, summary.work),
-                    format_time(codelet.seconds / static_cast<double>(codelet.tasks)),
-                    codelet.critical_seconds > 0 ? format_time(codelet.critical_seconds) : "-"});
-  }
-  return aligned(rows);
-}
-
-std::string worker_table(const Trace& trace, const TraceSummary& summary) {
-  TextTable rows{{"worker", "tasks", "busy", "idle"}};
-  for (std::size_t k = 0; k < trace.workers.size(); ++k) {
-    const double busy = summary.workers[k].busy_seconds;
-    rows.push_back({fmt::format("rank {} {}", trace.workers[k].rank, trace.workers[k].name),
-                    std::to_string(summary.workers[k].tasks), format_share(busy, summary.elapsed),
-                    format_share(std::max(summary.elapsed - busy, 0.0), summary.elapsed)});
-  }
-  return aligned(rows);
-}
-
-std::string bus_table(const Trace& trace, const TraceSummary& summary) {
-  TextTable rows{{"bus", "copies", "bytes", "busy"}};
-  for (std::size_t k = 0; k < trace.buses.size(); ++k) {
-    const Trace::Bus& bus = trace.buses[k];
-    rows.push_back({fmt::format("rank {} {} to {}", bus.rank, bus.from, bus.to), std::to_string(bus.copies.size()),
-                    format_bytes(static_cast<double>(summary.buses[k].bytes)),
-                    format_share(summary.buses[k].busy_seconds, summary.elapsed)});
-  }
-  return aligned(rows);
-}
-
-/// Only the busiest pairs, since there may be thousands.
-std::string traffic_table(const TraceSummary& summary) {
-  constexpr std::size_t most = 16;
-  std::vector<std::pair<std::pair<int, int>, TraceSummary::Traffic>> pairs(summary.traffic.begin(),
-                                                                           summary.traffic.end());
-  std::ranges::stable_sort(pairs, std::greater(), [](const auto& pair) { return pair.second.bytes; });
-  pairs.resize(std::min(pairs.size(), most));
-  TextTable rows{{"ranks", "messages", "bytes"}};
-  for (const auto& [ranks, traffic] : pairs) {
-    rows.push_back({fmt::format("{} to {}", ranks.first, ranks.second), std::to_string(traffic.messages),
-                    format_bytes(static_cast<double>(traffic.bytes))});
-  }
-  const std::size_t others = summary.traffic.size() - pairs.size();
-  return aligned(rows) + (others > 0 ? fmt::format("and {} more; --json lists all\n", others) : "");
-}
-
-std::string summary_text(const Trace& trace, const TraceSummary& summary, const std::string& saved) {
-  Report head;
-  head.line("trace", fmt::format("{} on {}, {}", counted(std::ssize(trace.tasks), "task"), counted(trace.ranks, "rank"),
-                                 counted(std::ssize(trace.workers), "worker")));
-  head.line("elapsed", format_time(summary.elapsed));
-  head.line("critical path",
-            fmt::format("{} ({} of elapsed), through {} and {}", format_time(summary.path.seconds),
-                        format_share(summary.path.seconds, summary.elapsed),
-                        counted(std::ssize(summary.path.tasks), "task"), counted(summary.path.messages, "message")));
-  head.line("between ranks", fmt::format("{} in {}", format_bytes(static_cast<double>(summary.bytes)),
-                                         counted(std::ssize(trace.messages), "message")));
-  head.line("saved", saved);
-  return head.text() + codelet_table(trace, summary) + worker_table(trace, summary) + bus_table(trace, summary) +
-         traffic_table(summary);
+/// StarPU's converter takes several times as long as all else, so a large recording goes without unless it is asked
+/// for.
+std::vector<std::string> convert_if_wanted(const Options& options, const Recording& recording,
+                                           const std::filesystem::path& output) {
+  constexpr std::uintmax_t large = std::uintmax_t{400} << 20U;
+  const bool is_easy = recording.bytes <= large && std::ssize(recording.files) <= most_ranks_to_convert();
+  const bool is_named = options.text("convert").has_value();
+  if (is_named ? options.flag("convert") : is_easy) return convert_recording(recording, output);
+  remove_conversion(output);
+  if (!is_named) tell("note: this trace is large, so paje.trace, dag.dot and the .rec files need --convert yes");
+  return {};
 }
 
 void show_trace(const Options& options) {
   const std::string& folder = options.operands()[0];
   const std::filesystem::path output = options.text("output").value_or(folder);
   const bool json = options.flag("json");
-  auto [trace, files] = load_trace(folder, output);
-  const TraceSummary summary = summarise(trace);
-  write_whole_file(output / "trace.json", chrome_trace(trace, summary));
-  write_whole_file(output / "trace.html", gantt_page(trace, summary, folder));
+  auto [trace, recording] = load_trace(folder);
+  const Analysis run = analyse(folder, std::move(trace));
+  std::error_code error;
+  std::filesystem::create_directories(output, error);
+  if (error) refuse("{}: cannot create the folder: {}", output.string(), error.message());
+  std::vector<std::string> files =
+      recording ? convert_if_wanted(options, *recording, output) : std::vector<std::string>();
+  write_chrome_trace(run, output / "trace.json");
+  write_page(run, output / "trace.html");
   files.insert(files.begin(), {"trace.html", "trace.json"});
   const std::string saved = fmt::format("in {}: {}", output.string(), format_list(files));
   for (std::string& file : files) file = output / file;
-  print(json ? summary_json(trace, summary, files) : summary_text(trace, summary, saved));
+  print(json ? summary_json(run, files) : summary_text(run, saved));
+}
+
+void compare_traces(const Options& options) {
+  if (options.text("output") || options.text("convert"))
+    refuse("a comparison of two traces writes no files, so it takes neither -o nor --convert");
+  const auto run_in = [](const std::string& folder) { return analyse(folder, load_trace(folder).trace); };
+  const std::array runs{run_in(options.operands()[0]), run_in(options.operands()[1])};
+  print(options.flag("json") ? comparison_json(runs) : comparison_text(runs));
 }
 
 int run_trace(const Options& options) {
   const Communicator world;
   world.together([&] {
-    if (world.rank() == 0) show_trace(options);
+    if (world.rank() == 0) options.operands().size() == 1 ? show_trace(options) : compare_traces(options);
   });
   return exit_success;
 }
@@ -127,11 +70,13 @@ int run_trace(const Options& options) {
 Command trace_command() {
   return {
       "trace",
-      {"DIR"},
-      "Summarises and draws a trace that --trace DIR recorded.\n"
-      "It writes trace.html for a browser, trace.json for Perfetto, and paje.trace and dag.dot for ViTE and StarVZ.",
+      {"DIR", "[DIR2]"},
+      "Explains and draws a trace that --trace DIR recorded, or compares two.\n"
+      "It lists what cost the most time, and what to change. It writes trace.html for a browser, trace.json for\n"
+      "Perfetto, and paje.trace and dag.dot for ViTE and StarVZ. Two runs are set side by side, by codelet and phase.",
       "startile gemm random:4096 random:4096 --trace run1 && startile trace run1",
       {{"output,o", "DIR", "write the results there, instead of beside the trace"},
+       {"convert", "yes|no", "whether to write the files for ViTE and StarVZ (default: unless the trace is large)"},
        {"json", "", "print the summary as one JSON object"},
        {"config", "FILE", "read options from an INI file"},
        {"quiet", "", "accepted as by the other commands; there is no progress line"}},

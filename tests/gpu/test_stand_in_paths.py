@@ -142,3 +142,15 @@ def test_more_gpus_than_starpu_can_number():
     first, second = gpu.contexts
     assert first + second == list(range(2 * len(first)))
     assert "usable GPUs" in gpu.error("info", env={"STARPU_WORKERS_CUDAID": "19"})
+
+
+def test_a_trace_names_the_kernels_and_copies_of_a_gpu(startile):
+    OnStandIn().run("gemm", "random:200", "random:200", "--tile", 100, "--check", "--trace", "run")
+    summary = startile.report("trace", "run")
+    cublas = summary["codelets"]["gemm"]["implementations"]["cublas"]
+    assert cublas["device"] == "cuda" and cublas["gflops"] * cublas["seconds"] == pytest.approx(2e-9 * 200**3)
+    buses = {(bus["from"], bus["to"]): bus["bytes"] for bus in summary["buses"]}
+    assert buses["CUDA 0", "RAM"] >= 8 * 200**2
+    for file in Path("run").glob("prof_file_*"):
+        file.unlink()
+    assert [bus["bytes"] for bus in startile.report("trace", "run")["buses"]] == list(buses.values())

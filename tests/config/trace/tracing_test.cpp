@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 
+#include "data/trace/conversion_reader.hpp"
 #include "data/trace/converter.hpp"
+#include "data/trace/load.hpp"
 #include "startile/startile.hpp"
 #include "tasks/submit/submit.hpp"
 #include "tests/session.hpp"
@@ -34,7 +36,7 @@ TEST(Tracing, RecordsEachRuntimeOnItsOwn) {
   world.together([&] {
     if (world.rank() != 0) return;
     for (const auto& [name, tiles] : {std::pair{"first", 9}, std::pair{"second", 5}}) {
-      const detail::Trace trace = detail::load_trace(folder / name, folder / name).trace;
+      const detail::Trace trace = detail::load_trace(folder / name).trace;
       EXPECT_EQ(trace.ranks, world.size());
       EXPECT_EQ(std::ssize(trace.tasks), tiles);
       EXPECT_THAT(trace.codelets, testing::ElementsAre("touch"));
@@ -49,7 +51,8 @@ TEST(Tracing, ConvertsATaskWithAsManyTilesAsItAllows) {
   stop_runtime();
   const Folder folder;
   touch_tiles(Runtime({.cpu_workers = 1, .trace = folder / "run"}), "wide", detail::Tracing::most_tiles, true);
-  EXPECT_EQ(detail::load_trace(folder / "run", folder / "run").trace.tasks.size(), 1U);
+  detail::convert_recording(detail::find_recording(folder / "run").value_or(detail::Recording()), folder / "run");
+  EXPECT_EQ(detail::read_conversion(folder / "run").tasks.size(), 1U);
 }
 
 TEST(Tracing, RefusesPartOfTheWorld) {

@@ -6,6 +6,10 @@ import select
 import shutil
 import signal
 import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
 
 from conftest import TIME_LIMIT
 
@@ -88,3 +92,17 @@ class Browser:
 
     def press(self, key):
         self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
+
+    def frame_seconds(self):
+        """Of trace.html, at best."""
+        frame = "{ const start = performance.now(); draw(); performance.now() - start }"
+        return min(self.evaluate(frame) for _ in range(5)) / 1000
+
+
+if __name__ == "__main__":  # for perf/tracing.py
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, Browser(folder) as browser:
+        browser.call("Browser.getVersion")
+        start = time.perf_counter()
+        browser.open(Path(sys.argv[1]))
+        print(time.perf_counter() - start, browser.frame_seconds())
+        assert browser.errors == []

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from browser import Browser, find_chromium
-from traces import task, write_small_trace, write_trace
+from traces import facts, task, write_small_trace, write_trace
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +89,36 @@ def test_a_real_run_shows_its_tasks_and_messages(browser, startile):
     assert browser.errors == []
 
 
+def test_findings_phases_and_the_submitting_thread(browser, startile):
+    markup = "<img src=x onerror=alert(1)></script>"
+    jobs = [task("0_1", "gemm", 0, 50, 80, SubmitTime=45), task("0_2", "gemm", 0, 80, 200, "0_1", SubmitTime=47)]
+    notes = [(0, 0, note) for note in facts(["startile", markup], markup, tile=512)]
+    steps = [(0, "phase reading load"), (20, "phase set-up set-up"), (40, "phase submission solve")]
+    steps += [(46, f"phase submission solve / {markup}"), (48, "wait"), (200, "end")]
+    steps += [(200, "kernel gemm <i> cpu 2 3e9 1e6 0.15 0 512 <b> 3")]
+    write_trace("run", [(0, 2)], jobs, notes=notes + [(0, *step) for step in steps])
+    page = Page(browser, startile, "run")
+    assert page.text("#command") == f"startile '{markup}'"
+    assert f"scheduler {markup} · tile 512 · grid 1x1" in page.text("#facts")
+    findings = page.text("#findings")
+    assert findings.index("--impl gemm=<b>") < findings.index("too few tiles") and page.ask("#healthy", "it.hidden")
+    assert page.ask("#findings", "it.offsetTop < document.getElementById('chart').offsetTop")
+    assert re.search(r"<i>\s+20.0 GFLOP/s", page.text("#codelets"))
+    assert "the critical path is 150.00 ms, and the work is 75.00 ms for each worker" in page.text("#bounds")
+    assert re.search(r"CPU 1\s+0.0%\s+100.0%", page.text("#idle"))
+    activities = [page.tip_at(share, "rank 0 submitter")[0] for share in (0.05, 0.15, 0.21, 0.6)]
+    assert activities == ["reading", "set-up", "submission", "waiting"]
+    assert [page.tip_at(share, "rank 0 phase")[0] for share in (0.3, 0.7)] == ["solve", f"solve / {markup}"]
+    assert page.ask("img, b, i", "it === null")
+
+    page.click("#by-phase")
+    assert page.colour_at(0.3, "rank 0 CPU 0") == page.colour_at(0.39, "rank 0 phase")
+    assert page.colour_at(0.3, "rank 0 CPU 0") != page.colour_at(0.7, "rank 0 CPU 0")
+    page.click("#phases tr:nth-child(3) button")
+    assert page.text("#shown").endswith("with 1 task")
+    assert browser.errors == []
+
+
 def test_a_hundred_thousand_tasks_can_be_zoomed_down_to_one(browser, startile):
     # Each of four workers starts a task every millisecond.
     jobs = [task(f"0_{k}", "step", k % 4, k // 4, k // 4 + 0.9, tile=(k // 4, k % 4)) for k in range(100_000)]
@@ -97,8 +127,7 @@ def test_a_hundred_thousand_tasks_can_be_zoomed_down_to_one(browser, startile):
     assert page.text("#shown") == "25.00 s in view, with 100,000 tasks"
     lane = "rank 0 CPU 0"
     assert page.colour_at(0.55, lane) == page.legend_colour(1)
-    frame = "{ const start = performance.now(); draw(); performance.now() - start }"
-    assert min(browser.evaluate(frame) for _ in range(5)) < 200  # milliseconds
+    assert browser.frame_seconds() < 0.2
 
     def task_in_the_middle():
         return int(re.match(r"step \((\d+), 0\)", page.tip_at(0.5, lane)[0])[1])

@@ -1,6 +1,5 @@
-#include "data/trace/copies.hpp"
+#include "data/trace/paje.hpp"
 
-#include <algorithm>
 #include <climits>
 #include <map>
 
@@ -12,12 +11,14 @@ namespace {
 
 /// A Paje file first defines its kinds of event, each with a number and the names of its fields. An event is a line
 /// with such a number and the values. A copy is a link from one memory's container to another's.
-class CopyReader {
+class PajeReader {
  public:
-  explicit CopyReader(const std::vector<std::vector<std::string>>& memories) : memories_(memories) {}
+  explicit PajeReader(TraceBuilder& trace) : trace_(trace) {}
 
   void add_line(std::string_view line) {
     if (line.starts_with('%')) return define(split_words(line.substr(1)));
+    if (const std::size_t start = line.find(note_start); start != nowhere && line.ends_with('"'))
+      return add_note(split_words(line.substr(0, start)), line.substr(start, line.size() - start - 1));
     const auto kind = link_fields_.find(line.substr(0, line.find_first_of(" \t")));
     if (kind == link_fields_.end()) return;
     const std::vector<std::string_view> values = split_words(line);
@@ -28,20 +29,9 @@ class CopyReader {
     if (event.text("Key").starts_with("com_")) add_link_event(event);  // messages between ranks are links too
   }
 
-  void move_into(Trace& trace) {
-    for (auto& [route, copies] : copies_) {
-      const auto& [rank, from, to] = route;
-      trace.buses.push_back({rank, memories_[rank][from], memories_[rank][to], std::move(copies)});
-    }
-  }
-
  private:
-  struct Memory {
-    int rank = 0;
-    int number = 0;
-  };
   struct Begun {
-    Memory from;
+    Index from = 0;
     Trace::Copy copy;
   };
 
@@ -55,46 +45,50 @@ class CopyReader {
     }
   }
 
-  /// "RANK_mmNUMBER", without the rank in a run on one.
-  [[nodiscard]] Memory memory_in(const Record& event, std::string_view field) const {
-    const std::string_view name = event.text(field);
-    const std::size_t cut = name.find("mm");
-    if (cut == nowhere) refuse_line("{} must be a memory, not {}", field, quote(name));
-    const Index rank = cut == 0 ? 0 : integer_in(field, name.substr(0, cut - 1), 0, std::ssize(memories_) - 1);
-    const Index number = integer_in(field, name.substr(cut + 2), 0, std::ssize(memories_[rank]) - 1);
-    return {static_cast<int>(rank), static_cast<int>(number)};
+  /// A container's name starts with "RANK_", unless the run had one rank.
+  [[nodiscard]] int rank_in(std::string_view field, std::string_view container) const {
+    const std::size_t cut = container.find('_');
+    return cut == nowhere ? 0 : static_cast<int>(integer_in(field, container.substr(0, cut), 0, trace_.ranks() - 1));
+  }
+
+  /// Before the note come the event's number, the time, and then the type and the program's container in either order.
+  void add_note(const std::vector<std::string_view>& words, std::string_view note) {
+    if (words.size() < 4) refuse_line("the note has no time or no container");
+    trace_.add_text(rank_in("Container", words[words[2].ends_with('p') ? 2 : 3]), seconds_in("Time", words[1]), note);
   }
 
   void add_link_event(const Record& event) {
     const bool starts = event.has("StartContainer");
-    const Memory memory = memory_in(event, starts ? "StartContainer" : "EndContainer");
-    const std::pair key(memory.rank, std::string(event.text("Key")));
+    const std::string_view field = starts ? "StartContainer" : "EndContainer";
+    const std::string_view container = event.text(field);
+    const std::size_t cut = container.find("mm");
+    if (cut == nowhere) refuse_line("{} must be a memory, not {}", field, quote(container));
+    const int rank = rank_in(field, container);
+    const Index memory = integer_in(field, container.substr(cut + 2), 0, trace_.memories_of(rank) - 1);
+    const std::pair key(rank, std::string(event.text("Key")));
     const double time = event.seconds("Time");
     if (starts) {
       begun_[key] = {memory, {event.integer("Value", 0, Index{UINT_MAX}), time, time}};
     } else if (const auto link = begun_.extract(key)) {
-      auto [from, copy] = link.mapped();
-      copy.end = std::max(time, copy.start);
-      copies_[{memory.rank, from.number, memory.number}].push_back(copy);
+      const auto& [from, copy] = link.mapped();
+      trace_.add_copy(rank, from, memory, {copy.bytes, copy.start, time});
     }
   }
 
-  const std::vector<std::vector<std::string>>& memories_;
+  TraceBuilder& trace_;
   std::map<std::string, std::vector<std::string>, std::less<>> link_fields_;  // by the event's number
   std::vector<std::string>* fields_ = nullptr;                                // of the link being defined
   std::map<std::pair<int, std::string>, Begun> begun_;                        // by rank and key
-  std::map<std::tuple<int, int, int>, std::vector<Trace::Copy>> copies_;      // by rank, source and target
 };
 
 }  // namespace
 
-void read_copies(const std::string& paje_file, const std::vector<std::vector<std::string>>& memories, Trace& trace) {
-  CopyReader reader(memories);
-  scan_head({paje_file, longest_trace_line}, [&](std::string_view line, TextPlace /*place*/) {
+void read_paje(const std::string& file, TraceBuilder& trace) {
+  PajeReader reader(trace);
+  scan_head({file, longest_trace_line}, [&](std::string_view line, TextPlace /*place*/) {
     reader.add_line(line);
     return true;
   });
-  reader.move_into(trace);
 }
 
 }  // namespace startile::detail
