@@ -12,6 +12,8 @@
 #include "data/io/npz.hpp"
 #include "data/io/petsc.hpp"
 #include "data/io/triplets.hpp"
+#include "data/trace/findings.hpp"
+#include "data/trace/recording.hpp"
 
 #ifndef FUZZED_FORMAT
 #define FUZZED_FORMAT ".mtx"
@@ -50,7 +52,15 @@ void read_npy(const std::string& path) {
                                    {tile.data(), rows, cols, rows});
 }
 
+/// The file stands for each of two ranks.
+void read_trace(const std::string& path) {
+  const TraceSeal seal{.cuda_workers = 1, .cpu_workers = 2, .memories = "RAM CUDA disk"};
+  const Trace trace = read_recording({{path, path}, {seal, seal}});
+  find_costs(trace, summarise(trace));
+}
+
 void read_file(const std::string& path, Index size) {
+  if (std::string_view(FUZZED_FORMAT) == ".fxt") return read_trace(path);
   static const Communicator world;
   const WorkerPool pool(world, 1);
   constexpr double memory = 1 << 20;

@@ -1,6 +1,7 @@
 """Writes a few valid files of each format into FOLDER/FORMAT, for the fuzzers to start from."""
 
 import gzip
+import struct
 import sys
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 
-folders = {name: Path(sys.argv[1], name) for name in ("mtx", "csv", "npy", "npz", "petsc", "triplets")}
+folders = {name: Path(sys.argv[1], name) for name in ("mtx", "csv", "npy", "npz", "petsc", "triplets", "fxt")}
 for folder in folders.values():
     folder.mkdir(parents=True, exist_ok=True)
 
@@ -36,3 +37,23 @@ for k in range(3):  # the length decides whether columns are picked
     (folders["csv"] / f"named{k}").write_text('# title\nx,name,y,z\nm,-,s,s\n1.5,"a, b",2,1\n3,,4,0' + "\n" * k)
     (folders["triplets"] / f"named{k}").write_text("y,x,z\n1,2,1.5\n3,1,2e3\n2,2,-1" + "\n" * k)
     (folders["triplets"] / f"complex{k}").write_text("0 0 1 2\n5 1 0.5 -1\n1.0e+00 7 3 0" + "\n" * k)
+
+
+def event(milliseconds, code, *numbers, text=""):
+    padded = text.encode().ljust(-(-len(text) // 8) * 8, b"\0")
+    head = (milliseconds * 10**6, 0, code << 8 | len(numbers) + len(padded) // 8 + 1)
+    return struct.pack(f"<{3 + len(numbers)}q", *head, *numbers) + padded
+
+
+notes = ["argument 61", "host 62", "scheduler 646d", "memory 9", "layout 64 1 2", "phase submission a", "wait"]
+events = [event(1, 0x5203, 0, 0, 0, 0), *(event(2, 0x513C, text="startile-note " + note) for note in notes)]
+for job in (1, 2):
+    events += [event(3, 0x5113, job - 1, job), event(3, 0x511A, job, 0), event(4, 0x512B, job, 0, text="gemm")]
+    events += [event(50 * job, 0x5102, job, 0, job - 1), event(50 * job, 0x513E, 0, 0, 0, 0, job << 32, 0, job)]
+    events += [event(50 * job + 40, 0x5103, job), event(50 * job + 40, 0x5125, job)]
+events += [event(5, 0x5133, 2, 0, 8, 1), event(45, 0x5134, 2, 0, 8, 1), event(6, 0x5113, 3, 4)]
+events += [event(7, 0x512F, 4, 5, text="_startile_receipt"), event(8, 0x5205, 0, 1, 5, 8, 1), event(9, 0x521B, 0, 5)]
+events += [event(150, 0x513C, text="startile-note kernel gemm mine cpu 2 1e9 1e6 0.08 1 64 simd 3")]
+events += [event(151, 0x5203, 0, 0, 0, 0)]
+block = b"".join(events)
+(folders["fxt"] / "run").write_bytes(bytes(4) + struct.pack("<qII", 16 + len(block), 0x201, 0) + block)
