@@ -18,7 +18,10 @@ Index dense_system_tile(const Runtime& runtime, Index n) {
   // A GPU's tasks are so brief that it gets as few as will share the work evenly.
   const double per_side =
       on_gpus ? std::max(1.0, std::sqrt(8.0 * (runtime.cuda_workers() - 1))) : std::sqrt(32.0 * runtime.cpu_workers());
-  const Index edge = std::clamp<Index>(std::lround(static_cast<double>(n) / per_side), 512, on_gpus ? 8192 : 4096);
+  const Index even = std::lround(static_cast<double>(n) / per_side);
+  // Below an edge of 1024 a task's overhead shows, so a CPU worker then makes do with as few as 4.
+  const Index least = on_gpus ? 512 : std::clamp<Index>(2 * even, 512, 1024);
+  const Index edge = std::clamp<Index>(even, least, on_gpus ? 8192 : 4096);
   const Index grid_rows = checked_layout(0, 0, {}, 1, runtime.ranks()).grid.rows;
   const Index cuts = ceil_div(ceil_div(n, edge), grid_rows) * grid_rows;
   return n <= edge ? edge : ceil_div<Index>(ceil_div(n, cuts), 16) * 16;
