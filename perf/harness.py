@@ -28,8 +28,8 @@ def run(command: Iterable[object], ranks: int = 1) -> dict[str, Any]:
     return report
 
 
-def startile(*arguments: object, ranks: int = 1) -> dict[str, Any]:
-    return run([BUILD / "startile", *arguments, "--json", "--quiet"], ranks)
+def startile(*arguments: object, ranks: int = 1, before: Iterable[str] = ()) -> dict[str, Any]:
+    return run([*before, BUILD / "startile", *arguments, "--json", "--quiet"], ranks)
 
 
 def peer_seconds(name: str, *arguments: object, ranks: int = 1) -> float:

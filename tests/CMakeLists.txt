@@ -77,6 +77,6 @@ set_tests_properties(two_hosts PROPERTIES SKIP_REGULAR_EXPRESSION "two hosts nee
 set_tests_properties(stand_in_verify stand_in_paths PROPERTIES TIMEOUT 600)
 # These compile, which takes minutes on a busy machine, and so start first.
 set_tests_properties(subproject package python_install PROPERTIES TIMEOUT 1500 COST 900)
-# These have short time limits, or ranks that crawl beside other work.
-list(FILTER all_tests INCLUDE REGEX "^(library|gpu|limits|hpcg_full_size|hpcg_transports)")
+# These have short time limits, or ranks that crawl beside other work, or they judge the times in a trace.
+list(FILTER all_tests INCLUDE REGEX "^(library|gpu|limits|hpcg_full_size|hpcg_transports|findings)")
 set_tests_properties(${all_tests} PROPERTIES RUN_SERIAL ON LABELS alone)

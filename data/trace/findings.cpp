@@ -10,7 +10,8 @@
 namespace startile::detail {
 namespace {
 
-/// A cost is reported from this share of the run on, unless it is so short that any disturbance could explain it.
+/// A cost is reported from this share of the computing on, if it is also half that share of the whole run. Below
+/// `least_seconds`, any disturbance could explain it.
 constexpr double least_share = 0.2;
 constexpr double least_seconds = 0.02;
 /// Scheduling a task takes some microseconds, so one that is shorter than this should not be split.
@@ -38,7 +39,11 @@ class Examiner {
 
  private:
   [[nodiscard]] bool matters(double seconds) const {
-    return seconds >= std::max(least_seconds, least_share * load_.length);
+    return seconds >= std::max({least_seconds, least_share * load_.computing, least_share / 2 * load_.length});
+  }
+  /// For the costs of tasks and messages, which no run is without, and to which the trace itself adds.
+  [[nodiscard]] bool exceeds(double seconds, double share_of_run) const {
+    return seconds >= std::max(least_seconds, share_of_run * load_.length);
   }
   [[nodiscard]] double idle(IdleCause cause) const { return load_.idle.at(static_cast<std::size_t>(cause)); }
   [[nodiscard]] std::string share(double seconds) const { return format_share(seconds, load_.length); }
@@ -166,7 +171,7 @@ class Examiner {
     if (load_.median_task < short_task) {
       // Between ranks, each small tile is a message too.
       const double cost = overhead + idle(IdleCause::message) - load_.imbalance;
-      if (!can_enlarge_tiles() || !matters(cost / 1.5)) return;  // the trace itself adds to a task's cost
+      if (!can_enlarge_tiles() || !exceeds(cost, 0.3)) return;
       take_idle(IdleCause::message), take_idle(IdleCause::scheduling);
       const std::string option = larger_tile();
       findings_.push_back({"tiles_too_small", cost, "The tiles are too small for the cost of a task",
@@ -242,13 +247,13 @@ class Examiner {
                                      option)});
   }
 
-  /// Ranks always wait a little for each other, so this takes a larger share than other findings. A message also
-  /// passes through StarPU's progress thread, which looks like scheduling, and counts where tasks are short.
+  /// A message also passes through StarPU's progress thread. That looks like scheduling, and counts where tasks are
+  /// short.
   void examine_communication() {
     const double for_work = std::max(load_.imbalance, load_.critical - load_.work / load_.workers);
     const double awaited = idle(IdleCause::message) - for_work;
     const double waiting = awaited + (load_.median_task < short_task ? idle(IdleCause::scheduling) : 0);
-    if (trace_.messages.empty() || !matters(std::max(awaited / 1.5, waiting / 2.5))) return;
+    if (trace_.messages.empty() || !(exceeds(awaited, 0.3) || exceeds(waiting, 0.5))) return;
     const bool share_hosts = trace_.run.hosts > 0 && trace_.run.hosts < trace_.ranks;
     const bool runs_cg = std::ranges::count(trace_.codelets, "cg_direction") > 0;
     const std::string option = share_hosts ? fmt::format("mpirun -np {}", trace_.run.hosts)

@@ -60,12 +60,11 @@ class PhaseCutter {
  public:
   explicit PhaseCutter(const std::vector<Trace::Span>& spans) : span_(spans.begin()), last_(spans.end() - 1) {}
 
-  /// Time in which no task runs. While the submitting thread waits, that counts for the next task, if there is one.
+  /// Time in which no task runs.
   void pass_to(double time, const Trace::Task* next) {
     while (now_ < time) {
       while (span_ != last_ && span_->end <= now_) ++span_;
-      const bool awaits = next != nullptr && span_->activity == Activity::waiting && next->submitted <= now_;
-      give(span_ == last_ ? time : std::min(time, span_->end), awaits ? next->phase : span_->phase);
+      give(span_ == last_ ? time : std::min(time, span_->end), phase_before(next));
     }
   }
 
@@ -78,6 +77,13 @@ class PhaseCutter {
   std::vector<TraceSummary::Stretch> stretches;
 
  private:
+  /// A thread that waits does so for the next task, or else for the other ranks to finish what came last.
+  [[nodiscard]] int phase_before(const Trace::Task* next) const {
+    if (span_->activity != Activity::waiting) return span_->phase;
+    if (next != nullptr && next->submitted <= now_) return next->phase;
+    return span_->phase == 0 && !stretches.empty() ? stretches.back().phase : span_->phase;
+  }
+
   std::vector<Trace::Span>::const_iterator span_;
   std::vector<Trace::Span>::const_iterator last_;
   double now_ = 0;

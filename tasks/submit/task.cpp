@@ -168,13 +168,13 @@ void Task::execute_metered(Device device, int slot, std::span<const Block<char>>
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
   const starpu_task& task = *starpu_task_get_current();
   const Implementation* used = choice_->on(device).empty() ? nullptr : choice_->on(device).at(slot);
-  Work work;
+  double bytes = 0;
   for (const void* buffer : std::span(buffers, tiles.size())) {
     const auto& matrix = *static_cast<const starpu_matrix_interface*>(buffer);
-    work.bytes += static_cast<double>(matrix.elemsize * matrix.nx * matrix.ny);
+    bytes += static_cast<double>(matrix.elemsize * matrix.nx * matrix.ny);
   }
-  if (used != nullptr)
-    work = work_of(task.name, type_, work.bytes, [&](AnyKernel counter) { call(counter, tiles.data()); });
+  const auto count = [&](AnyKernel counter) { call(counter, tiles.data()); };
+  const Work work = used != nullptr ? work_of(task.name, type_, bytes, count) : Work();
   meter({task.name, used, device, type_, tiles, work, taken.count(), task.predicted > 0});
 }
 

@@ -1,6 +1,6 @@
 // Adds up what each implementation does in a traced run, and notes that when the run ends:
 //   kernel CODELET IMPLEMENTATION cpu|cuda TASKS FLOPS BYTES SECONDS UNPREDICTED_TASKS ROWS RIVAL|- SPEEDUP
-// Work that has no codelet is noted with the implementation "host".
+// Work that has no codelet is noted with the implementation "host", and without flops or bytes.
 #pragma once
 
 #include <span>
