@@ -39,7 +39,7 @@ using Real = typename RealOf<T>::type;
 
 /// T in single precision, and in double.
 template <class T>
-using Narrow = std::conditional_t<is_complex<T>, std::complex<float>, float>;
+using Single = std::conditional_t<is_complex<T>, std::complex<float>, float>;
 template <class T>
 using Widened = std::conditional_t<is_complex<T>, std::complex<double>, double>;
 

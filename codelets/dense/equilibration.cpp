@@ -70,7 +70,7 @@ void rescale_reference(const NoArguments& /*none*/, In<T> row_weights, In<T> col
 }
 
 template <class T>
-constexpr RescaleSingle<T>* rescale_single_reference = rescale_reference<T, Narrow<T>>;
+constexpr RescaleSingle<T>* rescale_single_reference = rescale_reference<T, Single<T>>;
 
 STARTILE_IMPLEMENT_SIMD(magnitudes);
 STARTILE_IMPLEMENT(magnitudes, reference, cpu, STARTILE_KERNELS(magnitudes_reference));

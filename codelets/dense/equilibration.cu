@@ -61,7 +61,7 @@ void rescale_cuda(const NoArguments& /*none*/, In<T> row_weights, In<T> col_weig
 }
 
 template <class T>
-constexpr RescaleSingle<T>* rescale_single_cuda = rescale_cuda<T, Narrow<T>>;
+constexpr RescaleSingle<T>* rescale_single_cuda = rescale_cuda<T, Single<T>>;
 
 STARTILE_IMPLEMENT(magnitudes, cuda, cuda, STARTILE_KERNELS(magnitudes_cuda));
 STARTILE_IMPLEMENT(rescale, cuda, cuda, STARTILE_KERNELS(rescale_cuda));

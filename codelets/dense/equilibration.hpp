@@ -19,7 +19,7 @@ STARTILE_CODELET(rescale, Rescale)
 
 /// The same, and then rounded to single precision.
 template <class T>
-using RescaleSingle = void(const NoArguments&, In<T> row_weights, In<T> col_weights, In<T> from, Out<Narrow<T>> to);
+using RescaleSingle = void(const NoArguments&, In<T> row_weights, In<T> col_weights, In<T> from, Out<Single<T>> to);
 STARTILE_CODELET(rescale_single, RescaleSingle)
 
 template <class T>

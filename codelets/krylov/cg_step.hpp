@@ -39,13 +39,13 @@ STARTILE_CODELET(cg_step, CgStep)
 /// Below this a dot product is losing its digits.
 inline constexpr double cg_underflow = 1e-305;
 
-STARTILE_HOST_DEVICE inline bool is_coasting(const CgState& state, const CycleLimits& limits) {
-  return limits.coast && (state.squared_residual <= limits.squared_target || magnitude(state.rho) < cg_underflow);
+STARTILE_HOST_DEVICE inline bool is_past_target(const CgState& state, const CycleLimits& limits) {
+  return limits.is_fixed && (state.squared_residual <= limits.squared_target || magnitude(state.rho) < cg_underflow);
 }
 
 STARTILE_HOST_DEVICE inline void choose_length(CgState& state, const CycleLimits& limits, double curvature) {
   if (state.ending == Ending::none) {
-    if (is_coasting(state, limits)) {
+    if (is_past_target(state, limits)) {
       state.alpha = 0;
     } else if (curvature <= 0) {
       state.ending = Ending::indefinite;
@@ -66,19 +66,19 @@ STARTILE_HOST_DEVICE inline void choose_turn(CgState& state, const CycleLimits& 
   const double previous_rho = state.rho;
   state.rho = rho;
   state.squared_residual = squared_residual;
-  const bool coasting = is_coasting(state, limits);
+  const bool stands_still = is_past_target(state, limits);
   const bool is_last = state.iterations >= limits.iterations;  // rho may then lack its preconditioner
-  state.beta = state.iterations == 0 || coasting || is_last ? 0 : rho / previous_rho;
+  state.beta = state.iterations == 0 || stands_still || is_last ? 0 : rho / previous_rho;
   if (!is_finite(rho) || !is_finite(squared_residual)) {
     state.ending = Ending::out_of_range;
   } else if (squared_residual <= limits.squared_target && state.squared_scaled <= limits.squared_target &&
-             !limits.coast) {
+             !limits.is_fixed) {
     state.ending = Ending::reached_target;
   } else if (is_last) {
     state.ending = Ending::out_of_iterations;
   } else if (squared_residual > limits.squared_divergence) {
     state.ending = Ending::diverged;
-  } else if (!coasting && (rho <= 0 || (rho < cg_underflow && state.iterations > 0))) {
+  } else if (!stands_still && (rho <= 0 || (rho < cg_underflow && state.iterations > 0))) {
     state.ending = rho <= 0 ? Ending::bad_preconditioner : Ending::out_of_range;
   }
 }
@@ -99,7 +99,7 @@ STARTILE_HOST_DEVICE void advance(const CgStepArguments& arguments, const Sums& 
     state.z_curvature = totals[2];
   } else if (arguments.phase == CgPhase::derived_length) {
     choose_length(state, limits, state.z_curvature - (state.beta != 0 ? state.beta * state.rho / state.alpha : 0));
-  } else if (arguments.phase == CgPhase::drift && state.ending == Ending::none && !limits.coast &&
+  } else if (arguments.phase == CgPhase::drift && state.ending == Ending::none && !limits.is_fixed &&
              totals[0] > state.squared_residual / 100) {
     state.ending = Ending::drifted;
     state.frozen = true;

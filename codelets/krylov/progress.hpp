@@ -43,7 +43,7 @@ struct CycleLimits {
   double squared_divergence = 0;
   Index iterations = 0;
   /// On reaching the target, keep iterating without moving. For timing.
-  bool coast = false;
+  bool is_fixed = false;
   /// For A's diagonal D: rᴴD⁻¹r and rᴴD⁻²r must meet the target too, times these. Zero leaves one out.
   double invariant_weight = 0;
   double weight_in_x = 0;
@@ -64,14 +64,15 @@ struct CycleAim {
 
   /// For a cycle on the residual over sigma. A later one aims low enough to show whether the true residual still
   /// follows, and no lower.
-  [[nodiscard]] STARTILE_HOST_DEVICE CycleLimits limits(Length sigma, Index iterations, bool first, bool coast) const {
+  [[nodiscard]] STARTILE_HOST_DEVICE CycleLimits limits(Length sigma, Index iterations, bool first,
+                                                        bool is_fixed) const {
     const auto larger = [](Length a, Length b) { return a > b ? a : b; };
-    const Length wish = coast   ? epsilon * epsilon * from
-                        : first ? larger(target, epsilon * from)
-                                : larger(target / 2, from / 100);
+    const Length wish = is_fixed ? epsilon * epsilon * from
+                        : first  ? larger(target, epsilon * from)
+                                 : larger(target / 2, from / 100);
     const Length goal = larger(wish, noise < from / 4 ? noise : from / 4) / sigma;
     const Length divergence = from / epsilon / sigma;
-    return {static_cast<double>(goal * goal), static_cast<double>(divergence * divergence), iterations, coast};
+    return {static_cast<double>(goal * goal), static_cast<double>(divergence * divergence), iterations, is_fixed};
   }
 };
 

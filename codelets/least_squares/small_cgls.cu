@@ -143,8 +143,8 @@ class StagedOps {
   void store(R a, const T* x, T* y) const { combine(a, x, 0, y); }
 
  private:
-  template <class Single, class Double>
-  static auto for_real(Single for_float, Double for_double) {
+  template <class ForFloat, class ForDouble>
+  static auto for_real(ForFloat for_float, ForDouble for_double) {
     return for_type<R>(for_float, for_double);
   }
 

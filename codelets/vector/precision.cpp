@@ -13,12 +13,12 @@ void convert_block(double factor, const float* weights, Block<const From> from, 
 }
 
 template <class T>
-void to_single_reference(const PrecisionArguments& arguments, In<float> weights, In<T> from, Out<Narrow<T>> to) {
+void to_single_reference(const PrecisionArguments& arguments, In<float> weights, In<T> from, Out<Single<T>> to) {
   convert_block(arguments.factor, weights.data, from, to);
 }
 
 template <class T>
-void from_single_reference(const PrecisionArguments& arguments, In<Narrow<T>> from, Out<T> to) {
+void from_single_reference(const PrecisionArguments& arguments, In<Single<T>> from, Out<T> to) {
   convert_block(arguments.factor, nullptr, from, to);
 }
 

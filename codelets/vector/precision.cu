@@ -17,12 +17,12 @@ void launch_conversion(double factor, const float* weights, Block<const From> fr
 }
 
 template <class T>
-void to_single_cuda(const PrecisionArguments& arguments, In<float> weights, In<T> from, Out<Narrow<T>> to) {
+void to_single_cuda(const PrecisionArguments& arguments, In<float> weights, In<T> from, Out<Single<T>> to) {
   launch_conversion(arguments.factor, weights.data, from, to);
 }
 
 template <class T>
-void from_single_cuda(const PrecisionArguments& arguments, In<Narrow<T>> from, Out<T> to) {
+void from_single_cuda(const PrecisionArguments& arguments, In<Single<T>> from, Out<T> to) {
   launch_conversion(arguments.factor, nullptr, from, to);
 }
 

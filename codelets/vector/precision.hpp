@@ -11,12 +11,12 @@ struct PrecisionArguments {
 
 /// to = factor · from, rounded once. If weights are given, each row is multiplied by its own too.
 template <class T>
-using ToSingle = void(const PrecisionArguments&, In<float> weights, In<T> from, Out<Narrow<T>> to);
+using ToSingle = void(const PrecisionArguments&, In<float> weights, In<T> from, Out<Single<T>> to);
 STARTILE_CODELET(to_single, ToSingle)
 
 /// to = factor · from.
 template <class T>
-using FromSingle = void(const PrecisionArguments&, In<Narrow<T>> from, Out<T> to);
+using FromSingle = void(const PrecisionArguments&, In<Single<T>> from, Out<T> to);
 STARTILE_CODELET(from_single, FromSingle)
 
 /// For the ith real of a column, of which each entry has `Parts`.

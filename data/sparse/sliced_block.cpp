@@ -3,13 +3,13 @@
 namespace startile::detail {
 namespace {
 
-/// `Single` says that a node is one unknown.
-template <class T, bool Single, class W>
+/// `IsScalar` says that a node is one unknown.
+template <class T, bool IsScalar, class W>
 SlicedBlock<T> slice_nodes(const ScaledMatrix<W> matrix, Index top, Index bottom, const Axis& cuts, Index source) {
   const NodeMatrix<W>& nodes = matrix.nodes;
   const bool turns = matrix.adjoint_entries;
-  const int height = Single ? 1 : turns ? nodes.width : nodes.height;
-  const int width = Single ? 1 : turns ? nodes.height : nodes.width;
+  const int height = IsScalar ? 1 : turns ? nodes.width : nodes.height;
+  const int width = IsScalar ? 1 : turns ? nodes.height : nodes.width;
   const Index left = source >= 0 ? cuts.start(source) : 0;
   const Index cols = source >= 0 ? cuts.extent(source) : 0;
   const Index first = top / height - nodes.first_row;

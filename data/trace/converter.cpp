@@ -27,9 +27,9 @@ constexpr std::array kept_files{"paje.trace", "dag.dot", "tasks.rec", "comms.rec
 
 /// A locked folder beside the results, in which they grow until they are whole. The next conversion takes over what a
 /// killed one leaves.
-class Workshop {
+class StagingFolder {
  public:
-  explicit Workshop(const fs::path& parent) : path_(parent / ".converting") {
+  explicit StagingFolder(const fs::path& parent) : path_(parent / ".converting") {
     if (mkdir(path_.c_str(), S_IRWXU) == 0 || errno == EEXIST) {
       lock_ = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     }
@@ -42,9 +42,9 @@ class Workshop {
     }
     cleanup_.emplace([&] { return fs::absolute(path_); });
   }
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
-  ~Workshop() {
+  StagingFolder(const StagingFolder&) = delete;
+  StagingFolder& operator=(const StagingFolder&) = delete;
+  ~StagingFolder() {
     std::error_code ignored;
     fs::remove_all(path_, ignored);
     close(lock_);
@@ -130,13 +130,13 @@ std::vector<std::string> convert_recording(const Recording& recording, const fs:
     refuse("{}: the trace has {} ranks, and this StarPU converts at most {}; configure it with --enable-fxt-max-files",
            source.string(), recording.files.size(), most_ranks_to_convert());
   }
-  const Workshop workshop(output);
-  convert_in_child(recording, source, workshop.path());
+  const StagingFolder staging(output);
+  convert_in_child(recording, source, staging.path());
   // This fails if the converter has filled the disk.
-  write_ranks(recording.seals, workshop.path() / "ranks.rec");
+  write_ranks(recording.seals, staging.path() / "ranks.rec");
   for (const char* name : kept_files) {
     std::error_code error;
-    fs::rename(workshop.path() / name, output / name, error);
+    fs::rename(staging.path() / name, output / name, error);
     if (error) refuse("{}: cannot write: {}", (output / name).string(), error.message());
   }
   return {kept_files.begin(), kept_files.end()};

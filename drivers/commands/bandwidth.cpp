@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "config/gpu/gpu_shuttle.hpp"
+#include "config/gpu/gpu_transfer.hpp"
 #include "drivers/cli/byte_size.hpp"
 #include "drivers/commands/job.hpp"
 #include "drivers/report/progress.hpp"

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <optional>
 
-#include "config/gpu/gpu_shuttle.hpp"
+#include "config/gpu/gpu_transfer.hpp"
 #include "config/mpi/accumulator.hpp"
 #include "startile/config/error.hpp"
 #include "tasks/submit/submit.hpp"
@@ -118,13 +118,13 @@ TransferTimes time_method(const std::shared_ptr<Context>& context, const RankPai
 }
 
 /// Whether new values come back from the GPU, although main memory was wiped while they were there.
-bool survives_round_trip(GpuShuttle& shuttle) {
-  const TestValues values = test_values(10000, std::ssize(shuttle.host()));
-  fill_with(values, shuttle.host());
-  shuttle.to_gpu();
-  std::fill(shuttle.host().begin(), shuttle.host().end(), 0);
-  shuttle.from_gpu();
-  return is_filled_with(values, shuttle.host());
+bool survives_round_trip(GpuTransfer& transfer) {
+  const TestValues values = test_values(10000, std::ssize(transfer.host()));
+  fill_with(values, transfer.host());
+  transfer.to_gpu();
+  std::fill(transfer.host().begin(), transfer.host().end(), 0);
+  transfer.from_gpu();
+  return is_filled_with(values, transfer.host());
 }
 
 }  // namespace
@@ -143,17 +143,17 @@ TransferTimes time_latency(const std::shared_ptr<Context>& context, const RankPa
 std::array<TransferTimes, 2> time_gpu_transfers(const Context& context, GpuMethod method, Index elements, Index runs) {
   std::optional<StarpuSession::Pause> pause;
   if (method == GpuMethod::cuda) pause.emplace(context.starpu());
-  const std::unique_ptr<GpuShuttle> shuttle = (method == GpuMethod::cuda ? cuda_shuttle : starpu_shuttle)(elements);
-  fill_with(test_values(1, elements), shuttle->host());
+  const std::unique_ptr<GpuTransfer> transfer = (method == GpuMethod::cuda ? cuda_transfer : starpu_transfer)(elements);
+  fill_with(test_values(1, elements), transfer->host());
   std::array<TransferTimes, 2> times;
   for (Index run = 0; run <= runs; ++run) {
-    const double there = seconds_for([&] { shuttle->to_gpu(); });
-    const double back = seconds_for([&] { shuttle->from_gpu(); });
+    const double there = seconds_for([&] { transfer->to_gpu(); });
+    const double back = seconds_for([&] { transfer->from_gpu(); });
     if (run == 0) continue;
     times[0].seconds.push_back(there);
     times[1].seconds.push_back(back);
   }
-  times[0].correct = times[1].correct = survives_round_trip(*shuttle);
+  times[0].correct = times[1].correct = survives_round_trip(*transfer);
   return times;
 }
 

@@ -31,7 +31,7 @@ SolveResult refusal_with(Status status, std::string message) { return {status, 0
 template <Scalar T>
 DenseSolver<T>::DenseSolver(View<T> a, SolveOptions options, CheckpointStore* saved)
     : a_(a), options_(std::move(options)), largest_(largest_entries(a)) {
-  if (options_.mixed_precision) check_can_narrow<T>();
+  if (options_.mixed_precision) check_mixed_precision<T>();
   const DenseTraits traits = examine();
   stages_ = stages_for(traits, options_);
   if (refusal_ || order() == 0) return;

@@ -223,7 +223,7 @@ double estimate_norm(const std::function<Matrix<T>(Op, const Matrix<T>&)>& apply
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 #undef INSTANTIATE
 #define INSTANTIATE(T) \
-  template Matrix<Narrow<T>> rescaled_matrix<Narrow<T>, T>(const Matrix<T>*, View<T>, const Matrix<T>*, bool);
+  template Matrix<Single<T>> rescaled_matrix<Single<T>, T>(const Matrix<T>*, View<T>, const Matrix<T>*, bool);
 INSTANTIATE(double)
 INSTANTIATE(std::complex<double>)
 

@@ -4,7 +4,7 @@
 #include "tasks/checkpoint/checkpoint.hpp"
 #include "tasks/dense/triangular.hpp"
 #include "tasks/factors/equilibration.hpp"
-#include "tasks/krylov/narrow.hpp"
+#include "tasks/krylov/single_precision.hpp"
 
 namespace startile::detail {
 
@@ -58,12 +58,12 @@ Index least_on_diagonal(const Matrix<T>& a) {
 
 /// Submits a copy in double precision, unless that is T's own.
 template <Scalar T, Scalar U>
-Matrix<T> widened(Matrix<U> narrow) {
+Matrix<T> widened(Matrix<U> single) {
   if constexpr (std::is_same_v<T, U>) {
-    return narrow;
+    return single;
   } else {
-    Matrix<T> wide = make_matrix<T>(narrow.tiles().shared_context(), narrow.tiles().tiling());
-    convert_vector(1, narrow, wide);
+    Matrix<T> wide = make_matrix<T>(single.tiles().shared_context(), single.tiles().tiling());
+    convert_vector(1, single, wide);
     return wide;
   }
 }

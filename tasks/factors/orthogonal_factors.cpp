@@ -84,7 +84,7 @@ class SeminormalFactors final : public Factors<T> {
 
   std::optional<Index> make(CheckpointStore* checkpoint) override {
     if (in_single_) {
-      Matrix<Narrow<T>> factors = tall_copy<Narrow<T>>(a_);
+      Matrix<Single<T>> factors = tall_copy<Single<T>>(a_);
       factor_qr(factors, checkpoint);
       r_ = widened<T>(resized(factors, order(), order(), Part::upper));
       return first_zero_on_diagonal(r_);

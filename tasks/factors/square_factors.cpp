@@ -56,7 +56,7 @@ class SquareFactors final : public Factors<T> {
 
 template <Scalar T>
 std::unique_ptr<Factors<T>> square_factors(const Equilibrated<T>& a, bool by_cholesky, bool in_single) {
-  if (in_single) return std::make_unique<SquareFactors<T, Narrow<T>>>(a, by_cholesky);
+  if (in_single) return std::make_unique<SquareFactors<T, Single<T>>>(a, by_cholesky);
   return std::make_unique<SquareFactors<T, T>>(a, by_cholesky);
 }
 

@@ -53,7 +53,7 @@ SolveResult solve(const System<T>& system, const KrylovMethod& method, const Mat
     return group[column % largest_group];
   };
   const bool shares_passes =
-      system.takes_many && b.cols() >= least_group && checkpoint == nullptr && !system.narrow && !options.stop;
+      system.takes_many && b.cols() >= least_group && checkpoint == nullptr && !system.single && !options.stop;
   const SolveResult result =
       for_each_column(x, checkpoint, [&](Index column) { return shares_passes ? in_group(column) : alone(column); });
   return (result.status == Status::not_finite && !looks_first ? refuse_not_finite(b, x) : std::nullopt)

@@ -178,7 +178,7 @@ class Gmres : RightPreconditioned<T, GmresState> {
     const double before = std::exchange(state.squared_at_restart, rr.square());
     state.judge(rr.square(), limits);
     state.frozen = state.iterations > 0;
-    if (state.ending == Ending::none && state.frozen && rr.square() > 0.9999 * before && !limits.coast)
+    if (state.ending == Ending::none && state.frozen && rr.square() > 0.9999 * before && !limits.is_fixed)
       state.ending = Ending::stalled;
     state.columns = 0;
     arnoldi->start(std::sqrt(rr.square()));

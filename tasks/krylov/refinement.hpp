@@ -15,8 +15,8 @@
 #include "tasks/krylov/columns.hpp"
 #include "tasks/krylov/driver.hpp"
 #include "tasks/krylov/endings.hpp"
-#include "tasks/krylov/narrow.hpp"
 #include "tasks/krylov/residual_measure.hpp"
+#include "tasks/krylov/single_precision.hpp"
 
 namespace startile::detail {
 
@@ -69,7 +69,7 @@ class Refinement {
     if (scope.resumes()) residual_ = true_residual(x_);
     plain_residual_ = last_plain_;
     if (normal_residual_) scope.keep("noise", noise_);
-    if (system_.narrow) scope.keep("narrow", narrow_);
+    if (system_.single) scope.keep("narrow", in_single_);
     if (const auto at_once = scope.resumes() ? std::nullopt : start(Product::needed)) return *at_once;
     if (const auto in_single = refine_in_single()) return *in_single;
     return refine(std::nullopt);
@@ -161,16 +161,16 @@ class Refinement {
 
   /// Returns the result, unless double precision must go on.
   std::optional<SolveResult> refine_in_single() {
-    for (; narrow_; ++restarts_) {
+    for (; in_single_; ++restarts_) {
       const Length before = latest_residual_;
       const Ending why = improve(attempt(false, limit_ - iterations_, checkpoint_), false);
       if (options_.fixed_iterations && iterations_ == limit_) return ending(Status::fixed_iterations);
-      narrow_ = why == Ending::reached_target && latest_residual_ <= before / 10;
+      in_single_ = why == Ending::reached_target && latest_residual_ <= before / 10;
       tighten();
       if (why == Ending::stopped) return stopped();
       if (residual_ <= target_ && !options_.fixed_iterations) return ending(Status::converged);
     }
-    if (system_.narrow) system_.narrow->fell_short = true;
+    if (system_.single) system_.single->fell_short = true;
     return std::nullopt;
   }
 
@@ -202,7 +202,7 @@ class Refinement {
         if constexpr (std::is_same_v<U, T>) {
           combine<T>(1, step, 0, sum);
         } else {
-          convert_vector(system_.narrow->scale, step, sum);
+          convert_vector(system_.single->scale, step, sum);
         }
         add_step(next.sigma, sum);
         return sum;
@@ -216,13 +216,13 @@ class Refinement {
       if constexpr (std::is_same_v<U, T>) request.row_weights = measure_.row_weights();
       return method().run(request).front();
     };
-    if (narrow_) {
-      const NarrowSystem<T>& narrow = *system_.narrow;
-      Matrix<Narrow<T>> r = make_matrix<Narrow<T>>(b_.tiles().shared_context(), narrow.system.vectors);
-      Matrix<Narrow<T>> step = vector_like(r);
+    if (in_single_) {
+      const SingleSystem<T>& single = *system_.single;
+      Matrix<Single<T>> r = make_matrix<Single<T>>(b_.tiles().shared_context(), single.system.vectors);
+      Matrix<Single<T>> step = vector_like(r);
       convert_vector(1, r_, r);
-      const CycleResult cycle = run_on(narrow.system, r, step);
-      convert_vector(narrow.scale, step, next.x);
+      const CycleResult cycle = run_on(single.system, r, step);
+      convert_vector(single.scale, step, next.x);
       take_step(next, cycle);
     } else {
       take_step(next, run_on(system_, r_, next.x));
@@ -261,22 +261,22 @@ class Refinement {
   }
 
   [[nodiscard]] CycleLimits cycle_limits(bool first, Length sigma, Index left) const {
-    const bool coast = options_.fixed_iterations.has_value();
+    const bool is_fixed = options_.fixed_iterations.has_value();
     // Single precision aims no lower than it can follow, and leaves iterations for double.
-    const CycleAim<Length> single{latest_residual_, 0.9 * target_, 16 * epsilon<float> * latest_residual_,
+    const CycleAim<Length> coarse{latest_residual_, 0.9 * target_, 16 * epsilon<float> * latest_residual_,
                                   epsilon<float>};
     const CycleAim<Length> aim{latest_residual_, target_, noise_, epsilon<T>};
-    CycleLimits limits =
-        narrow_ ? single.limits(sigma, coast ? left : left / 2, true, coast) : aim.limits(sigma, left, first, coast);
-    if (!narrow_ || system_.narrow->system.inverse_diagonal)
-      measure_.apply_to(limits, narrow_ ? system_.narrow->scale : 1);
+    CycleLimits limits = in_single_ ? coarse.limits(sigma, is_fixed ? left : left / 2, true, is_fixed)
+                                    : aim.limits(sigma, left, first, is_fixed);
+    if (!in_single_ || system_.single->system.inverse_diagonal)
+      measure_.apply_to(limits, in_single_ ? system_.single->scale : 1);
     limits.patience = system_.patience;
     return limits;
   }
 
   /// Keeps the attempt's solution if that is better.
   Ending improve(Attempt<T> next, bool first) {
-    const bool is_final_method = method().fallback == nullptr && !narrow_ && !options_.fixed_iterations;
+    const bool is_final_method = method().fallback == nullptr && !in_single_ && !options_.fixed_iterations;
     // Without a preconditioner, an uneven diagonal alone makes some directions look flat.
     const bool is_scaled = !system_.inverse_diagonal || system_.weights || system_.preconditioner;
     if (is_final_method && is_scaled && !normal_residual_ && !(next.residual <= target_))
@@ -379,7 +379,7 @@ class Refinement {
   std::optional<Matrix<T>> latest_;
   Length latest_residual_ = 0;
   Length noise_ = 0;
-  bool narrow_ = system_.narrow != nullptr;
+  bool in_single_ = system_.single != nullptr;
   Index iterations_ = 0;
   Index restarts_ = 0;
   double condition_ = std::numeric_limits<double>::quiet_NaN();

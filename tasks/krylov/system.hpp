@@ -13,7 +13,7 @@ namespace startile::detail {
 class CheckpointStore;
 class Renumbering;
 template <Scalar T>
-struct NarrowSystem;
+struct SingleSystem;
 
 /// The inverse of A, by its factors.
 template <Scalar T>
@@ -52,7 +52,7 @@ struct System {
   /// For a direct method.
   std::shared_ptr<Inverse<T>> inverse{};
   /// For mixed precision.
-  std::shared_ptr<NarrowSystem<T>> narrow{};
+  std::shared_ptr<SingleSystem<T>> single{};
   /// At most one of these two: a general preconditioner, or a diagonal one as CgResidual takes it.
   std::shared_ptr<SystemOperator<T>> preconditioner{};
   std::shared_ptr<const Matrix<T>> weights{};

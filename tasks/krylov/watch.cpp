@@ -43,7 +43,7 @@ bool may_end_within(std::size_t more, Records& before, Records& last, std::span<
     const Progress& now = last[k];
     const double expected = now.squared_residual * std::pow(now.squared_residual / before[k].squared_residual, more);
     const bool crosses =
-        !limits[k].coast && now.squared_residual > limits[k].squared_target && expected <= limits[k].squared_target;
+        !limits[k].is_fixed && now.squared_residual > limits[k].squared_target && expected <= limits[k].squared_target;
     if (now.ending == Ending::none && !crosses && now.iterations + static_cast<Index>(more) < limits[k].iterations)
       return false;
   }

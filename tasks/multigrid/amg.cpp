@@ -146,7 +146,7 @@ template <Scalar T>
 std::shared_ptr<Amg<T>> Amg<T>::make(const SparseMatrix<T>& a, const Buffer<T>& diagonal, const NodalModes<T>& modes,
                                      AmgSettings settings) {
   if (settings.may_use_single && suits_single_precision(diagonal_range(a.blocks().context->world(), diagonal))) {
-    auto in_single = std::make_shared<AmgIn<T, Narrow<T>>>(a, diagonal, modes, settings);
+    auto in_single = std::make_shared<AmgIn<T, Single<T>>>(a, diagonal, modes, settings);
     if (in_single->is_precise_enough()) return in_single;
   }
   return std::make_shared<AmgIn<T, T>>(a, diagonal, modes, settings);

@@ -6,7 +6,7 @@
 
 #include "startile/tasks/gemm.hpp"
 #include "tasks/dense/hermitian_operator.hpp"
-#include "tasks/krylov/narrow.hpp"
+#include "tasks/krylov/single_precision.hpp"
 #include "tasks/solve/sparse_inverse.hpp"
 
 namespace startile::detail {
@@ -114,7 +114,7 @@ std::optional<SolveResult> examine_diagonal(const Matrix<T>& a, std::vector<int>
 
 /// Copies the tiles that a product reads, scaled so that the diagonal starts near 1.
 template <Scalar T>
-std::shared_ptr<NarrowSystem<T>> narrow_dense_system(Tiles<T>& a, bool by_triangle, Method method,
+std::shared_ptr<SingleSystem<T>> single_dense_system(Tiles<T>& a, bool by_triangle, Method method,
                                                      Preconditioner kind) {
   double bytes = 0;
   const auto for_each_read = [&](auto visit) {
@@ -124,13 +124,13 @@ std::shared_ptr<NarrowSystem<T>> narrow_dense_system(Tiles<T>& a, bool by_triang
   a.context().memory().require_tiles(bytes, std::pow(a.rows().longest(), 2), sizeof(T),
                                      "a copy of A in single precision");
 
-  auto narrow = std::make_shared<NarrowSystem<T>>();
+  auto single = std::make_shared<SingleSystem<T>>();
   const long double size = wide_norm(inverse_diagonal_of(a));
-  narrow->scale = size > 0 ? power_of_two_near<T>(size) : 1;
-  Tiles<Narrow<T>>& copy = narrow->matrix.emplace(make_matrix<Narrow<T>>(a.shared_context(), a.tiling())).tiles();
-  for_each_read([&](Index i, Index j) { convert_tile(narrow->scale, a(i, j), copy(i, j)); });
-  narrow->system = unchecked_system<Narrow<T>>(*narrow->matrix, by_triangle, method, kind);
-  return narrow;
+  single->scale = size > 0 ? power_of_two_near<T>(size) : 1;
+  Tiles<Single<T>>& copy = single->matrix.emplace(make_matrix<Single<T>>(a.shared_context(), a.tiling())).tiles();
+  for_each_read([&](Index i, Index j) { convert_tile(single->scale, a(i, j), copy(i, j)); });
+  single->system = unchecked_system<Single<T>>(*single->matrix, by_triangle, method, kind);
+  return single;
 }
 
 }  // namespace
@@ -165,7 +165,7 @@ template <Scalar T>
 DenseSetUp<T>::DenseSetUp(View<T> view, SolveOptions options)
     : a_(view.matrix()), op_(view.op()), options_(std::move(options)) {
   const Matrix<T>& a = a_;
-  if (options_.mixed_precision) check_can_narrow<T>();
+  if (options_.mixed_precision) check_mixed_precision<T>();
   if (a.rows() != a.cols()) refuse_rectangle(options_.method, view.rows(), view.cols());
   if (a.tiles().rows() != a.tiles().cols()) refuse("a solver needs square tiles, which wrap_rows does not give");
   const Asymmetry asymmetry = find_asymmetry(a);
@@ -209,9 +209,9 @@ System<T> DenseSetUp<T>::system(Method method, Preconditioner kind) {
     inverse->factor();
     system.inverse = inverse;
   } else if (options_.mixed_precision) {
-    system.narrow = narrow_dense_system(a_.tiles(), by_triangle, method, kind);
-    system.narrow->system.repeatable = system.repeatable;
-    system.narrow->system.restart = options_.restart;
+    system.single = single_dense_system(a_.tiles(), by_triangle, method, kind);
+    system.single->system.repeatable = system.repeatable;
+    system.single->system.restart = options_.restart;
   }
   return system;
 }

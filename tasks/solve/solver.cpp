@@ -9,8 +9,8 @@
 #include "tasks/krylov/columns.hpp"
 #include "tasks/krylov/driver.hpp"
 #include "tasks/krylov/methods.hpp"
-#include "tasks/krylov/narrow.hpp"
 #include "tasks/krylov/records.hpp"
+#include "tasks/krylov/single_precision.hpp"
 #include "tasks/solve/automatic.hpp"
 #include "tasks/solve/dense_system.hpp"
 #include "tasks/solve/sparse_system.hpp"
@@ -384,20 +384,20 @@ SolverSummary Solver<T>::summary() const {
   if (system.refusal) return {.method = method, .preconditioner = kind};
   std::vector<SolverAttempt> attempts = state.failed_factors;
   attempts.insert(attempts.end(), state.choice->attempts().begin(), state.choice->attempts().end());
-  const bool in_single = system.narrow && !system.narrow->fell_short;
+  const bool in_single = system.single && !system.single->fell_short;
   const Index passes = method == Method::cg ? detail::vector_passes(kind, state.options.variant)
                                             : detail::vector_passes(method, kind, state.options.restart);
   const auto vectors = static_cast<double>(passes * (state.shape ? state.shape->first : 0) *
-                                           (in_single ? sizeof(detail::Narrow<T>) : sizeof(T)));
+                                           (in_single ? sizeof(detail::Single<T>) : sizeof(T)));
   const double matrix =
-      (method == Method::bicgstab ? 2 : 1) * (in_single ? system.narrow->system.matrix_bytes : system.matrix_bytes);
+      (method == Method::bicgstab ? 2 : 1) * (in_single ? system.single->system.matrix_bytes : system.matrix_bytes);
   const bool has_factors_of_a = system.inverse && system.sign == 1 && !system.boundary;
   const auto logarithm = has_factors_of_a ? system.inverse->log_determinant : std::nullopt;
   const std::complex<double> sign = std::polar(1.0, logarithm.value_or(0).imag());
   return {.storage = system.storage,
           .bytes_per_iteration = system.inverse ? 0 : matrix + vectors,
           .diagonal_shift = system.shift,
-          .stayed_in_single = system.narrow ? std::optional(in_single) : std::nullopt,
+          .stayed_in_single = system.single ? std::optional(in_single) : std::nullopt,
           .method = method,
           .preconditioner = kind,
           .ordering = system.renumbering ? Ordering::rcm : Ordering::none,

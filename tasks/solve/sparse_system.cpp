@@ -6,7 +6,7 @@
 #include "tasks/checkpoint/checkpoint.hpp"
 #include "tasks/krylov/cg.hpp"
 #include "tasks/krylov/methods.hpp"
-#include "tasks/krylov/narrow.hpp"
+#include "tasks/krylov/single_precision.hpp"
 #include "tasks/sparse/boundary_rows.hpp"
 
 namespace startile::detail {
@@ -64,7 +64,7 @@ Buffer<T> diagonal_of(const SparseBlocks<T>& a) {
 
 template <Scalar T>
 void SparseSetUp<T>::take(const SparseMatrix<T>& a) {
-  if (options_.mixed_precision) check_can_narrow<T>();
+  if (options_.mixed_precision) check_mixed_precision<T>();
   const Method method = options_.method;
   if (a.rows() != a.cols()) refuse_rectangle(method, a.rows(), a.cols());
   release();
@@ -262,30 +262,30 @@ void SparseSetUp<T>::note_iterations(Index iterations) {
 
 /// Scaled so that the diagonal starts near 1.
 template <Scalar T>
-std::shared_ptr<NarrowSystem<T>> SparseSetUp<T>::narrow_system(Method method, Preconditioner kind) const {
+std::shared_ptr<SingleSystem<T>> SparseSetUp<T>::single_system(Method method, Preconditioner kind) const {
   const SparseBlocks<T>& a = matrix();
-  auto narrow = std::make_shared<NarrowSystem<T>>();
-  narrow->scale = 1 / power_of_two_near<T>(diagonal_range().first);
-  const auto rounded = [scale = static_cast<Real<T>>(narrow->scale)](const Buffer<T>& values) {
-    Buffer<Narrow<T>> made(values.size());
+  auto single = std::make_shared<SingleSystem<T>>();
+  single->scale = 1 / power_of_two_near<T>(diagonal_range().first);
+  const auto rounded = [scale = static_cast<Real<T>>(single->scale)](const Buffer<T>& values) {
+    Buffer<Single<T>> made(values.size());
     std::transform(values.begin(), values.end(), made.begin(),
-                   [&](T value) { return scalar_cast<Narrow<T>>(scale * value); });
+                   [&](T value) { return scalar_cast<Single<T>>(scale * value); });
     return made;
   };
-  const SparseMatrix<Narrow<T>> copy(SparseBlocks<Narrow<T>>{
+  const SparseMatrix<Single<T>> copy(SparseBlocks<Single<T>>{
       {a.context, a.rows, a.cols, {a.own.first_row, a.own.starts, a.own.columns, rounded(a.own.values)}},
       a.tiling,
       a.first_block,
       a.own_blocks,
       a.nonzeros});
-  const Buffer<Narrow<T>> diagonal = rounded(diagonal_);
+  const Buffer<Single<T>> diagonal = rounded(diagonal_);
   const auto amg = kind == Preconditioner::amg ? new_multigrid(copy, diagonal, false) : nullptr;
   const Buffer<double> largest = method == Method::cg ? Buffer<double>() : row_sizes(copy.blocks(), diagonal).largest;
-  narrow->system = packed_system(copy.blocks(), diagonal, largest, pack_square(copy.blocks(), product_.is_hermitian),
+  single->system = packed_system(copy.blocks(), diagonal, largest, pack_square(copy.blocks(), product_.is_hermitian),
                                  method, kind, amg);
-  narrow->system.repeatable = !options_.stepwise;
-  narrow->system.restart = options_.restart;
-  return narrow;
+  single->system.repeatable = !options_.stepwise;
+  single->system.restart = options_.restart;
+  return single;
 }
 
 template <Scalar T>
@@ -319,7 +319,7 @@ System<T> SparseSetUp<T>::system(Method method, Preconditioner kind) {
   }
   if (method == Method::cg || factors || options_.method == Method::automatic) made.zero_rows = verdict_.zero_rows;
   if (factors) made.inverse = inverse_;
-  if (options_.mixed_precision && a.rows > 0 && !factors) made.narrow = narrow_system(method, kind);
+  if (options_.mixed_precision && a.rows > 0 && !factors) made.single = single_system(method, kind);
   made.repeatable = !options_.stepwise;
   return made;
 }

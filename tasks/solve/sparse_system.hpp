@@ -76,7 +76,7 @@ class SparseSetUp final : public SetUp<T> {
   template <Scalar U>
   [[nodiscard]] std::shared_ptr<Amg<U>> new_multigrid(const SparseMatrix<U>& a, const Buffer<U>& diagonal,
                                                       bool will_update) const;
-  [[nodiscard]] std::shared_ptr<NarrowSystem<T>> narrow_system(Method method, Preconditioner kind) const;
+  [[nodiscard]] std::shared_ptr<SingleSystem<T>> single_system(Method method, Preconditioner kind) const;
 
   SolveOptions options_;
   NodalModes<T> modes_;

@@ -55,14 +55,14 @@ template <Scalar T>
 void sample_to_single(Bench<T>& bench, int n, int which) {
   const Tile<float> weights =
       which == 0 ? bench.template tile<float>(n, 1, [&](Index, Index) { return bench.number(); }) : Tile<float>();
-  const Tile<Narrow<T>> to = bench.template tile<Narrow<T>>(n, 1 + which, [](Index, Index) { return Narrow<T>(NAN); });
+  const Tile<Single<T>> to = bench.template tile<Single<T>>(n, 1 + which, [](Index, Index) { return Single<T>(NAN); });
   bench.run(to_single_codelet(), {0.3}, weights, bench.random(n, 1 + which), bench.note(to));
 }
 
 template <Scalar T>
 void sample_from_single(Bench<T>& bench, int n, int which) {
-  const auto entry = [&](Index /*i*/, Index /*j*/) { return scalar_cast<Narrow<T>>(bench.scalar()); };
-  bench.run(from_single_codelet(), {0.3}, bench.template tile<Narrow<T>>(n, 1 + which, entry),
+  const auto entry = [&](Index /*i*/, Index /*j*/) { return scalar_cast<Single<T>>(bench.scalar()); };
+  bench.run(from_single_codelet(), {0.3}, bench.template tile<Single<T>>(n, 1 + which, entry),
             bench.note(bench.poisoned(n, 1 + which)));
 }
 

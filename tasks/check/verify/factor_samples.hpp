@@ -108,7 +108,7 @@ void sample_magnitudes(Bench<T>& bench, int n, int which) {
 /// With both weights, and with one of them.
 template <Scalar T, bool ToSingle>
 void sample_rescale(Bench<T>& bench, int n, int which) {
-  using To = std::conditional_t<ToSingle, Narrow<T>, T>;
+  using To = std::conditional_t<ToSingle, Single<T>, T>;
   const auto run = [&](auto& codelet) {
     bench.run(codelet, {}, sample_weights(bench, n, which != 1), sample_weights(bench, 3, which != 2),
               bench.random(n, 3), bench.note(bench.template tile<To>(n, 3, [](Index, Index) { return To(NAN); })));

@@ -11,12 +11,12 @@ namespace startile::detail {
 
 /// A vector of doubles that starts in pinned main memory, and goes to this rank's first GPU and back in turns.
 /// A move returns when the vector has arrived. A failure of CUDA or a lack of memory throws SystemError.
-class GpuShuttle {
+class GpuTransfer {
  public:
-  GpuShuttle() = default;
-  GpuShuttle(const GpuShuttle&) = delete;
-  GpuShuttle& operator=(const GpuShuttle&) = delete;
-  virtual ~GpuShuttle() = default;
+  GpuTransfer() = default;
+  GpuTransfer(const GpuTransfer&) = delete;
+  GpuTransfer& operator=(const GpuTransfer&) = delete;
+  virtual ~GpuTransfer() = default;
 
   virtual void to_gpu() = 0;
   virtual void from_gpu() = 0;
@@ -27,9 +27,9 @@ class GpuShuttle {
 // These need a running StarPU that has a CUDA worker on this rank.
 
 /// cudaMemcpyAsync on a stream of its own.
-std::unique_ptr<GpuShuttle> cuda_shuttle(Index elements);
+std::unique_ptr<GpuTransfer> cuda_transfer(Index elements);
 /// A StarPU handle that is acquired on one memory node, then on the other.
-std::unique_ptr<GpuShuttle> starpu_shuttle(Index elements);
+std::unique_ptr<GpuTransfer> starpu_transfer(Index elements);
 /// "NVIDIA H100".
 std::string name_of_first_gpu();
 

@@ -10,24 +10,24 @@ namespace startile::detail {
 
 /// A system for `scale` A, rounded to single precision.
 template <Scalar T>
-struct NarrowSystem {
+struct SingleSystem {
   double scale = 1;
   /// What a dense system refers to.
-  std::optional<Matrix<Narrow<T>>> matrix{};
-  System<Narrow<T>> system{};
+  std::optional<Matrix<Single<T>>> matrix{};
+  System<Single<T>> system{};
   /// For reports: some column had to go on in double precision.
   bool fell_short = false;
 };
 
 template <Scalar T>
-void check_can_narrow() {
-  if (std::is_same_v<T, Narrow<T>>) refuse("mixed precision needs f64 or c128, not {}", name_of(scalar_type<T>));
+void check_mixed_precision() {
+  if (std::is_same_v<T, Single<T>>) refuse("mixed precision needs f64 or c128, not {}", name_of(scalar_type<T>));
 }
 
 /// Submits to = factor · from, for tiles of one owner.
 template <Scalar From, Scalar To>
 void convert_tile(double factor, const Tile<From>& from, const Tile<To>& to) {
-  if constexpr (std::is_same_v<To, Narrow<From>>) {
+  if constexpr (std::is_same_v<To, Single<From>>) {
     submit<From>(to_single_codelet(), {factor}, Tile<float>(), from, to);
   } else {
     submit<To>(from_single_codelet(), {factor}, from, to);

@@ -1,4 +1,4 @@
-#include "config/gpu/gpu_shuttle.hpp"
+#include "config/gpu/gpu_transfer.hpp"
 
 #include <starpu.h>
 
@@ -29,9 +29,9 @@ void check_cuda_call(cudaError_t status, const char* purpose) {
 using CudaMemory = std::unique_ptr<void, cudaError_t (*)(void*)>;
 
 /// What both methods move: the same kind of memory, so that only the way of copying differs.
-class PinnedShuttle : public GpuShuttle {
+class PinnedTransfer : public GpuTransfer {
  public:
-  explicit PinnedShuttle(Index elements) : elements_(elements) {
+  explicit PinnedTransfer(Index elements) : elements_(elements) {
     check_cuda_call(cudaSetDevice(starpu_worker_get_devid(first_gpu_worker())), "select the GPU");
     void* memory = nullptr;
     check_cuda_call(cudaHostAlloc(&memory, bytes(), cudaHostAllocPortable), "pin main memory");
@@ -46,9 +46,9 @@ class PinnedShuttle : public GpuShuttle {
   CudaMemory host_{nullptr, cudaFreeHost};
 };
 
-class CudaShuttle final : public PinnedShuttle {
+class CudaTransfer final : public PinnedTransfer {
  public:
-  explicit CudaShuttle(Index elements) : PinnedShuttle(elements) {
+  explicit CudaTransfer(Index elements) : PinnedTransfer(elements) {
     void* memory = nullptr;
     check_cuda_call(cudaMalloc(&memory, bytes()), "allocate on the GPU");
     device_.reset(memory);
@@ -71,17 +71,17 @@ class CudaShuttle final : public PinnedShuttle {
 };
 
 /// Acquiring for update outdates the other copy, so every move is a real transfer.
-class StarpuShuttle final : public PinnedShuttle {
+class StarpuTransfer final : public PinnedTransfer {
  public:
-  explicit StarpuShuttle(Index elements)
-      : PinnedShuttle(elements), gpu_(static_cast<int>(starpu_worker_get_memory_node(first_gpu_worker()))) {
+  explicit StarpuTransfer(Index elements)
+      : PinnedTransfer(elements), gpu_(static_cast<int>(starpu_worker_get_memory_node(first_gpu_worker()))) {
     require_room();
     starpu_vector_data_register(&handle_, STARPU_MAIN_RAM, reinterpret_cast<std::uintptr_t>(host().data()),
                                 static_cast<std::uint32_t>(elements), sizeof(double));
     starpu_data_acquire_on_node(handle_, held_on_, STARPU_RW);
   }
 
-  ~StarpuShuttle() override {
+  ~StarpuTransfer() override {
     starpu_data_release_on_node(handle_, held_on_);
     starpu_data_unregister_no_coherency(handle_);
   }
@@ -116,15 +116,15 @@ class StarpuShuttle final : public PinnedShuttle {
 
 }  // namespace
 
-std::unique_ptr<GpuShuttle> cuda_shuttle(Index elements) { return std::make_unique<CudaShuttle>(elements); }
+std::unique_ptr<GpuTransfer> cuda_transfer(Index elements) { return std::make_unique<CudaTransfer>(elements); }
 
-std::unique_ptr<GpuShuttle> starpu_shuttle(Index elements) { return std::make_unique<StarpuShuttle>(elements); }
+std::unique_ptr<GpuTransfer> starpu_transfer(Index elements) { return std::make_unique<StarpuTransfer>(elements); }
 
 #else
 
-std::unique_ptr<GpuShuttle> cuda_shuttle(Index /*elements*/) { fail("this build has no CUDA"); }
+std::unique_ptr<GpuTransfer> cuda_transfer(Index /*elements*/) { fail("this build has no CUDA"); }
 
-std::unique_ptr<GpuShuttle> starpu_shuttle(Index /*elements*/) { fail("this build has no CUDA"); }
+std::unique_ptr<GpuTransfer> starpu_transfer(Index /*elements*/) { fail("this build has no CUDA"); }
 
 #endif
 
