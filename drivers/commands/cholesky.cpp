@@ -9,14 +9,14 @@ namespace {
 
 /// `seconds` is 0 if A was refused before its factorisation.
 template <Scalar T>
-void report_factorisation(Job& job, const CholeskyResult<T>& result, Index order, Index columns, double seconds) {
+void report_factorisation(Job& job, const CholeskyResult<T>& result, Index order, Index columns, double seconds,
+                          double resumed_part) {
   Report& report = job.report();
   if (seconds == 0) {
     for (const char* field : {"seconds", "seconds_min", "seconds_max", "gflops"}) report.field(field, 0.0);
   } else {
     const auto n = static_cast<double>(order);
-    const double flops =
-        n * n * (n / 3 * (1 - result.resumed_part) + 2 * static_cast<double>(columns)) * parts<T> * parts<T>;
+    const double flops = n * n * (n / 3 * (1 - resumed_part) + 2 * static_cast<double>(columns)) * parts<T> * parts<T>;
     report.field("gflops", result.pivot ? NAN : flops / seconds / 1e9);
     if (!result.pivot) report.line("rate", fmt::format("{:.4g} GFLOP/s", flops / seconds / 1e9));
     job.report_resumption("step");
@@ -49,12 +49,12 @@ int factor_or_solve(Job& job, const Operand& a, const std::optional<Operand>& b,
     if (!reset) return job.phase(std::string(phase), work);
     seconds = job.measure(reset, work, [&] { return fmt::format("{:.0f}%", std::min(99.0, 100 * submitted)); });
   };
-  const CholeskyOptions options{layout, job.checks(), job.checkpoint(), [&](double part) { submitted = part; },
-                                run_phase};
-  const CholeskyResult<T> result = b ? checked_cholesky(job.runtime(), source, source_from<T>(*b), options)
-                                     : checked_cholesky(job.runtime(), source, options);
+  CholeskyTiming timing{[&](double part) { submitted = part; }, run_phase};
+  const MatrixSource<T> sides = b ? source_from<T>(*b) : MatrixSource<T>();
+  const CholeskyResult<T> result =
+      timed_cholesky(job.runtime(), source, b ? &sides : nullptr, {layout, job.checks(), job.checkpoint()}, timing);
 
-  report_factorisation(job, result, n, columns, seconds);
+  report_factorisation(job, result, n, columns, seconds, timing.resumed_part);
   const bool passed = !result.check || job.verify([&] { return *result.check; });
   if (!passed && (result.matrix || result.status == Status::singular))
     return job.finish(layout, "check_failed", check_failure);

@@ -260,7 +260,7 @@ CheckResult check_product(std::type_identity_t<T> alpha, const SparseMatrix<T>& 
   return detail::compare_product<T>(alpha, a, b, beta, c0, c, 0);
 }
 
-template <Scalar T, DenseOrSparse<T> AnyMatrix>
+template <Scalar T, detail::DenseOrSparse<T> AnyMatrix>
 CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double rtol, double atol,
                            bool scaled) {
   using namespace detail;
@@ -270,14 +270,14 @@ CheckResult check_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<
   return compare_solution(a, b, x, {rtol, atol, scaled ? diagonal_of(a) : std::vector<Wide>(), scaled_slack});
 }
 
-template <Scalar T, DenseOrSparse<T> AnyMatrix>
+template <Scalar T, detail::DenseOrSparse<T> AnyMatrix>
 CheckResult check_general_solution(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double rtol,
                                    double atol) {
   detail::check_shapes(a, x, b);
   return detail::compare_solution(a, b, x, {rtol, atol, detail::largest_in_rows(a), detail::scaled_slack, true});
 }
 
-template <Scalar T, DenseOrSparse<T> AnyMatrix>
+template <Scalar T, detail::DenseOrSparse<T> AnyMatrix>
 CheckResult check_least_squares(const AnyMatrix& a, const Matrix<T>& b, const Matrix<T>& x, double damping, double rtol,
                                 double atol, bool scaled) {
   using namespace detail;

@@ -20,11 +20,12 @@ class CheckedCholesky {
  public:
   /// `b` is null for the factor alone.
   CheckedCholesky(const Runtime& runtime, const MatrixSource<T>& a, const MatrixSource<T>* b,
-                  const CholeskyOptions& options)
+                  const CholeskyOptions& options, CholeskyTiming& timing)
       : context_(runtime.context()),
         source_(a),
         sides_(b),
         options_(options),
+        timing_(timing),
         layout_(plan(runtime)),
         a_(blank(a.rows)),
         x_(blank(b != nullptr ? b->cols : 0)) {
@@ -79,7 +80,7 @@ class CheckedCholesky {
   }
 
   void phase(std::string_view name, const std::function<void()>& work, const std::function<void()>& reset = {}) const {
-    options_.run_phase ? options_.run_phase(name, work, reset) : work();
+    timing_.run_phase ? timing_.run_phase(name, work, reset) : work();
   }
 
   void load_matrix() { loader_ ? load_tiles(a_.tiles(), loader_, true) : source_.load(a_); }
@@ -114,9 +115,9 @@ class CheckedCholesky {
   }
 
   void factor_and_solve() {
-    SweepProgress progress{options_.progress};
+    SweepProgress progress{timing_.progress};
     result_.pivot = factor_cholesky(a_, store_of(options_.checkpoint), progress);
-    result_.resumed_part = progress.resumed_part;
+    timing_.resumed_part = progress.resumed_part;
     if (sides_ != nullptr && !result_.pivot) cholesky_solve(a_, x_);
   }
 
@@ -193,6 +194,7 @@ class CheckedCholesky {
   const MatrixSource<T>& source_;
   const MatrixSource<T>* sides_;
   const CholeskyOptions& options_;
+  CholeskyTiming& timing_;
   Layout layout_;
   TileLoader<T> loader_;
   Matrix<T> a_;
@@ -206,23 +208,34 @@ class CheckedCholesky {
 };
 
 }  // namespace
+
+template <Scalar T>
+CholeskyResult<T> timed_cholesky(const Runtime& runtime, const MatrixSource<T>& a, const MatrixSource<T>* b,
+                                 const CholeskyOptions& options, CholeskyTiming& timing) {
+  return CheckedCholesky<T>(runtime, a, b, options, timing).run();
+}
+
 }  // namespace detail
 
 template <Scalar T>
 CholeskyResult<T> checked_cholesky(const Runtime& runtime, const MatrixSource<T>& a, const CholeskyOptions& options) {
-  return detail::CheckedCholesky<T>(runtime, a, nullptr, options).run();
+  detail::CholeskyTiming none;
+  return detail::timed_cholesky<T>(runtime, a, nullptr, options, none);
 }
 
 template <Scalar T>
 CholeskyResult<T> checked_cholesky(const Runtime& runtime, const MatrixSource<T>& a, const MatrixSource<T>& b,
                                    const CholeskyOptions& options) {
-  return detail::CheckedCholesky<T>(runtime, a, &b, options).run();
+  detail::CholeskyTiming none;
+  return detail::timed_cholesky(runtime, a, &b, options, none);
 }
 
-#define INSTANTIATE(T)                                                                                         \
-  template CholeskyResult<T> checked_cholesky(const Runtime&, const MatrixSource<T>&, const CholeskyOptions&); \
-  template CholeskyResult<T> checked_cholesky(const Runtime&, const MatrixSource<T>&, const MatrixSource<T>&,  \
-                                              const CholeskyOptions&);
+#define INSTANTIATE(T)                                                                                              \
+  template CholeskyResult<T> checked_cholesky(const Runtime&, const MatrixSource<T>&, const CholeskyOptions&);      \
+  template CholeskyResult<T> checked_cholesky(const Runtime&, const MatrixSource<T>&, const MatrixSource<T>&,       \
+                                              const CholeskyOptions&);                                              \
+  template CholeskyResult<T> detail::timed_cholesky(const Runtime&, const MatrixSource<T>&, const MatrixSource<T>*, \
+                                                    const CholeskyOptions&, detail::CholeskyTiming&);
 STARTILE_FOR_EACH_SCALAR(INSTANTIATE)
 
 }  // namespace startile

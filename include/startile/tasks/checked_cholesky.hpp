@@ -14,12 +14,6 @@ struct CholeskyOptions {
   bool check = false;
   /// For the factorisation.
   Checkpoint* checkpoint = nullptr;
-  /// Hears which part of the factorisation has been submitted, from 0 to 1.
-  std::function<void(double part)> progress{};
-  /// For timing: it gets the phases "load", "setup", "compute" and "check", some more than once, and must call `work`.
-  /// For "compute" it gets `reset` too, after which it may call `work` again.
-  std::function<void(std::string_view phase, const std::function<void()>& work, const std::function<void()>& reset)>
-      run_phase{};
 };
 
 template <Scalar T>
@@ -36,8 +30,6 @@ struct CholeskyResult {
   std::optional<double> relative_residual{};
   /// If it was asked for and there was a result to check. It does not change the status.
   std::optional<CheckResult> check{};
-  /// The part of the factorisation that a checkpoint supplied.
-  double resumed_part = 0;
   /// The natural logarithm of the determinant of A, if it was factored and is not singular.
   std::optional<double> log_determinant{};
 };
@@ -53,4 +45,24 @@ template <Scalar T>
 CholeskyResult<T> checked_cholesky(const Runtime& runtime, const MatrixSource<T>& a, const MatrixSource<T>& b,
                                    const CholeskyOptions& options = {});
 
+namespace detail {
+
+/// How the command follows and times the work.
+struct CholeskyTiming {
+  /// Hears which part of the factorisation has been submitted, from 0 to 1.
+  std::function<void(double part)> progress{};
+  /// Gets the phases "load", "setup", "compute" and "check", some more than once, and must call `work`.
+  /// For "compute" it gets `reset` too, after which it may call `work` again.
+  std::function<void(std::string_view phase, const std::function<void()>& work, const std::function<void()>& reset)>
+      run_phase{};
+  /// Becomes the part of the factorisation that a checkpoint supplied.
+  double resumed_part = 0;
+};
+
+/// Either of the above; `b` may be null.
+template <Scalar T>
+CholeskyResult<T> timed_cholesky(const Runtime& runtime, const MatrixSource<T>& a, const MatrixSource<T>* b,
+                                 const CholeskyOptions& options, CholeskyTiming& timing);
+
+}  // namespace detail
 }  // namespace startile
