@@ -86,12 +86,6 @@ void add_kernel(std::string_view codelet, std::string_view name, Device device, 
   found.add(name, device, kernels);
 }
 
-void reset_task_counts() {
-  for (const auto& entry : codelets()) {
-    for (const Implementation& implementation : entry.second->implementations()) implementation.tasks_run = 0;
-  }
-}
-
 }  // namespace detail
 
 std::vector<ImplementationName> list_implementations() {

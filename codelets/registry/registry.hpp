@@ -54,7 +54,4 @@ Signature<T>* kernel_named(const TypedCodelet<Signature>& codelet, std::string_v
   return reinterpret_cast<Signature<T>*>(implementation_named(codelet, name).kernel(scalar_type<T>));
 }
 
-/// Zeroes each implementation's count of tasks run.
-void reset_task_counts();
-
 }  // namespace startile::detail

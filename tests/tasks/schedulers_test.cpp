@@ -20,11 +20,12 @@ std::array<std::vector<double>, 4> small_results(const Settings& settings) {
   generate_spd(a);
   generate_random(b);
   select_implementation(own, "gemm", "reference");
-  detail::reset_task_counts();
+  const std::atomic<Index>& tasks = detail::gemm_codelet().implementations().back().tasks_run;
+  const Index before = tasks;
   gemm(1, a, a, 0, c);
   own.wait();
   select_implementation(own, "gemm", "");
-  EXPECT_EQ(own.context()->world().sum(detail::gemm_codelet().implementations().back().tasks_run.load()), 27);
+  EXPECT_EQ(own.context()->world().sum(tasks - before), 27);
   const SolveOptions briefly{.fixed_iterations = 2};
   EXPECT_LT(cg(a, b, dense_x, briefly).relative_residual, 1);
   const SparseMatrix<double> sparse = random_sparse<double>(n, Shape::scattered).as<double>(16, own);
