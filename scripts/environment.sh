@@ -33,3 +33,14 @@ cuda_folder() {
   esac
   dirname "$(dirname "$nvcc")"
 }
+
+# Has LeakSanitizer pass over what other libraries leave at exit, and nothing else. It judges a leak by the function
+# that called malloc alone, since StarPU lies deeper in the stack of every kernel. A library that was unloaded would
+# have no name, so none is.
+detect_leaks() {
+  mkdir -p "$1"
+  cc -shared -fPIC -x c - -o "$1/keep_loaded.so" <<<'int dlclose(void* library) { return 0; }'
+  export LD_PRELOAD=$1/keep_loaded.so
+  export LSAN_OPTIONS=suppressions=$root/tests/leaks.txt:print_suppressions=0
+  export ASAN_OPTIONS=malloc_context_size=2:verify_asan_link_order=0:${ASAN_OPTIONS:-}
+}

@@ -43,7 +43,8 @@ void check_room(const AnyCodelet& codelet, std::initializer_list<TaskOperand> op
 AnyCodelet& define_codelet(std::string_view name, const std::type_info& signature, AnyKernel reference) {
   check_name(name);
   if (reference == nullptr) refuse("codelet {} needs a kernel", name);
-  static std::map<std::string, AnyCodelet*, std::less<>> defined;
+  // None is ever freed: StarPU reads a codelet's models when it shuts down, which may be after any static is gone.
+  static auto& defined = *new std::map<std::string, AnyCodelet*, std::less<>>;
   const auto known = defined.find(name);
   if (known != defined.end() && known->second->implementations().back().kernel(own_type) == reference)
     return *known->second;
@@ -51,7 +52,6 @@ AnyCodelet& define_codelet(std::string_view name, const std::type_info& signatur
     refuse("there is another codelet named {} already", name);
   // A later release may bring a codelet of the same name, which must not stop the program.
   const std::string registered = std::string(name) + (all_codelets().contains(name) ? own_suffix : "");
-  // StarPU reads a codelet's models when it shuts down, which may be after any static is gone.
   auto* codelet = new AnyCodelet(registered, {signature, signature, signature, signature});
   add_kernel(name, "reference", Device::cpu, signature, reference);
   return *(defined[std::string(name)] = codelet);

@@ -31,6 +31,9 @@ TEST(TrialRun, OutlivesACrashAndAnEndlessLoop) {
 }
 
 TEST(TrialRun, BoundsTheMemory) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "AddressSanitizer ends a process whose memory runs out, and throws nothing";
+#endif
   EXPECT_EQ(trial_run(1, trial_bytes, [] { std::vector<char>().reserve(4 * trial_bytes); }), "std::bad_alloc");
 }
 
