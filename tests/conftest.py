@@ -15,7 +15,8 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = os.environ.get("STARTILE_COMMAND", str(ROOT / "build" / "startile"))
 SAMPLE_PLUGIN = Path(COMMAND).parent / "tests" / "libsample_plugin.so"
-TIME_LIMIT = 60
+IS_SANITIZED = "ASAN_OPTIONS" in os.environ
+TIME_LIMIT = 240 if IS_SANITIZED else 60
 # What Open MPI 5's launcher says when a rank exits with an error, however quiet it is told to be.
 LAUNCHERS_NOTE = re.compile(r"-{70,}\n(?:Primary job|prterun).*?-{70,}\n|\[\S+\] PMIX ERROR.*?\n", re.DOTALL)
 
@@ -61,7 +62,8 @@ class Startile:
     def run(self, *arguments, ranks=1, code=0, env=None, limits=None, timeout=TIME_LIMIT):
         def apply_limits():
             for kind, value in (limits or {}).items():
-                resource.setrlimit(kind, (value, value))
+                if not (IS_SANITIZED and kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)):  # ASan maps terabytes
+                    resource.setrlimit(kind, (value, value))
 
         done = subprocess.run(
             self.command(*arguments, ranks=ranks),

@@ -1,4 +1,4 @@
-// The checkpoint format, which docs/checkpoints.md describes: a text header, then tiles.
+// The checkpoint format, which docs/checkpoint-format.md describes: a text header, then tiles.
 #pragma once
 
 #include <cstdint>

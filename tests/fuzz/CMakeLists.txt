@@ -2,8 +2,10 @@ set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 file(GLOB readers ${PROJECT_SOURCE_DIR}/data/io/*.cpp ${PROJECT_SOURCE_DIR}/data/trace/*.cpp)
 list(FILTER readers EXCLUDE REGEX "writer|text_output|converter")
 file(GLOB_RECURSE setup ${PROJECT_SOURCE_DIR}/config/*.cpp)
-list(FILTER setup INCLUDE REGEX
-     "/(communicator|core_sharing|environment|huge_pages|message|mpi_session|partial_files|time_slice|timeline|trace_file|worker_pool).cpp$")
+set(needed communicator core_sharing environment huge_pages interruption message mpi_session partial_files time_slice
+           timeline trace_file worker_pool)
+list(JOIN needed "|" needed)
+list(FILTER setup INCLUDE REGEX "/(${needed}).cpp$")
 add_library(fuzzed OBJECT ${readers} ${setup})
 target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(fuzzed PUBLIC _GLIBCXX_ASSERTIONS)

@@ -38,7 +38,7 @@ def points_up(path, include):
     if parts[0] == "startile" or Path(path).parts[0] == "include":
         layer = next(part for part in Path(path).parts if part in LAYERS)
         layers = ["tasks", "drivers"] if parts[-1] == "startile.hpp" else parts[:-1]
-        return any(part in LAYERS[LAYERS.index(layer) :][1:] for part in layers)
+        return any(part in LAYERS[LAYERS.index(layer):][1:] for part in layers)
     return parts[0] == ".." or (parts[0] in LAYERS and level(include) > level(path))
 
 

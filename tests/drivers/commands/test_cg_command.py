@@ -166,7 +166,7 @@ def test_a_large_singular_system_without_a_solution_ends_promptly(startile, vari
     scipy.sparse.save_npz("a.npz", scipy.sparse.kronsum(line, line).tocsr())
     report = startile.report("cg", "a.npz", "random:10000x1", "--variant", variant, code=3)
     assert report["status"] in ("stagnated", "not_positive_definite") and "singular" in report["message"]
-    assert report["iterations"] < 3000
+    assert report["iterations"] < 10_000  # a tenth of the limit; the number itself depends on rounding
 
 
 def test_one_triangle_under_a_general_banner_is_named(startile):
