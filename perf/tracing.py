@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from harness import BUILD, ROOT, TIME_LIMIT, Study, main, scratch, startile, table_row
-from spoiled import SPOILED, Run
+from spoiled import ATTEMPTS, SPOILED, Run
 
 
 def report_of(run: Run, models: str, *more: object) -> dict[str, Any]:
@@ -26,9 +26,12 @@ def advice_row(name: str, rounds: int) -> str:
     kind, spoiled = SPOILED[name]
     folder = scratch() / "trace"
     with tempfile.TemporaryDirectory() as models:
-        report_of(spoiled, models, "--trace", folder)
-        findings = {found["kind"]: found for found in startile("trace", folder, "--convert", "no")["findings"]}
-        if kind not in findings:
+        for _ in range(ATTEMPTS):
+            report_of(spoiled, models, "--trace", folder)
+            findings = {found["kind"]: found for found in startile("trace", folder, "--convert", "no")["findings"]}
+            if kind in findings:
+                break
+        else:
             return table_row(f"`{name}`", f"`{kind}`, missed", "", "", "")
         option = findings[kind]["option"]
         pairs = []

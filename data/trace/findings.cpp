@@ -56,7 +56,7 @@ class Examiner {
   /// The tile at which the main codelet would have `tiles` of them, as an option. It is empty without the run's tile.
   [[nodiscard]] std::string tile_for(double tiles) const {
     const double ratio = static_cast<double>(load_.tiles) / tiles;
-    const double factor = load_.tile_rows > 1 && load_.tile_cols == 1 ? ratio : std::sqrt(ratio);
+    const double factor = !load_.is_dense && load_.tile_rows > 1 && load_.tile_cols == 1 ? ratio : std::sqrt(ratio);
     if (load_.tile == 0) return "";
     const Index tile = power_of_two_up_to(static_cast<double>(load_.tile) * factor);
     return (factor < 1 ? tile < load_.tile : tile > load_.tile) ? fmt::format("--tile {}", tile) : "";
@@ -200,8 +200,13 @@ class Examiner {
   }
 
   void examine_parallelism() {
-    const double cost = std::max(idle(IdleCause::dependency), load_.critical - load_.work / load_.workers);
+    // With few dense tiles, a wait for a message that is not yet on its way is one for another rank's task.
+    const bool has_few = load_.is_dense && load_.tiles < Index{4} * load_.workers;
+    const double across_ranks = has_few ? std::max(idle(IdleCause::message) - load_.in_flight, 0.0) : 0;
+    const double cost =
+        std::max(idle(IdleCause::dependency) + across_ranks, load_.critical - load_.work / load_.workers);
     if (load_.median_task < short_task || !matters(cost) || leaves_out_ranks()) return;
+    lack_of_tiles_ = cost;
     const std::string option = smaller_tile();
     findings_.push_back({"too_few_tiles", cost, "There are too few tiles for the workers",
                          fmt::format("{}, so {} ran {:.1f} tasks at a time on average; the critical path allows {:.1f}",
@@ -250,7 +255,7 @@ class Examiner {
   /// A message also passes through StarPU's progress thread. That looks like scheduling, and counts where tasks are
   /// short.
   void examine_communication() {
-    const double for_work = std::max(load_.imbalance, load_.critical - load_.work / load_.workers);
+    const double for_work = std::max({load_.imbalance, lack_of_tiles_, load_.critical - load_.work / load_.workers});
     const double awaited = idle(IdleCause::message) - for_work;
     const double waiting = awaited + (load_.median_task < short_task ? idle(IdleCause::scheduling) : 0);
     if (trace_.messages.empty() || !(exceeds(awaited, 0.3) || exceeds(waiting, 0.5))) return;
@@ -274,6 +279,7 @@ class Examiner {
   const Trace& trace_;
   const TraceSummary& summary_;
   Workload load_;
+  double lack_of_tiles_ = 0;
   std::vector<Finding> findings_;
 };
 

@@ -42,9 +42,11 @@ void add_main_codelet(const Trace& trace, Workload& load) {
     load.tile_cols = std::max(load.tile_cols, task.tile->j + 1);
   }
   load.tiles = std::ssize(tiles);
-  // The tile that was asked for may be larger than the matrix.
   for (const Trace::Kernel& kernel : trace.kernels) {
-    if (kernel.codelet == load.codelet) load.tile = std::max(load.tile, std::min(trace.run.tile, kernel.longest_side));
+    if (kernel.codelet != load.codelet) continue;
+    load.is_dense = load.is_dense || kernel.flops > 0;
+    // The tile that was asked for may be larger than the matrix.
+    load.tile = std::max(load.tile, std::min(trace.run.tile, kernel.longest_side));
   }
 }
 
@@ -78,6 +80,8 @@ Workload workload_of(const Trace& trace, const TraceSummary& summary) {
   load.computing = std::max({load.computing, load.work / load.workers, load.critical});
   load.median_task = weighted_median(std::move(lengths), load.work);
   load.imbalance = std::ranges::max(load.rank_work) - load.work / load.workers;
+  for (const Trace::Message& message : trace.messages)
+    load.in_flight += std::max(message.end - message.start, 0.0) / trace.ranks;
   load.codelet = static_cast<int>(std::ranges::max_element(codelet_work) - codelet_work.begin());
   add_main_codelet(trace, load);
   return load;

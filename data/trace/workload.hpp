@@ -24,12 +24,16 @@ struct Workload {
   /// The work of each rank over its workers, and how far the largest lies above the mean.
   std::vector<double> rank_work;
   double imbalance = 0;
+  /// For how long a rank had messages on their way to it, on average. Those that overlap count twice.
+  double in_flight = 0;
 
   /// The codelet with the most work; how many tiles its tasks are for, and the rows and columns that those span.
   int codelet = 0;
   Index tiles = 0;
   Index tile_rows = 1;
   Index tile_cols = 1;
+  /// It is a step of a dense product or factorisation.
+  bool is_dense = false;
   /// The edge of those tiles, or 0 if the recording does not say.
   Index tile = 0;
 };

@@ -1,5 +1,6 @@
 """Real runs, spoiled on purpose. perf/tracing.py measures what following the advice gains."""
 
+import os
 import shutil
 import sys
 
@@ -7,10 +8,10 @@ import pytest
 from conftest import ROOT
 
 sys.path.append(str(ROOT / "perf"))
-from spoiled import HEALTHY, SPOILED  # noqa: E402
+from spoiled import ATTEMPTS, HEALTHY, SPOILED  # noqa: E402
 
-# A finding is about times, which other work on the machine can disturb.
-ATTEMPTS = 4
+# One run of each kind, unless all are asked for.
+NAMES = SPOILED if os.environ.get("STARTILE_TEST_FULL") else {SPOILED[n][0]: n for n in reversed(SPOILED)}.values()
 
 
 def findings_of(startile, run):
@@ -21,7 +22,7 @@ def findings_of(startile, run):
     return {found["kind"]: found for found in findings}
 
 
-@pytest.mark.parametrize("name", SPOILED)
+@pytest.mark.parametrize("name", list(NAMES))
 def test_a_spoiled_run_has_its_finding_and_the_advice_removes_it(startile, name):
     kind, run = SPOILED[name]
     for _ in range(ATTEMPTS):
