@@ -17,8 +17,8 @@ class PajeReader {
 
   void add_line(std::string_view line) {
     if (line.starts_with('%')) return define(split_words(line.substr(1)));
-    if (const std::size_t start = line.find(note_start); start != nowhere && line.ends_with('"'))
-      return add_note(split_words(line.substr(0, start)), line.substr(start, line.size() - start - 1));
+    if (const std::size_t start = line.find(note_start); start != nowhere)
+      return add_note(split_words(line.substr(0, start)), line.substr(start, line.find('"', start) - start));
     const auto kind = link_fields_.find(line.substr(0, line.find_first_of(" \t")));
     if (kind == link_fields_.end()) return;
     const std::vector<std::string_view> values = split_words(line);

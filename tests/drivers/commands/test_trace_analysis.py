@@ -141,6 +141,15 @@ def test_findings_come_largest_first_however_long_the_program_pauses(startile, p
     assert "1. gemm ran a slow kernel (about 300.00 ms)" in startile.run("trace", "run").stdout
 
 
+def test_notes_survive_other_line_ends(startile):
+    write_chain("run", "simd", 1)
+    paje = Path("run/paje.trace")
+    paje.write_bytes(paje.read_bytes().replace(b"\n", b" \r\n"))
+    assert startile.report("trace", "run")["run"] == dict(
+        command="startile simd", scheduler="lws", tile=1024, grid="1x1"
+    )
+
+
 def test_a_gpu_that_waits_for_its_tiles(startile):
     jobs = [task(f"0_{k}", "gemm", 0, 20 * k + 15, 20 * k + 20, SubmitTime=0) for k in range(10)]
     copies = [(f"com_{k}", "0_mm0", "0_mm1", 8, 20 * k, 20 * k + 15) for k in range(10)]
