@@ -6,7 +6,6 @@ import os
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from functools import partial
@@ -52,9 +51,10 @@ def advice(rounds: int) -> list[str]:
 
 def page_times(page: os.PathLike[str]) -> tuple[float, float]:
     """The seconds until Chromium shows the page, and those of a frame with the whole run in view."""
+    subprocess.run([ROOT / "scripts" / "install-packages", "test", "browser"], check=True)
     script = ROOT / "tests" / "drivers" / "viewer" / "browser.py"
     environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
-    command = [sys.executable, str(script), os.fspath(page)]
+    command = ["/usr/bin/python3", "-B", str(script), os.fspath(page)]
     opening, frame = subprocess.check_output(
         command, env=environment, stderr=subprocess.DEVNULL, timeout=TIME_LIMIT
     ).split()
