@@ -89,7 +89,17 @@ class PackedProduct {
       *place = value;
       if constexpr (is_complex<T>) place[height] = {-value.imag(), value.real()};
     };
-    const int whole = arguments_.op_a == Op::none ? rows / height * height : 0;
+    if (arguments_.op_a != Op::none) {
+      const bool conjugates = arguments_.op_a != Op::transpose;
+      for (int i = 0; i < rows; ++i) {
+        const T* row = &a_(first_, top + i);
+        for (int k = 0; k < depth_; k += 64 / sizeof(T)) __builtin_prefetch(row + Index{2} * a_.ld + k);
+#pragma GCC unroll 8
+        for (int k = 0; k < depth_; ++k) put(i - i % height, i % height, k, conjugates ? conjugate(row[k]) : row[k]);
+      }
+      return;
+    }
+    const int whole = rows / height * height;
     for (int k = 0; k < depth_; ++k) {
       for (int patch_top = 0; patch_top < whole; patch_top += height) {
         const T* column = &a_(top + patch_top, first_ + k);
@@ -98,12 +108,8 @@ class PackedProduct {
         for (int i = 0; i < height; ++i) put(patch_top, i, k, column[i]);
       }
     }
-    for (int patch_top = whole; patch_top < rows; patch_top += height) {
-      for (int k = 0; k < depth_; ++k) {
-        for (int i = 0; i < std::min(height, rows - patch_top); ++i) {
-          put(patch_top, i, k, entry_of(a_, arguments_.op_a, top + patch_top + i, first_ + k));
-        }
-      }
+    for (int k = 0; k < depth_; ++k) {
+      for (int i = whole; i < rows; ++i) put(whole, i - whole, k, a_(top + i, first_ + k));
     }
   }
 
