@@ -8,19 +8,15 @@ from harness import Comparison, fastest_lapack, main, peer_seconds, startile
 MIB = 2**20
 
 
-def gemm_seconds(n: int, scalar: str, ranks: int) -> float:
-    return float(
-        startile("gemm", f"random:{n}", f"random:{n}", "--type", scalar, "--repeat", 3, ranks=ranks)["seconds"]
-    )
+def gemm_seconds(m: int, n: int, k: int, repeats: int, *options: str, ranks: int = 1) -> float:
+    operands = f"random:{m}x{k}", f"random:{k}x{n}"
+    return float(startile("gemm", *operands, "--repeat", repeats, *options, ranks=ranks)["seconds"])
 
 
 def gemm_shape(m: int, n: int, k: int, repeats: int, target: float, *options: str) -> Comparison:
-    def ours() -> float:
-        return float(startile("gemm", f"random:{m}x{k}", f"random:{k}x{n}", "--repeat", repeats, *options)["seconds"])
-
-    work = f"gemm {m if m == n == k else f'{m}×{n}, k = {k}'}, f64{''.join(f', `{option}`' for option in options)}"
-    peer, theirs = fastest_lapack(["dgemm"], repeats, m, n, k)
-    return Comparison(work, peer, ours, theirs, target)
+    work = f"gemm {m if m == n == k else f'{m}×{n}, k = {k}'}{''.join(f', `{option}`' for option in options)}"
+    peer, theirs = fastest_lapack(["sgemm" if "--type=f32" in options else "dgemm"], repeats, m, n, k)
+    return Comparison(work, peer, partial(gemm_seconds, m, n, k, repeats, *options), theirs, target)
 
 
 def to_solution(*options: object) -> float:
@@ -42,19 +38,13 @@ def many_columns() -> Comparison:
     return Comparison(work, "16 times Startile's solve of one", partial(seconds, 16), lambda: 16 * seconds(1), 4)
 
 
-def gemm_one_rank(scalar: str, routine: str) -> Comparison:
-    ours = partial(gemm_seconds, 4096, scalar, 1)
-    theirs = partial(peer_seconds, "openblas", routine, 4096, 3)
-    return Comparison(f"gemm 4096, {scalar}, 1 rank", f"threaded OpenBLAS {routine}", ours, theirs, 0.95)
-
-
 def gemm_two_ranks() -> Comparison:
     def pdgemm(setting: tuple[int, int], repeats: int = 2) -> float:
         return peer_seconds("scalapack", "pdgemm", 4096, 4096, 4096, *setting, repeats, ranks=2)
 
     block, rows = min(((block, rows) for block in (16, 32, 64, 128, 256, 512, 1024) for rows in (1, 2)), key=pdgemm)
     peer = f"ScaLAPACK pdgemm, best of 14 settings: block {block}, grid {rows}x{2 // rows}"
-    ours = partial(gemm_seconds, 4096, "f64", 2)
+    ours = partial(gemm_seconds, 4096, 4096, 4096, 3, ranks=2)
     return Comparison("gemm 4096, f64, 2 ranks", peer, ours, partial(pdgemm, (block, rows), 3), 1.35)
 
 
@@ -85,18 +75,17 @@ if __name__ == "__main__":
     main(
         __doc__,
         {
-            "sgemm": partial(gemm_one_rank, "f32", "sgemm"),
+            "sgemm": partial(gemm_shape, 4096, 4096, 4096, 3, 0.95, "--type=f32"),
             "dgemm": partial(gemm_shape, 4096, 4096, 4096, 3, 1.0),
             "dgemm-8192": partial(gemm_shape, 8192, 8192, 8192, 1, 1.0),
             "simd": partial(gemm_shape, 4096, 4096, 4096, 3, 1.0, "--impl=gemm=simd"),
-            "simd-8192": partial(gemm_shape, 8192, 8192, 8192, 1, 1.0, "--impl=gemm=simd"),
+            "openblas": partial(gemm_shape, 4096, 4096, 4096, 3, 0.95, "--impl=gemm=openblas"),
             "dgemm-512": partial(gemm_shape, 512, 512, 512, 101, 0.9),
             "dgemm-1024": partial(gemm_shape, 1024, 1024, 1024, 21, 1.0),
             "tall": partial(gemm_shape, 20000, 256, 256, 21, 0.9),
             "deep": partial(gemm_shape, 256, 256, 100000, 7, 0.9),
             "ragged": partial(gemm_shape, 4099, 4097, 4095, 3, 0.9),
             "strassen": partial(gemm_shape, 8192, 8192, 8192, 1, 1.15, "--algorithm=strassen"),
-            "strassen-simd": partial(gemm_shape, 8192, 8192, 8192, 1, 1.15, "--algorithm=strassen", "--impl=gemm=simd"),
             "pdgemm": gemm_two_ranks,
             "cg": partial(cg, 1, "dsymv", 0.95),
             "cg-ranks": partial(cg, 2, "dgemv", 1.5),

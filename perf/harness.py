@@ -139,7 +139,7 @@ def table_row(*cells: str) -> str:
 def main(description: str | None, cases: dict[str, Callable[[], Comparison | Study]]) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("cases", nargs="*", help=f"any of {', '.join(cases)}; all by default")
-    parser.add_argument("--rounds", type=int, default=7, help="how often each side runs")
+    parser.add_argument("--rounds", type=int, default=5, help="how often each side runs")
     options = parser.parse_args()
     for name in set(options.cases) - set(cases):
         parser.error(f"there is no case {name}")

@@ -1,4 +1,4 @@
-// Times one threaded OpenBLAS call on square matrices: openblas_peer sgemm|dsymv|dgemv N REPEATS
+// Times one threaded OpenBLAS call on square matrices: openblas_peer dsymv|dgemv N REPEATS
 // sgemv-40 times forty calls on an N×2N matrix, every other transposed.
 #include <cblas.h>
 
@@ -7,15 +7,6 @@
 #include "perf/peers/timing.hpp"
 
 namespace {
-
-double time_sgemm(int n, int repeats) {
-  const auto a = peer::random_array<float>(static_cast<std::size_t>(n) * n);
-  const auto b = peer::random_array<float>(static_cast<std::size_t>(n) * n);
-  const auto c = peer::random_array<float>(static_cast<std::size_t>(n) * n);
-  return peer::median_seconds(repeats, [&] {
-    cblas_sgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, a.get(), n, b.get(), n, 0, c.get(), n);
-  });
-}
 
 /// The faster of the routine's two forms: either triangle, or plain and transposed.
 double time_product(bool symmetric, int n, int repeats) {
@@ -59,9 +50,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const std::string& routine = arguments.at(0);
   const int n = std::stoi(arguments.at(1));
   const int repeats = std::stoi(arguments.at(2));
-  if (routine == "sgemm") {
-    peer::report(time_sgemm(n, repeats));
-  } else if (routine == "sgemv-40") {
+  if (routine == "sgemv-40") {
     peer::report(time_small_products(n, repeats));
   } else if (routine == "dsymv" || routine == "dgemv") {
     peer::report(time_product(routine == "dsymv", n, repeats));
