@@ -38,7 +38,8 @@ def median_seconds(library: str, routine: str, repeats: int, m: int, n: int = 0,
     """After a warm-up. dpotrf and dposv end in -L or -U, for the triangle."""
     name, _, triangle = routine.partition("-")
     n, k, random = n or m, k or m, np.random.default_rng(0)
-    multiplies, scalar = name.endswith("gemm"), np.float32 if name == "sgemm" else np.float64
+    multiplies = name.endswith("gemm")
+    scalar: Any = np.float32 if name == "sgemm" else np.float64
     given = random.random((n, m), scalar).T
     if triangle:
         given[np.diag_indices(n)] += n
