@@ -7,8 +7,7 @@ import subprocess
 from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
-from harness import ROOT, Comparison, Study, main, run, scratch, startile, table_row
+from harness import ROOT, Comparison, Study, main, python_peer, run, scratch, startile, table_row
 from multigrid import ROWS, Report, header, in_turns, median, system
 
 PEERS = ["aggregation", "aggregation-strong", "classical", "jacobi"]
@@ -68,9 +67,8 @@ def dense_system(order: int) -> Path:
     folder = scratch() / f"row-major-{order}"
     if not (folder / "b.npy").exists():
         folder.mkdir(exist_ok=True)
-        random = np.random.default_rng(0)
-        np.save(folder / "a.npy", random.uniform(-1, 1, (order, order)))
-        np.save(folder / "b.npy", random.uniform(-1, 1, order))
+        python_peer("make", "general", order, folder / "a.npy")
+        python_peer("make", "vector", order, folder / "b.npy")
     return folder
 
 

@@ -49,6 +49,8 @@ def make(kind: str, size: int, path: str) -> None:
     random = np.random.default_rng(list(Path(path).name.encode()))
     if kind == "dense":
         np.save(path, random.random((size, size)))
+    elif kind in ("general", "vector"):
+        np.save(path, random.uniform(-1, 1, (size, size) if kind == "general" else size))
     elif kind in ("sensing", "measured"):
         np.save(path, random.standard_normal((128, size), np.float32))
     elif kind == "stencil":
